@@ -1,15 +1,13 @@
 package schemas
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"akm/internal/diag"
 )
@@ -27,6 +25,8 @@ const maxSchemaBytes = 256 << 10
 
 var (
 	typeNames = []string{"string", "number", "integer", "boolean", "object", "array", "null"}
+	// typeOrder is that in which a mismatch names them.
+	typeOrder = []string{"null", "boolean", "number", "integer", "string", "array", "object"}
 	keywords  = strings.Fields(`type enum properties required items additionalProperties
 		minItems maxItems minLength maxLength minimum maximum allOf anyOf oneOf not`)
 	// unsupported keywords would constrain a value, so they cannot pass as annotations.
@@ -44,41 +44,39 @@ func CheckSubset(schema []byte) []Fault {
 	if len(schema) > maxSchemaBytes {
 		return []Fault{{Message: "the schema is larger than 256 KiB", Remedy: "Describe only the fields that later steps need."}}
 	}
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
-	if err != nil {
-		return []Fault{{Message: "the schema is not JSON"}}
-	}
-	var c checker
-	c.schema(nil, doc)
-	if len(c.faults) == 0 && c.annotated {
-		// The dialect has rules for some annotations, such as a list of examples.
-		if _, err := compile(schema); err != nil {
-			c.add(nil, err.Error(), "Correct or remove that annotation.")
-		}
-	}
-	return c.faults
+	_, faults := read(schema)
+	return faults
 }
 
-type checker struct {
-	faults    []Fault
-	annotated bool
+// read returns rules that are usable only if there is no fault.
+func read(schema []byte) (*rules, []Fault) {
+	doc, err := decode(schema)
+	if err != nil {
+		return nil, []Fault{{Message: "the schema is not JSON"}}
+	}
+	var c checker
+	r := c.schema(nil, doc)
+	return r, c.faults
 }
+
+type checker struct{ faults []Fault }
 
 func (c *checker) add(path []string, message, remedy string) {
 	c.faults = append(c.faults, Fault{slices.Clone(path), message, remedy})
 }
 
-func (c *checker) schema(path []string, v any) {
+func (c *checker) schema(path []string, v any) *rules {
 	object, ok := v.(map[string]any)
 	if !ok {
 		c.add(path, "a schema must be a mapping", "Write it as in {type: string}.")
-		return
+		return nil
 	}
+	r := &rules{}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		at := append(slices.Clip(path), key)
 		switch {
 		case slices.Contains(keywords, key):
-			if want := c.keyword(at, key, object[key]); want != "" {
+			if want := c.keyword(r, at, key, object[key]); want != "" {
 				c.add(at, fmt.Sprintf("schema keyword %q must be %s", key, want), keywordExample(key))
 			}
 		case key == "title" || key == "description":
@@ -90,53 +88,82 @@ func (c *checker) schema(path []string, v any) {
 		case slices.Contains(unsupported, key):
 			c.add(at, fmt.Sprintf("schema keyword %q is not supported", key), "Use only "+strings.Join(keywords, ", ")+".")
 		default:
-			c.annotated = true
 			if meant := diag.Suggest(key, append(slices.Clip(keywords), "default")); meant != "" && meant != key {
 				c.add(at, fmt.Sprintf("unknown schema keyword %q", key), fmt.Sprintf("Did you mean %q?", meant))
 			}
 		}
 	}
+	return r
 }
 
-// keyword checks one keyword's value, and returns what it should have been.
-func (c *checker) keyword(at []string, key string, v any) (want string) {
+// keyword adds one keyword to r, and returns what its value should have been.
+func (c *checker) keyword(r *rules, at []string, key string, v any) (want string) {
 	items, isList := v.([]any)
+	number, _ := v.(json.Number)
 	ok := true
+	bound := func() *big.Rat {
+		n := exact(number)
+		want, ok = "a number", n != nil
+		return n
+	}
+	count := func() *int64 {
+		n, err := number.Int64()
+		want, ok = "a whole number, 0 or more", err == nil && n >= 0
+		return &n
+	}
+	schemas := func() (all []*rules) {
+		want, ok = "a non-empty list of schemas", len(items) > 0
+		for i, item := range items {
+			all = append(all, c.schema(append(slices.Clip(at), strconv.Itoa(i)), item))
+		}
+		return all
+	}
 	switch key {
 	case "type":
 		if !isList {
 			items = []any{v}
 		}
-		want = "one or a list of " + strings.Join(typeNames, ", ")
-		ok = len(items) > 0 && distinctStrings(items, func(s string) bool { return slices.Contains(typeNames, s) })
+		names := distinctStrings(items)
+		r.types = slices.DeleteFunc(slices.Clone(typeOrder), func(name string) bool { return !slices.Contains(names, name) })
+		want, ok = "one or a list of "+strings.Join(typeNames, ", "), len(items) > 0 && len(r.types) == len(items)
 	case "enum":
+		r.enum = items
 		want, ok = "a non-empty list of scalars", len(items) > 0 && !slices.ContainsFunc(items, isContainer)
 	case "required":
-		want, ok = "a list of distinct property names", isList && distinctStrings(items, func(string) bool { return true })
+		r.required = distinctStrings(items)
+		want, ok = "a list of distinct property names", isList && len(r.required) == len(items)
 	case "additionalProperties":
-		want = "true or false"
-		_, ok = v.(bool)
-	case "minimum", "maximum":
-		want = "a number"
-		_, ok = v.(json.Number)
-	case "items", "not":
-		c.schema(at, v)
+		r.closed = v == false
+		want, ok = "true or false", r.closed || v == true
 	case "properties":
 		var properties map[string]any
 		properties, ok = v.(map[string]any)
-		want = "a mapping of names to schemas"
+		want, r.properties = "a mapping of names to schemas", map[string]*rules{}
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
-			c.schema(append(slices.Clip(at), name), properties[name])
+			r.properties[name] = c.schema(append(slices.Clip(at), name), properties[name])
 		}
-	case "allOf", "anyOf", "oneOf":
-		want, ok = "a non-empty list of schemas", len(items) > 0
-		for i, item := range items {
-			c.schema(append(slices.Clip(at), strconv.Itoa(i)), item)
-		}
-	default:
-		number, _ := v.(json.Number)
-		n, err := number.Int64()
-		want, ok = "a whole number, 0 or more", err == nil && n >= 0
+	case "items":
+		r.items = c.schema(at, v)
+	case "not":
+		r.not = c.schema(at, v)
+	case "allOf":
+		r.allOf = schemas()
+	case "anyOf":
+		r.anyOf = schemas()
+	case "oneOf":
+		r.oneOf = schemas()
+	case "minimum":
+		r.minimum = bound()
+	case "maximum":
+		r.maximum = bound()
+	case "minItems":
+		r.minItems = count()
+	case "maxItems":
+		r.maxItems = count()
+	case "minLength":
+		r.minLength = count()
+	case "maxLength":
+		r.maxLength = count()
 	}
 	if ok {
 		return ""
@@ -155,16 +182,15 @@ func keywordExample(key string) string {
 	}
 }
 
-func distinctStrings(items []any, valid func(string) bool) bool {
+// distinctStrings returns the items that are strings, each once.
+func distinctStrings(items []any) (texts []string) {
 	seen := map[string]bool{}
 	for _, item := range items {
-		s, ok := item.(string)
-		if !ok || seen[s] || !valid(s) {
-			return false
+		if s, ok := item.(string); ok && !seen[s] {
+			seen[s], texts = true, append(texts, s)
 		}
-		seen[s] = true
 	}
-	return true
+	return texts
 }
 
 func isContainer(v any) bool {

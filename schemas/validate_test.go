@@ -16,7 +16,9 @@ func TestValidateGivesThePathAndNeverTheValue(t *testing.T) {
 		{`{"type":"integer"}`, `1 hunter2`, `$ is not exactly one JSON value`},
 		{`{"enum":["a",1,null]}`, `"hunter2"`, `$ must be one of "a", 1, null`},
 		{`{"maximum":1.5}`, `99`, `$ must be at most 1.5`},
-		{`{"pattern":"^a"}`, `"hunter2"`, `$ does not satisfy "pattern"`},
+		{`{"pattern":"^a"}`, `"hunter2"`, `the schema is invalid: schema keyword "pattern" is not supported`},
+		{`{"type":["string","null"]}`, `1`, `$ must be of type null or string, not number`},
+		{`{"minimum":0}`, `1e99999999`, `$ must be at least 0`},
 		{`{"oneOf":[{"type":"null"},{"enum":[1]}]}`, `"hunter2"`, `$ must match exactly one of the oneOf schemas`},
 		{
 			`{"properties":{"0":{"items":{"required":["n"],"additionalProperties":false}}}}`, `{"0":[{"x":"hunter2"}]}`,
@@ -66,6 +68,6 @@ func TestCheckSubsetLocatesEveryFault(t *testing.T) {
 		}
 	}
 	if len(CheckSubset([]byte(`{"title":5}`))) != 1 {
-		t.Error("a schema that Validate cannot compile passed the check")
+		t.Error("a title that is no text passed the check")
 	}
 }

@@ -1,12 +1,16 @@
 package workflow
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"akm/assets/internal/yamldoc"
 	"akm/internal/diag"
@@ -52,10 +56,7 @@ func TestPublishedSchemasAgreeWithTheParser(t *testing.T) {
 			end, _ := divide(string(data))
 			format, size, body = Markdown, end, "\n"+string(data[end:])
 		}
-		published, err := schemas.Published.ReadFile("workflow-" + format + ".schema.json")
-		if err != nil {
-			t.Fatal(err)
-		}
+		published := compilePublished(t, "workflow-"+format+".schema.json")
 		source, _ := yamldoc.NewSource(name, data)
 		var tree any
 		if err := json.Unmarshal(source.Parse(size).JSON(), &tree); err != nil {
@@ -66,7 +67,7 @@ func TestPublishedSchemasAgreeWithTheParser(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			mismatch := schemas.Validate(published, encoded)
+			mismatch := published.Validate(tree)
 			_, refusal := Parse(name, []byte("---\n"+string(encoded)+body))
 			visible := slices.ContainsFunc(faultsOf(refusal), func(d diag.Diagnostic) bool {
 				return !slices.Contains(beyondSchema, d.Code)
@@ -78,4 +79,18 @@ func TestPublishedSchemasAgreeWithTheParser(t *testing.T) {
 		compare(tree)
 		mutate(tree, compare)
 	}
+}
+
+func compilePublished(t *testing.T, name string) *jsonschema.Schema {
+	t.Helper()
+	data, err := schemas.Published.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	compiler := jsonschema.NewCompiler()
+	if err := cmp.Or(err, compiler.AddResource(name, doc)); err != nil {
+		t.Fatal(err)
+	}
+	return compiler.MustCompile(name)
 }
