@@ -2,15 +2,16 @@ package assets
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
+
+	"akm/internal/lazy"
 
 	"akm/internal/diag"
 	"akm/internal/secret"
 )
 
 // hijacking matches the variables that make a process run someone else's code.
-var hijacking = regexp.MustCompile(`^(PATH|IFS|ENV|BASH_ENV|PROMPT_COMMAND|PS1|PS2|ZDOTDIR|EDITOR|VISUAL|PAGER|BASH_FUNC_.*|` +
+var hijacking = lazy.Regexp(`^(PATH|IFS|ENV|BASH_ENV|PROMPT_COMMAND|PS1|PS2|ZDOTDIR|EDITOR|VISUAL|PAGER|BASH_FUNC_.*|` +
 	`GIT_(CONFIG_.*|SSH_COMMAND|EXTERNAL_DIFF|PAGER|EDITOR)|` +
 	`LD_(PRELOAD|LIBRARY_PATH|AUDIT|DEBUG|BIND_NOW|PROFILE|ASSUME_KERNEL|TRACE_LOADED_OBJECTS)|` +
 	`DYLD_(INSERT_LIBRARIES|LIBRARY_PATH|FRAMEWORK_PATH)|NODE_(OPTIONS|PATH|TLS_REJECT_UNAUTHORIZED)|` +
@@ -48,7 +49,7 @@ func ReadEnv(a Asset) (*EnvFile, error) {
 	for _, v := range variables {
 		at := diag.Diagnostic{Path: f.Path, Line: v.Line, Column: 1}
 		env.Keys = append(env.Keys, v.Name)
-		if hijacking.MatchString(v.Name) {
+		if hijacking().MatchString(v.Name) {
 			at.Code, at.Message = "dangerous-env-key", v.Name+" can hijack the process that it is given to"
 			at.Remedy = "Remove it, unless you wrote it and mean it."
 			env.Dangerous = append(env.Dangerous, at)

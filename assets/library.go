@@ -7,9 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -211,7 +212,7 @@ func rootOf(kind Kind, file string) string {
 	return parent
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
 
 // At returns the bundle whose root is dir: the registered one, or else one
 // named after the directory and a hash of its path, so that the refs of two
@@ -227,7 +228,7 @@ func (l *Library) At(dir string) (*Bundle, error) {
 	b.ThirdParty = slices.ContainsFunc(l.Bundles, func(known *Bundle) bool {
 		return known.ThirdParty && strings.HasPrefix(b.Root, known.Root+"/")
 	})
-	name := strings.Trim(notInName.ReplaceAllString(filepath.Base(b.Root), "-"), "-")
+	name := strings.Trim(notInName().ReplaceAllString(filepath.Base(b.Root), "-"), "-")
 	b.Name = cmp.Or(name, "dir") + "-" + ir.Hash([]byte(b.Root))[:8]
 	return b, nil
 }

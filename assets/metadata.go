@@ -3,9 +3,10 @@ package assets
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -31,7 +32,7 @@ type metadata struct {
 var descriptive = []string{"name", "description", "type", "tags", "when_to_use", "updated"}
 
 // limiting keys restrict an agent in some tool, so ignoring one deserves a warning.
-var limiting = regexp.MustCompile(`(?i)^(akm\.)?(((dis)?allowed[-_ ]?)?tools|permission(s|Mode)?)$`)
+var limiting = lazy.Regexp(`(?i)^(akm\.)?(((dis)?allowed[-_ ]?)?tools|permission(s|Mode)?)$`)
 
 func (m *metadata) read(fields []frontmatter.Field) {
 	m.fields, m.used = map[string]frontmatter.Field{}, map[string]bool{}
@@ -178,7 +179,7 @@ func (m *metadata) noteUnused() {
 	for _, key := range m.order {
 		switch {
 		case m.used[key], slices.Contains(descriptive, key):
-		case limiting.MatchString(key):
+		case limiting().MatchString(key):
 			m.notice("unenforced-frontmatter", ir.Warning, "%q on line %d is not enforced: the %s adapter does not read it in %s", key, m.fields[key].Line, m.adapter, m.kind)
 		default:
 			unused = append(unused, fmt.Sprintf("%q", key))

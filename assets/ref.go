@@ -1,11 +1,12 @@
 package assets
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"akm/internal/lazy"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -21,8 +22,8 @@ type Ref struct {
 }
 
 var (
-	bundleName  = regexp.MustCompile(`^[^\s:.#/]+$`)
-	driveLetter = regexp.MustCompile(`^[A-Za-z]:`)
+	bundleName  = lazy.Regexp(`^[^\s:.#/]+$`)
+	driveLetter = lazy.Regexp(`^[A-Za-z]:`)
 )
 
 // ParseRef reads a ref and normalizes its id.
@@ -38,7 +39,7 @@ func ParseRef(text string) (Ref, error) {
 
 	code, problem := diag.InvalidFlagValue, ""
 	switch {
-	case qualified && !bundleName.MatchString(bundle):
+	case qualified && !bundleName().MatchString(bundle):
 		problem = `a bundle's name is not empty and has no space, ":", "." or "/"`
 	case id == "":
 		problem = "it names no asset"
@@ -46,7 +47,7 @@ func ParseRef(text string) (Ref, error) {
 		problem = "it is not text"
 	case slices.Contains(segments, ".."):
 		code, problem = diag.PathEscape, `".." would leave the bundle`
-	case segments[0] == "" || driveLetter.MatchString(id):
+	case segments[0] == "" || driveLetter().MatchString(id):
 		problem = "it is an absolute path"
 	case slices.Contains(segments, ".") || slices.Contains(segments, ""):
 		problem = `it has an empty or "." segment`

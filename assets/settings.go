@@ -2,9 +2,10 @@ package assets
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"time"
+
+	"akm/internal/lazy"
 
 	"akm/internal/opt"
 	"akm/ir"
@@ -40,7 +41,7 @@ type Settings struct {
 const MaxTimeoutMs = 1<<31 - 1
 
 var (
-	durationText = regexp.MustCompile(`^([0-9]+)(ms|s|m|h|d|)$`)
+	durationText = lazy.Regexp(`^([0-9]+)(ms|s|m|h|d|)$`)
 	unitLength   = map[string]time.Duration{
 		"": time.Millisecond, "ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
 	}
@@ -48,7 +49,7 @@ var (
 
 // ParseTimeout reads digits, alone or followed by ms, s, m, h or d, as milliseconds.
 func ParseTimeout(text string) (int64, error) {
-	match := durationText.FindStringSubmatch(text)
+	match := durationText().FindStringSubmatch(text)
 	if match == nil {
 		return 0, errors.New("must be a whole number of milliseconds, or a duration such as 45s, 15m, 2h or 1d")
 	}

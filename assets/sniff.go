@@ -3,7 +3,8 @@ package assets
 import (
 	"cmp"
 	"path"
-	"regexp"
+
+	"akm/internal/lazy"
 
 	"akm/assets/internal/frontmatter"
 )
@@ -11,11 +12,11 @@ import (
 // These match lines rather than parse YAML, so that a file with a syntax error
 // is still recognized, and its error reported.
 var (
-	workflowType = regexp.MustCompile(`(?m)^type:[ \t]*["']?workflow["']?[ \t]*(#.*)?\r?$`)
-	onKey        = regexp.MustCompile(`(?m)^["']?on["']?[ \t]*:`)
-	jobsKey      = regexp.MustCompile(`(?m)^["']?jobs["']?[ \t]*:`)
-	taskKey      = regexp.MustCompile(`(?m)^["']?(uses|run|workflow|prompt|command)["']?[ \t]*:`)
-	versionKey   = regexp.MustCompile(`(?m)^["']?(version|schedule)["']?[ \t]*:`)
+	workflowType = lazy.Regexp(`(?m)^type:[ \t]*["']?workflow["']?[ \t]*(#.*)?\r?$`)
+	onKey        = lazy.Regexp(`(?m)^["']?on["']?[ \t]*:`)
+	jobsKey      = lazy.Regexp(`(?m)^["']?jobs["']?[ \t]*:`)
+	taskKey      = lazy.Regexp(`(?m)^["']?(uses|run|workflow|prompt|command)["']?[ \t]*:`)
+	versionKey   = lazy.Regexp(`(?m)^["']?(version|schedule)["']?[ \t]*:`)
 )
 
 // sniff says whether a file is a workflow, a task or neither, for the places
@@ -25,12 +26,12 @@ func (b *Bundle) sniff(file string) Kind {
 	switch {
 	case err != nil:
 	case path.Ext(file) == ".md":
-		if workflowType.MatchString(frontmatter.Split(f.Text).Head) {
+		if workflowType().MatchString(frontmatter.Split(f.Text).Head) {
 			return Workflows
 		}
-	case jobsKey.MatchString(f.Text) && onKey.MatchString(f.Text):
+	case jobsKey().MatchString(f.Text) && onKey().MatchString(f.Text):
 		return Workflows
-	case taskKey.MatchString(f.Text) && versionKey.MatchString(f.Text):
+	case taskKey().MatchString(f.Text) && versionKey().MatchString(f.Text):
 		return Tasks
 	}
 	return ""

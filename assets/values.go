@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -137,7 +138,7 @@ func toolsValue(f frontmatter.Field) (ir.Tools, error) {
 }
 
 // toolName is a name or a glob, with perhaps a pattern in brackets.
-var toolName = regexp.MustCompile(`^[\w*./@-]+(\(.*\))?$`)
+var toolName = lazy.Regexp(`^[\w*./@-]+(\(.*\))?$`)
 
 // rawTools reads a list that is not YAML. Whatever does not look like a tool
 // is refused, since a guess could widen the selection.
@@ -145,15 +146,15 @@ func rawTools(raw string) (ir.Tools, error) {
 	if inner, ok := strings.CutPrefix(raw, "["); ok && strings.HasSuffix(raw, "]") {
 		raw = strings.TrimSuffix(inner, "]")
 	} else if strings.HasPrefix(raw, "- ") {
-		raw = listMarker.ReplaceAllString(raw, ",")
+		raw = listMarker().ReplaceAllString(raw, ",")
 	}
 	names, err := splitTools(raw)
 	for i, name := range names {
-		if names[i] = strings.Trim(name, `"'`); !toolName.MatchString(names[i]) {
+		if names[i] = strings.Trim(name, `"'`); !toolName().MatchString(names[i]) {
 			return ir.Tools{}, errors.New("is neither valid YAML nor a list of tool names")
 		}
 	}
 	return ir.Tools{Allow: names}, err
 }
 
-var listMarker = regexp.MustCompile(`(?m)^[ \t]*- `)
+var listMarker = lazy.Regexp(`(?m)^[ \t]*- `)

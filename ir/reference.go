@@ -3,9 +3,10 @@ package ir
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 )
 
 // Reference points into a param or an earlier step's artifact:
@@ -13,15 +14,15 @@ import (
 type Reference string
 
 var (
-	referencePattern = regexp.MustCompile(
+	referencePattern = lazy.Regexp(
 		`^(?:params\.([A-Za-z_]\w*)|steps\.([A-Za-z_][\w-]*)\.output)((?:\.[A-Za-z_][\w-]*|\[\d{1,9}\])*)$`)
-	segmentPattern = regexp.MustCompile(`\.[^.\[]+|\[\d+\]`)
+	segmentPattern = lazy.Regexp(`\.[^.\[]+|\[\d+\]`)
 )
 
 // Root returns the param or the step that r starts from. Both are empty if r
 // is malformed.
 func (r Reference) Root() (param, step string) {
-	m := referencePattern.FindStringSubmatch(string(r))
+	m := referencePattern().FindStringSubmatch(string(r))
 	if m == nil {
 		return "", ""
 	}
@@ -30,12 +31,12 @@ func (r Reference) Root() (param, step string) {
 
 // Select follows r's path from the value of its root.
 func (r Reference) Select(root JSON) (JSON, error) {
-	m := referencePattern.FindStringSubmatch(string(r))
+	m := referencePattern().FindStringSubmatch(string(r))
 	if m == nil {
 		return nil, fmt.Errorf("%q is not a reference", r)
 	}
 	at, value := strings.TrimSuffix(string(r), m[3]), root
-	for _, segment := range segmentPattern.FindAllString(m[3], -1) {
+	for _, segment := range segmentPattern().FindAllString(m[3], -1) {
 		next, lacks := descend(value, segment)
 		if next == nil {
 			return nil, fmt.Errorf("%s does not resolve: %s %s", r, at, lacks)

@@ -1,10 +1,11 @@
 package lowering
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 )
 
 func lowerAider(d *draft) (Invocation, error) {
@@ -28,12 +29,12 @@ func lowerAider(d *draft) (Invocation, error) {
 }
 
 var (
-	aiderBanner = regexp.MustCompile(`^(Aider v\d|(Main |Weak |Editor )?[Mm]odel: |Git repo: |Repo-map: |Added .* to the chat|` +
+	aiderBanner = lazy.Regexp(`^(Aider v\d|(Main |Weak |Editor )?[Mm]odel: |Git repo: |Repo-map: |Added .* to the chat|` +
 		`Warning: Input is not a terminal|Analytics have been|Cur working dir: |Git working dir: |─+$|$)`)
-	aiderModel  = regexp.MustCompile(`^(?:Main m|M)odel: (\S+)`)
-	aiderError  = regexp.MustCompile(`^litellm\.\w+Error`)
-	aiderTokens = regexp.MustCompile(`^Tokens: ([\d.]+k?) sent.* ([\d.]+k?) received\.`)
-	aiderCost   = regexp.MustCompile(`Cost: \$[\d.]+ message, \$([\d.]+) session`)
+	aiderModel  = lazy.Regexp(`^(?:Main m|M)odel: (\S+)`)
+	aiderError  = lazy.Regexp(`^litellm\.\w+Error`)
+	aiderTokens = lazy.Regexp(`^Tokens: ([\d.]+k?) sent.* ([\d.]+k?) received\.`)
+	aiderCost   = lazy.Regexp(`Cost: \$[\d.]+ message, \$([\d.]+) session`)
 )
 
 // parseAider reads text meant for people: a banner, then for each model call
@@ -46,16 +47,16 @@ func parseAider(c Capture) Result {
 	inBanner, failed, counted := true, false, false
 	for line := range strings.Lines(plainText(c.Stdout)) {
 		line = strings.TrimSuffix(line, "\n")
-		if inBanner = inBanner && aiderBanner.MatchString(line); inBanner {
-			if m := aiderModel.FindStringSubmatch(line); m != nil {
+		if inBanner = inBanner && aiderBanner().MatchString(line); inBanner {
+			if m := aiderModel().FindStringSubmatch(line); m != nil {
 				r.Model = m[1]
 			}
 			continue
 		}
-		if m := aiderCost.FindStringSubmatch(line); m != nil {
+		if m := aiderCost().FindStringSubmatch(line); m != nil {
 			cost, _ = strconv.ParseFloat(m[1], 64)
 		}
-		switch m := aiderTokens.FindStringSubmatch(line); {
+		switch m := aiderTokens().FindStringSubmatch(line); {
 		case m != nil:
 			r.Usage = r.Usage.Add(usage(aiderCount(m[1]), aiderCount(m[2]), 0))
 			r.Text, pending, failed, counted = strings.TrimSpace(strings.Join(pending, "\n")), nil, false, true
@@ -64,7 +65,7 @@ func parseAider(c Capture) Result {
 		case failed && strings.HasPrefix(line, "Retrying in "):
 			pending, failed = nil, false
 		default:
-			if aiderError.MatchString(line) {
+			if aiderError().MatchString(line) {
 				failed, errorAt = true, len(pending)
 			}
 			pending = append(pending, line)

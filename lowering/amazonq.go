@@ -2,8 +2,9 @@ package lowering
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 )
 
 var amazonQTools = dialect{
@@ -29,7 +30,7 @@ func lowerAmazonQ(d *draft) (Invocation, error) {
 	return d.run(d.takeGuardedPrompt("/@!"))
 }
 
-var amazonQError = regexp.MustCompile(`(?ims)^\W*(error:|(Amazon Q|Kiro) (is having trouble|rate limit reached)|Monthly request limit reached).*`)
+var amazonQError = lazy.Regexp(`(?ims)^\W*(error:|(Amazon Q|Kiro) (is having trouble|rate limit reached)|Monthly request limit reached).*`)
 
 // parseAmazonQ reads terminal text, in which each of the model's turns starts
 // with "> ". Errors go to stderr, and it exits 0.
@@ -39,7 +40,7 @@ func parseAmazonQ(c Capture) Result {
 		text = text[turn+len("\n> "):]
 	}
 	r := Result{Text: strings.TrimSpace(text)}
-	if message := amazonQError.FindString(plainText(c.Stderr)); message != "" {
+	if message := amazonQError().FindString(plainText(c.Stderr)); message != "" {
 		return r.providerFailure(0, message)
 	}
 	if r.Text == "" {

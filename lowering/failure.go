@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/ir"
 )
@@ -17,9 +18,9 @@ const maxDetail = 2000
 // The ways in which engines that give no status word an error. A bare number
 // could be anything, so it counts only where it is written as a status.
 var (
-	rateLimitWords = regexp.MustCompile(`(?i)` + statusLead + `429\b|rate.?limit|too many requests|usage.?limit|hit your [\w -]*limit|` +
+	rateLimitWords = lazy.Regexp(`(?i)` + statusLead + `429\b|rate.?limit|too many requests|usage.?limit|hit your [\w -]*limit|` +
 		`(hour|daily|weekly|monthly|session|request) limit reached|resource.?exhausted|(current|daily) quota|quota (exceeded for|will reset)|throttl`)
-	authWords = regexp.MustCompile(`(?i)` + statusLead + `40[13]\b|unauthori[sz]ed|unauthenticated|authentication|not logged in|` +
+	authWords = lazy.Regexp(`(?i)` + statusLead + `40[13]\b|unauthori[sz]ed|unauthenticated|authentication|not logged in|` +
 		`(invalid|incorrect|missing|no) [\w -]*api.?key|api.?key (is )?(not valid|invalid|missing)|run /login|auth method`)
 )
 
@@ -83,9 +84,9 @@ func statusReason(status int) ir.Reason {
 func wordedReason(message string, otherwise ir.Reason) ir.Reason {
 	message = clip(message)
 	switch {
-	case rateLimitWords.MatchString(message):
+	case rateLimitWords().MatchString(message):
 		return ir.ReasonRateLimit
-	case authWords.MatchString(message):
+	case authWords().MatchString(message):
 		return ir.ReasonAuth
 	default:
 		return otherwise

@@ -3,8 +3,9 @@ package lowering
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/ir"
 )
@@ -34,13 +35,13 @@ var (
 		},
 	}
 	// geminiVariables are those that Gemini replaces in a system prompt's file.
-	geminiVariables = regexp.MustCompile(`\$\{(AgentSkills|SubAgents|AvailableTools|\w+_ToolName)\}`)
+	geminiVariables = lazy.Regexp(`\$\{(AgentSkills|SubAgents|AvailableTools|\w+_ToolName)\}`)
 )
 
 func lowerGemini(d *draft) (Invocation, error) {
 	d.arg("--skip-trust", "--output-format", "stream-json")
 	d.option("--model", take(&d.rest.Model))
-	if d.rest.Persona != "" && !geminiVariables.MatchString(d.rest.Persona) {
+	if d.rest.Persona != "" && !geminiVariables().MatchString(d.rest.Persona) {
 		d.setenv("GEMINI_SYSTEM_MD", d.file("persona.md", take(&d.rest.Persona)))
 	}
 	if s := d.takeTools(); s != nil && (s.exact || len(s.deny) > 0) {

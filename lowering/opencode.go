@@ -2,8 +2,9 @@ package lowering
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/ir"
 )
@@ -87,7 +88,7 @@ func openCodeFinish(r Result, reason string) Result {
 
 // openCodeAgentFallback is the warning with which OpenCode runs its default
 // agent, and every tool, in place of the one selected.
-var openCodeAgentFallback = regexp.MustCompile(`agent ".*Falling back to default agent`)
+var openCodeAgentFallback = lazy.Regexp(`agent ".*Falling back to default agent`)
 
 type openCodeEvent struct {
 	Type string
@@ -116,7 +117,7 @@ func parseOpenCode(c Capture) Result {
 		}
 	}
 	r.Text = strings.Join(texts, "\n")
-	if warning := openCodeAgentFallback.FindString(plainText(c.Stderr)); warning != "" {
+	if warning := openCodeAgentFallback().FindString(plainText(c.Stderr)); warning != "" {
 		return r.fail(ir.ReasonValidation, "OpenCode did not run the selected agent: "+warning)
 	}
 	switch {

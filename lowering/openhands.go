@@ -1,8 +1,9 @@
 package lowering
 
 import (
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/ir"
 )
@@ -31,13 +32,13 @@ type openHandsEvent struct {
 }
 
 // openHandsFramed is an event as versions before 1.16 print it, over many lines.
-var openHandsFramed = regexp.MustCompile(`(?ms)^\{\r?\n.*?^\}`)
+var openHandsFramed = lazy.Regexp(`(?ms)^\{\r?\n.*?^\}`)
 
 func parseOpenHands(c Capture) Result {
 	oneLine := func(event []byte) []byte { return []byte(strings.ReplaceAll(string(event), "\n", "")) }
 	var r Result
 	answered := false
-	for e := range events[openHandsEvent](openHandsFramed.ReplaceAllFunc(c.Stdout, oneLine)) {
+	for e := range events[openHandsEvent](openHandsFramed().ReplaceAllFunc(c.Stdout, oneLine)) {
 		switch {
 		case e.Kind == "ConversationErrorEvent":
 			return r.providerFailure(0, e.Code+": "+e.Detail)

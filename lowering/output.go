@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/ir"
 )
@@ -34,11 +35,11 @@ func events[T any](out []byte) iter.Seq[T] {
 	}
 }
 
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\r`)
+var terminalCodes = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]|\r`)
 
 // plainText returns terminal output without its colours and cursor moves.
 func plainText(out []byte) string {
-	return strings.ToValidUTF8(string(terminalCodes.ReplaceAll(out, nil)), "")
+	return strings.ToValidUTF8(string(terminalCodes().ReplaceAll(out, nil)), "")
 }
 
 // usage describes model calls. Harnesses write zero for what they do not know.

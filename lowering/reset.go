@@ -3,10 +3,11 @@ package lowering
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"akm/internal/lazy"
 )
 
 // retryAfter reads the HTTP header, which holds seconds or a date.
@@ -23,27 +24,27 @@ func retryAfter(header string, now time.Time) time.Time {
 
 var (
 	// "usage limit reached|1798236000"
-	resetEpoch = regexp.MustCompile(`\|(\d{10})\b`)
+	resetEpoch = lazy.Regexp(`\|(\d{10})\b`)
 	// "try again in 2 hours 5 minutes", "reset after 1h2m3s", "retry in 1.5s"
-	resetDelay = regexp.MustCompile(`(?i)(?:again|retry|retrying|resets?) (?:in|after) ~?((?:[\d.]+ ?[a-z]+(?:, | and | )?)+)`)
-	delayPart  = regexp.MustCompile(`([\d.]+) ?(ms|milli|[dhms])`)
+	resetDelay = lazy.Regexp(`(?i)(?:again|retry|retrying|resets?) (?:in|after) ~?((?:[\d.]+ ?[a-z]+(?:, | and | )?)+)`)
+	delayPart  = lazy.Regexp(`([\d.]+) ?(ms|milli|[dhms])`)
 	// "resets 3pm (Europe/Paris)", "resets Oct 9, 10am", "again at Feb 3rd, 2027 5:10 PM"
-	resetClock = regexp.MustCompile(`(?i)(?:again|resets?) (?:at |on )?(?:([a-z]{3})[a-z]* (\d\d?)(?:st|nd|rd|th)?,? (?:(\d{4}),? )?(?:at )?)?` +
+	resetClock = lazy.Regexp(`(?i)(?:again|resets?) (?:at |on )?(?:([a-z]{3})[a-z]* (\d\d?)(?:st|nd|rd|th)?,? (?:(\d{4}),? )?(?:at )?)?` +
 		`(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?`)
 )
 
 // resetTime returns when a message says that a limit ends, or the zero time.
 func resetTime(message string, now time.Time) time.Time {
-	if m := resetEpoch.FindStringSubmatch(message); m != nil {
+	if m := resetEpoch().FindStringSubmatch(message); m != nil {
 		seconds, _ := strconv.ParseInt(m[1], 10, 64)
 		return time.Unix(seconds, 0)
 	}
-	if m := resetDelay.FindStringSubmatch(message); m != nil {
+	if m := resetDelay().FindStringSubmatch(message); m != nil {
 		if wait := delay(strings.ToLower(m[1])); wait > 0 {
 			return now.Add(wait)
 		}
 	}
-	if m := resetClock.FindStringSubmatch(message); m != nil {
+	if m := resetClock().FindStringSubmatch(message); m != nil {
 		return wallClock{m[1], m[2], m[3], m[4], m[5], m[6], m[7]}.next(now)
 	}
 	return time.Time{}
@@ -54,7 +55,7 @@ func delay(words string) time.Duration {
 		"ms": time.Millisecond, "milli": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
 	}
 	var total time.Duration
-	for _, part := range delayPart.FindAllStringSubmatch(words, -1) {
+	for _, part := range delayPart().FindAllStringSubmatch(words, -1) {
 		n, _ := strconv.ParseFloat(part[1], 64)
 		total += time.Duration(n * float64(units[part[2]]))
 	}

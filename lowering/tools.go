@@ -3,9 +3,10 @@ package lowering
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/ir"
 )
@@ -44,14 +45,14 @@ type tool struct {
 }
 
 var (
-	patternedTool = regexp.MustCompile(`(?s)^([^(]+)\((.+)\)$`)
+	patternedTool = lazy.Regexp(`(?s)^([^(]+)\((.+)\)$`)
 	// plainToolName matches a name that no harness's list syntax reads as more.
-	plainToolName = regexp.MustCompile(`^\w[\w./-]*\*?$`)
+	plainToolName = lazy.Regexp(`^\w[\w./-]*\*?$`)
 )
 
 func parseTool(entry string) tool {
 	t := tool{name: strings.TrimSpace(entry)}
-	if m := patternedTool.FindStringSubmatch(t.name); m != nil {
+	if m := patternedTool().FindStringSubmatch(t.name); m != nil {
 		t.name = strings.TrimSpace(m[1])
 		if m[2] != "*" {
 			t.pattern = m[2]
@@ -237,7 +238,7 @@ func (in dialect) spell(t tool) (names []string, pattern string) {
 	} else if ok {
 		name = ""
 	}
-	if name == "" || !plainToolName.MatchString(t.name) {
+	if name == "" || !plainToolName().MatchString(t.name) {
 		return nil, pattern
 	}
 	return []string{name}, pattern

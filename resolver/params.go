@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"akm/internal/lazy"
 
 	"akm/internal/diag"
 	"akm/internal/secret"
@@ -168,7 +169,7 @@ var (
 		"boolean": "true or false", "null": "null", "number": "a finite number",
 		"integer": "a whole number below 2^53", "object": "a JSON object", "array": "a JSON array",
 	}
-	decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	decimal = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 )
 
 // readAs returns text as a value of one type, or nil if it is none.
@@ -179,7 +180,7 @@ func readAs(typeName, text string) ir.JSON {
 		if json.Valid([]byte(text)) {
 			return ir.JSON(text)
 		}
-	case (typeName == "number" || typeName == "integer") && decimal.MatchString(text):
+	case (typeName == "number" || typeName == "integer") && decimal().MatchString(text):
 		n, err := strconv.ParseFloat(text, 64)
 		if err == nil && (typeName == "number" || n == math.Trunc(n) && math.Abs(n) < 1<<53) {
 			value, _ := ir.Encode(n) // A finite number always encodes.

@@ -2,13 +2,14 @@ package task
 
 import (
 	"errors"
-	"regexp"
+
+	"akm/internal/lazy"
 )
 
 var (
-	idPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
-	yamlEnding = regexp.MustCompile(`(?i)\.ya?ml$`)
-	deviceName = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)`)
+	idPattern  = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	yamlEnding = lazy.Regexp(`(?i)\.ya?ml$`)
+	deviceName = lazy.Regexp(`(?i)^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)`)
 )
 
 // CheckID says why a name, without "tasks/", cannot be a task's id. The id
@@ -16,13 +17,13 @@ var (
 // sentence that begins with the id.
 func CheckID(id string) error {
 	switch {
-	case !idPattern.MatchString(id):
+	case !idPattern().MatchString(id):
 		return errors.New(`must be letters, digits, ".", "_" and "-", starting with a letter or a digit`)
 	case len(id) > 228:
 		return errors.New("must be at most 228 characters")
-	case yamlEnding.MatchString(id):
+	case yamlEnding().MatchString(id):
 		return errors.New("must not end in .yml or .yaml")
-	case deviceName.MatchString(id):
+	case deviceName().MatchString(id):
 		return errors.New("must not be the name of a Windows device")
 	}
 	return nil

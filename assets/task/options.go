@@ -3,10 +3,11 @@ package task
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
@@ -60,7 +61,7 @@ func (t *Task) warnUnused(n *yamldoc.Node, keys ...string) {
 }
 
 var (
-	durationPattern = regexp.MustCompile(`^(\d+)([mMhHdD])$`)
+	durationPattern = lazy.Regexp(`^(\d+)([mMhHdD])$`)
 	unitMs          = map[string]float64{"m": 60e3, "h": 3600e3, "H": 3600e3, "d": 86400e3, "D": 86400e3, "M": 30 * 86400e3}
 )
 
@@ -68,7 +69,7 @@ func timeout(n *yamldoc.Node) int64 {
 	if n.Is(yamldoc.Number) {
 		return n.Int(0, assets.MaxTimeoutMs)
 	}
-	m := durationPattern.FindStringSubmatch(n.Value)
+	m := durationPattern().FindStringSubmatch(n.Value)
 	if m == nil {
 		remedy := "Write 90000, 45m, 2h or 1d, or null for no limit."
 		if ms, err := assets.ParseTimeout(n.Value); err == nil {
@@ -101,11 +102,11 @@ func nonEmpty(n *yamldoc.Node) string {
 	return text(n)
 }
 
-var identifierPattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var identifierPattern = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // identifier returns the name even if it is ill spelt, so that its uses are not faults too.
 func identifier(n *yamldoc.Node, what string) string {
-	if n.Expect(yamldoc.String) && !identifierPattern.MatchString(n.Value) {
+	if n.Expect(yamldoc.String) && !identifierPattern().MatchString(n.Value) {
 		n.Fault("invalid-name", fmt.Sprintf("%.64q is not a valid %s name", n.Value, what), `Use letters, digits and "_", starting with a letter or "_".`)
 	}
 	return n.Value

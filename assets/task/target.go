@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
@@ -83,16 +84,16 @@ func refuseNUL(n *yamldoc.Node) {
 }
 
 var (
-	expression = regexp.MustCompile(`\$\{\{`)
+	expression = lazy.Regexp(`\$\{\{`)
 	// escapingPath is absolute, climbs, or has an empty segment, with either separator.
-	escapingPath = regexp.MustCompile(`^[\\/]|^[A-Za-z]:[\\/]|(^|[\\/])\.\.([\\/]|$)|[\\/]{2}|[\\/]$`)
+	escapingPath = lazy.Regexp(`^[\\/]|^[A-Za-z]:[\\/]|(^|[\\/])\.\.([\\/]|$)|[\\/]{2}|[\\/]$`)
 )
 
 func (t *Task) readRun(root *yamldoc.Node) {
 	run := root.Get("run")
 	yamlfield.Exclude(root, "run-field-conflict", `a task with "run"`, "with")
 	refuseNUL(run)
-	for at := range run.Matches(expression) {
+	for at := range run.Matches(expression()) {
 		at.Fault("unsupported-github-expression", "GitHub expressions and contexts are not supported",
 			"Write a literal value. The task's inputs are JSON in $AKM_TASK_INPUTS.")
 	}
@@ -103,7 +104,7 @@ func (t *Task) readRun(root *yamldoc.Node) {
 	t.Target = Target{Kind: Shell, Position: position(run), Exec: ir.Exec{Argv: append(slices.Clone(shells[shell]), run.Text())}}
 	if n := root.Get("working-directory"); n != nil {
 		refuseNUL(n)
-		if escapingPath.MatchString(n.Value) {
+		if escapingPath().MatchString(n.Value) {
 			n.Fault("working-directory-escape", `"working-directory" must be a plain path inside the bundle`,
 				`Write it from the bundle's root, with no "..", and no "/" at either end or doubled.`)
 		}
@@ -115,15 +116,15 @@ func (t *Task) readRun(root *yamldoc.Node) {
 }
 
 var (
-	assetRef  = regexp.MustCompile(`^(?:[^/]*//)?(commands|scripts|workflows|agents|tasks)/(?:[^/]|$)`)
-	actionRef = regexp.MustCompile(`^[A-Za-z0-9][\w-]*(/[\w.-]+)+@[^\s@]+$`)
+	assetRef  = lazy.Regexp(`^(?:[^/]*//)?(commands|scripts|workflows|agents|tasks)/(?:[^/]|$)`)
+	actionRef = lazy.Regexp(`^[A-Za-z0-9][\w-]*(/[\w.-]+)+@[^\s@]+$`)
 	refKinds  = map[string]TargetKind{"commands": Command, "scripts": Script, "workflows": Workflow}
 )
 
 func (t *Task) readUses(uses, with *yamldoc.Node) {
 	const remedy = "Write akm/command, commands/<name>, scripts/<file> or workflows/<name>."
 	target, folder := uses.Text(), ""
-	if m := assetRef.FindStringSubmatch(target); m != nil {
+	if m := assetRef().FindStringSubmatch(target); m != nil {
 		folder = m[1]
 	}
 	t.Target = Target{Kind: refKinds[folder], Position: position(uses), Ref: target}
@@ -140,10 +141,10 @@ func (t *Task) readUses(uses, with *yamldoc.Node) {
 		uses.Fault("non-executable-asset-ref", "an agent is a persona, and cannot be run", `Use a command, and name the agent in "agent".`)
 	case folder == "tasks":
 		uses.Fault("unsupported-uses-target", "a task cannot use another task", "Use that task's own target, or write a workflow whose steps use tasks.")
-	case actionRef.MatchString(target) && t.Version == 3:
+	case actionRef().MatchString(target) && t.Version == 3:
 		t.Target.Kind = Action
 		with.Expect(yamldoc.Map)
-	case actionRef.MatchString(target):
+	case actionRef().MatchString(target):
 		uses.Fault("unsupported-uses-target", fmt.Sprintf("GitHub action %.64q is not supported", target), `Do its work in "run".`)
 	default:
 		uses.Fault("unsupported-uses-target", fmt.Sprintf("%.64q is not something that a task can use", target), remedy)

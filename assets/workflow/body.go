@@ -2,8 +2,9 @@ package workflow
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
@@ -54,11 +55,11 @@ func (p outerList) Open(parent ast.Node, reader text.Reader, context parser.Cont
 	return p.BlockParser.Open(parent, reader, context)
 }
 
-var leadingBlankLines = regexp.MustCompile(`\A\s*\n`)
+var leadingBlankLines = lazy.Regexp(`\A\s*\n`)
 
 // trim keeps the indentation of the first line, which may be a code block.
 func trim(prose string) string {
-	return strings.TrimRight(prose[len(leadingBlankLines.FindString(prose)):], " \t\n")
+	return strings.TrimRight(prose[len(leadingBlankLines().FindString(prose)):], " \t\n")
 }
 
 // readBody reads file from the offset start.

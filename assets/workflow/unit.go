@@ -2,9 +2,10 @@ package workflow
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
@@ -154,7 +155,7 @@ func retry(n *yamldoc.Node) *ir.Retry {
 	return policy
 }
 
-var assetPlaceholder = regexp.MustCompile(`\$\{(?:[^\s/{}]+//)?(?:scripts|secrets|env)/[\w./-]+\}`)
+var assetPlaceholder = lazy.Regexp(`\$\{(?:[^\s/{}]+//)?(?:scripts|secrets|env)/[\w./-]+\}`)
 
 func (r *reader) exec(n *yamldoc.Node) *ir.Exec {
 	exec := &ir.Exec{}
@@ -171,7 +172,7 @@ func (r *reader) exec(n *yamldoc.Node) *ir.Exec {
 		if item.Is(yamldoc.String) && arg == "" {
 			item.Must("non-empty", "Remove it, or pass it through a shell.")
 		}
-		if placeholder := assetPlaceholder.FindString(arg); placeholder != "" {
+		if placeholder := assetPlaceholder().FindString(arg); placeholder != "" {
 			r.w.Warn(position(item), `%s is passed as written; "uses" runs a script, and "env" gives secrets`, placeholder)
 		}
 		exec.Argv = append(exec.Argv, arg)

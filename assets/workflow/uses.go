@@ -2,8 +2,9 @@ package workflow
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
@@ -17,13 +18,13 @@ const (
 // compositionCodes surface as COMPOSITION_INVALID.
 var compositionCodes = []string{childWorkflowCode, withCode}
 
-var assetRef = regexp.MustCompile(`^(?:[^\s:.#/]+//)?([a-z]+)/[^\s#\\]+$`)
+var assetRef = lazy.Regexp(`^(?:[^\s:.#/]+//)?([a-z]+)/[^\s#\\]+$`)
 
 // uses reads a target, which means the same in both formats.
 func (u *Unit) uses(n, with *yamldoc.Node) {
 	target := n.Text()
 	var folder string
-	if m := assetRef.FindStringSubmatch(target); m != nil {
+	if m := assetRef().FindStringSubmatch(target); m != nil {
 		folder = m[1]
 	}
 	switch {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"akm/internal/lazy"
+
 	"akm/assets/internal/yamldoc"
 )
 
@@ -25,19 +27,19 @@ const (
 // A nameRule is the spelling of one kind of name.
 type nameRule struct {
 	what, code, remedy string
-	pattern            *regexp.Regexp
+	pattern            func() *regexp.Regexp
 }
 
 var (
-	idPattern  = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
-	varPattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	idPattern  = lazy.Regexp(`^[A-Za-z_][\w-]*$`)
+	varPattern = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 	stepID     = nameRule{"step id", "invalid-step-id", idRemedy, idPattern}
 	jobID      = nameRule{"job id", "invalid-job-id", idRemedy, idPattern}
 	outputName = nameRule{"output name", "invalid-name", idRemedy, idPattern}
 	paramName  = nameRule{"param name", "invalid-name", varRemedy, varPattern}
 	variable   = nameRule{"variable name", "invalid-name", varRemedy, varPattern}
-	queueName  = nameRule{"queue name", "invalid-name", `Use up to 128 letters, digits, "_" and "-".`, regexp.MustCompile(`^[\w-]+$`)}
+	queueName  = nameRule{"queue name", "invalid-name", `Use up to 128 letters, digits, "_" and "-".`, lazy.Regexp(`^[\w-]+$`)}
 )
 
 const (
@@ -48,20 +50,20 @@ const (
 // read returns the name even if it is ill spelt, so that its uses are not faults too.
 func (rule nameRule) read(n *yamldoc.Node) string {
 	name, ok := n.Scalar()
-	if ok && (len(name) > 128 || !rule.pattern.MatchString(name)) {
+	if ok && (len(name) > 128 || !rule.pattern().MatchString(name)) {
 		n.Fault(rule.code, fmt.Sprintf("%.64q is not a valid %s", name, rule.what), rule.remedy)
 	}
 	return name
 }
 
 var (
-	durationPattern = regexp.MustCompile(`^(\d{1,16})(ms|s|m|h|d)?$`)
+	durationPattern = lazy.Regexp(`^(\d{1,16})(ms|s|m|h|d)?$`)
 	unitMs          = map[string]float64{"": 1, "ms": 1, "s": 1e3, "m": 60e3, "h": 3600e3, "d": 86400e3}
 )
 
 // duration returns milliseconds, from least to most.
 func duration(n *yamldoc.Node, least, most int64) int64 {
-	m := durationPattern.FindStringSubmatch(n.Value)
+	m := durationPattern().FindStringSubmatch(n.Value)
 	if m == nil {
 		n.Must("a duration", "Write a whole number and a unit, as in 500ms, 45s, 10m, 2h or 1d.")
 		return 0
@@ -102,13 +104,13 @@ func argument(n *yamldoc.Node, limit int, remedy string) string {
 	return text
 }
 
-var expression = regexp.MustCompile(`\$\{\{`)
+var expression = lazy.Regexp(`\$\{\{`)
 
 // refuseExpressions reports each "${{" under n, and marks the values that have
 // one as faulty, so that they are not blamed again for what they fail to be.
 func refuseExpressions(n *yamldoc.Node) {
 	for s := range n.Strings() {
-		for at := range s.Matches(expression) {
+		for at := range s.Matches(expression()) {
 			at.Fault("unsupported-github-expression", "GitHub expressions and contexts are not supported",
 				"Write a literal value. A shell step finds the run's inputs as JSON in $AKM_PARAMS.")
 			s.Kind = yamldoc.Invalid

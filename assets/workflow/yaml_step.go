@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
@@ -134,7 +135,7 @@ func (r *reader) jobStep(n *yamldoc.Node, fallbackID string, outer scope) *Step 
 
 // githubRunner matches what only GitHub's runner provides. Left alone, a
 // variable would be empty, and "rm -r $GITHUB_WORKSPACE/out" would run.
-var githubRunner = regexp.MustCompile(`::(?:set-output|set-env|add-path|save-state|add-mask)\b|` +
+var githubRunner = lazy.Regexp(`::(?:set-output|set-env|add-path|save-state|add-mask)\b|` +
 	`(?:\$\{?|\$env:|%)(?:GITHUB_(?:OUTPUT|ENV|PATH|STATE|STEP_SUMMARY|WORKSPACE|SHA|JOB|ACTOR|WORKFLOW|` +
 	`(?:HEAD_|BASE_)?REF(?:_NAME|_TYPE)?|REPOSITORY(?:_OWNER)?|EVENT_(?:NAME|PATH)|RUN_(?:ID|NUMBER|ATTEMPT)|(?:SERVER|API)_URL)|` +
 	`RUNNER_(?:OS|ARCH|NAME|TEMP|TOOL_CACHE))\b`)
@@ -144,7 +145,7 @@ func shellExec(run *yamldoc.Node, scope scope) *ir.Exec {
 	if run.Is(yamldoc.String) {
 		run.Text()
 	}
-	for at := range run.Matches(githubRunner) {
+	for at := range run.Matches(githubRunner()) {
 		name := strings.TrimLeft(strings.TrimPrefix(at.Value, "$env:"), "${%")
 		if !scope.sets(name) {
 			at.Fault("unsupported-github-context", name+" works only on GitHub's runners",

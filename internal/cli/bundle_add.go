@@ -6,9 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"github.com/spf13/cobra"
 
@@ -87,7 +88,7 @@ func (a *app) bundleAddCommand() *cobra.Command {
 	return cmd
 }
 
-var remoteSource = regexp.MustCompile(`^([a-z+]+:|git@|@)`)
+var remoteSource = lazy.Regexp(`^([a-z+]+:|git@|@)`)
 
 func bundleDirectory(dirs config.Dirs, source string) (string, error) {
 	cwd, _ := os.Getwd() // Only a relative source needs it.
@@ -96,7 +97,7 @@ func bundleDirectory(dirs config.Dirs, source string) (string, error) {
 	switch {
 	case source == "":
 		return "", diag.Errorf(diag.MissingArgument, "The directory's name is empty.").WithHint(`Use "." for the current one.`)
-	case err != nil && remoteSource.MatchString(source):
+	case err != nil && remoteSource().MatchString(source):
 		return "", diag.Errorf(diag.InvalidFlagValue, "A bundle is a local directory, and nothing is downloaded.").
 			WithHint("Clone or unpack the source, then add that directory.")
 	case err != nil:
@@ -108,7 +109,7 @@ func bundleDirectory(dirs config.Dirs, source string) (string, error) {
 	return dir, nil
 }
 
-var notInBundleName = regexp.MustCompile(`[\s:.#/]+`)
+var notInBundleName = lazy.Regexp(`[\s:.#/]+`)
 
 // registerBundle adds dir under the wanted name, or one taken from the directory's.
 func registerBundle(d *config.Draft, dir, wanted string) (name string, isNew bool, err error) {
@@ -119,7 +120,7 @@ func registerBundle(d *config.Draft, dir, wanted string) (name string, isNew boo
 		}
 		return known.Name, false, nil
 	}
-	name = cmp.Or(wanted, strings.Trim(notInBundleName.ReplaceAllString(filepath.Base(dir), "-"), "-"))
+	name = cmp.Or(wanted, strings.Trim(notInBundleName().ReplaceAllString(filepath.Base(dir), "-"), "-"))
 	if _, taken := d.Before.Bundle(name); taken {
 		return "", false, diag.Errorf(diag.AlreadyExists, "Another bundle is named %q.", name).WithHint("Choose a different name with --name.")
 	}

@@ -63,7 +63,7 @@ func (a *app) complete(cmd *cobra.Command, args []string, typed string, flag *pf
 		flag = c.parseOpenFlags()
 	}
 	var files bool
-	switch declared := argumentPattern.FindAllString(cmd.Use, -1); {
+	switch declared := argumentPattern().FindAllString(cmd.Use, -1); {
 	case flag != nil:
 		files = c.flagValue(ctx, flag)
 	case strings.HasPrefix(c.typed, "-"):

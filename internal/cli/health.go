@@ -3,10 +3,11 @@ package cli
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
+
+	"akm/internal/lazy"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +47,7 @@ The exit status is 0 if all is well, 4 for a warning and 1 for a failure.`,
 	return cmd
 }
 
-var ageInDays = regexp.MustCompile(`^(\d{1,5})d$`)
+var ageInDays = lazy.Regexp(`^(\d{1,5})d$`)
 
 // parseSince reads a point in the past: an age, a date, a time, or epoch milliseconds.
 func parseSince(text string, now time.Time) (time.Time, error) {
@@ -57,7 +58,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
 		return now.Add(-age), nil
 	}
-	if match := ageInDays.FindStringSubmatch(text); match != nil {
+	if match := ageInDays().FindStringSubmatch(text); match != nil {
 		days, _ := strconv.Atoi(match[1]) // It is a few digits.
 		return now.AddDate(0, 0, -days), nil
 	}

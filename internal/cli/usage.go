@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -82,7 +83,7 @@ func (a *app) runGroup(group *cobra.Command, args []string) error {
 
 // checkArguments holds args to the <required>, [optional] and [many...] of the Use line.
 func checkArguments(cmd *cobra.Command, args []string) error {
-	declared := argumentPattern.FindAllString(cmd.Use, -1)
+	declared := argumentPattern().FindAllString(cmd.Use, -1)
 	most := 0
 	for _, name := range declared {
 		if strings.HasSuffix(name, "flags]") || strings.HasPrefix(name, "[-") {
@@ -102,7 +103,7 @@ func checkArguments(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-var argumentPattern = regexp.MustCompile(`<[^>]+>(?:\.\.\.)?|\[[^\]]+\]`)
+var argumentPattern = lazy.Regexp(`<[^>]+>(?:\.\.\.)?|\[[^\]]+\]`)
 
 func usageError(cmd *cobra.Command, code diag.Code, format string, args ...any) *diag.Error {
 	return diag.Errorf(code, format, args...).WithHint("Usage: %s. See `%s --help`.", cmd.UseLine(), cmd.CommandPath())

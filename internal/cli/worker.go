@@ -9,11 +9,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"akm/internal/lazy"
 
 	"github.com/spf13/cobra"
 
@@ -93,7 +94,7 @@ func monitorWorker(ctx context.Context, e *engine.Engine, address string, log *s
 	}, nil
 }
 
-var variableGlob = regexp.MustCompile(`^[\w*?]+$`)
+var variableGlob = lazy.Regexp(`^[\w*?]+$`)
 
 // checkWork also makes the paths absolute.
 func checkWork(w *engine.Work) (err error) {
@@ -111,7 +112,7 @@ func checkWork(w *engine.Work) (err error) {
 	}
 	for _, name := range w.AllowEnv {
 		// Whatever follows an "=" may be a secret.
-		if shown, _, _ := strings.Cut(name, "="); !variableGlob.MatchString(name) {
+		if shown, _, _ := strings.Cut(name, "="); !variableGlob().MatchString(name) {
 			return refuse("--allow-env takes the name of a variable, not a value (at %q).", shown).WithHint("Set the variable in the worker's environment, and give its name.")
 		}
 		if _, set := os.LookupEnv(name); !set && !strings.ContainsAny(name, "*?") {

@@ -8,9 +8,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +58,7 @@ directory if there is no bundle. A name that ends in .yml gets the YAML template
 
 var (
 	workflowExtensions = []string{".md", ".yml", ".yaml"}
-	workflowName       = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*(/[\pL\pN_][\pL\pN_.-]*)*$`)
+	workflowName       = lazy.Regexp(`^[\pL\pN_][\pL\pN_.-]*(/[\pL\pN_][\pL\pN_.-]*)*$`)
 )
 
 func (a *app) createWorkflow(name string, o createOptions) error {
@@ -113,7 +114,7 @@ func newWorkflowID(name string, o createOptions) (id, extension string, err erro
 	case !filepath.IsLocal(id) && id != "":
 		err = diag.Errorf(diag.PathEscape, "%q leads out of workflows/", id).
 			WithHint("To write a file elsewhere, run: akm workflow create <name> --print > <file>")
-	case !workflowName.MatchString(id) || base == "index" || base == "log":
+	case !workflowName().MatchString(id) || base == "index" || base == "log":
 		err = diag.Errorf(diag.InvalidFlagValue, "%q cannot name a workflow", id).
 			WithHint(`Use letters, digits, "_", "-" and ".". The names index and log are reserved.`)
 	case extension != "" && o.from != "" && (extension == ".md") != (source == ".md"):

@@ -4,7 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
+
+	"akm/internal/lazy"
 
 	"akm/engine"
 	"akm/internal/diag"
@@ -28,10 +29,10 @@ func (r *workflowRun) checkStart() error {
 	return checkQueue(r.queue)
 }
 
-var queuePattern = regexp.MustCompile(`^[\w-]+$`)
+var queuePattern = lazy.Regexp(`^[\w-]+$`)
 
 // isQueue counts outside the pattern, where a bound is costly to compile at every start.
-func isQueue(name string) bool { return len(name) <= 128 && queuePattern.MatchString(name) }
+func isQueue(name string) bool { return len(name) <= 128 && queuePattern().MatchString(name) }
 
 func checkQueue(name string) error {
 	if isQueue(name) {

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
+
+	"akm/internal/lazy"
 
 	"akm/internal/jsondoc"
 )
 
-var bundleName = regexp.MustCompile(`^[^\s:.#/]+$`)
+var bundleName = lazy.Regexp(`^[^\s:.#/]+$`)
 
 // Bundle returns the configured bundle of that name.
 func (c *Config) Bundle(name string) (Bundle, bool) {
@@ -34,7 +35,7 @@ func (c *Config) BundleAt(dir string) (Bundle, bool) {
 func (d *decoder) bundles(root field) {
 	owners := map[string]string{}
 	for _, f := range d.members(root.get("bundles")) {
-		if !bundleName.MatchString(f.Key) {
+		if !bundleName().MatchString(f.Key) {
 			d.fault(f, "invalid-name", "is not a valid bundle name", `Use a name with no space, ":", ".", "#" or "/".`)
 		}
 		if !d.is(f, jsondoc.Object) {

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
@@ -15,8 +16,8 @@ import (
 )
 
 var (
-	engineName   = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
-	keyReference = regexp.MustCompile(`^(?:\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}|secret://([\w./-]+))$`)
+	engineName   = lazy.Regexp(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+	keyReference = lazy.Regexp(`^(?:\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}|secret://([\w./-]+))$`)
 
 	inferenceKeys = []string{"temperature", "maxTokens", "contextLength", "supportsJsonSchema", "enableThinking", "reasoningEffort", "extraParams"}
 	llmKeys       = append([]string{"endpoint", "provider", "apiKey", "apiKeyFile"}, inferenceKeys...)
@@ -38,7 +39,7 @@ func (d *decoder) engines(root field) {
 	d.Engines = map[string]Engine{}
 	fields := d.members(root.get("engines"))
 	for _, f := range fields {
-		if !engineName.MatchString(f.Key) || len(f.Key) > 63 || strings.HasPrefix(f.Key, "akm-") {
+		if !engineName().MatchString(f.Key) || len(f.Key) > 63 || strings.HasPrefix(f.Key, "akm-") {
 			d.fault(f, "invalid-name", "is not a valid engine name", `Use lower-case kebab-case, at most 63 characters, not starting "akm-".`)
 		}
 		if d.is(f, jsondoc.Object) {
@@ -165,7 +166,7 @@ func (d *decoder) credential(f field, e *Engine) {
 	if text == "" {
 		return
 	}
-	parts := keyReference.FindStringSubmatch(text)
+	parts := keyReference().FindStringSubmatch(text)
 	switch {
 	case parts == nil:
 		d.fault(key, "literal-api-key", "must be a reference to a key, not the key itself",
@@ -189,10 +190,12 @@ func (d *decoder) refuseCredentials(f field) {
 	}
 }
 
-var notAlphanumeric = regexp.MustCompile(`[^a-z0-9]`)
+var notAlphanumeric = lazy.Regexp(`[^a-z0-9]`)
 
 // normalized makes max_tokens and maxTokens the same name.
-func normalized(key string) string { return notAlphanumeric.ReplaceAllString(strings.ToLower(key), "") }
+func normalized(key string) string {
+	return notAlphanumeric().ReplaceAllString(strings.ToLower(key), "")
+}
 
 func (d *decoder) aliases(table field) map[string]Alias {
 	var aliases map[string]Alias

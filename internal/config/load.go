@@ -100,7 +100,7 @@ func (d *decoder) basePath(key field) string {
 		return ""
 	}
 	name, inside, qualified := strings.Cut(text, "//")
-	if !qualified || !bundleName.MatchString(name) {
+	if !qualified || !bundleName().MatchString(name) {
 		return d.Dirs.Abs(filepath.Dir(key.At.File), text)
 	}
 	bundle, _ := d.Bundle(name)

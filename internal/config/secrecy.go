@@ -2,8 +2,9 @@ package config
 
 import (
 	"os"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
@@ -11,8 +12,8 @@ import (
 )
 
 var (
-	mayHoldSecret = regexp.MustCompile(`(?i)key|token|secret|passw|auth|cookie|header|bearer|args|://`)
-	startsMember  = regexp.MustCompile(`^[\s{,]*"[^"]*"\s*:`)
+	mayHoldSecret = lazy.Regexp(`(?i)key|token|secret|passw|auth|cookie|header|bearer|args|://`)
+	startsMember  = lazy.Regexp(`^[\s{,]*"[^"]*"\s*:`)
 )
 
 // Invalid returns the error for faults in config.json or models.json. It quotes
@@ -29,7 +30,7 @@ func Invalid(faults []diag.Diagnostic) error {
 		}
 		file.Add(fault.Line, fault.Column, fault.Code, fault.Message, fault.Remedy)
 		line := file.Faults[len(file.Faults)-1].Source
-		if startsMember.MatchString(line) && !mayHoldSecret.MatchString(line) {
+		if startsMember().MatchString(line) && !mayHoldSecret().MatchString(line) {
 			faults[i].Source = line
 		}
 	}
@@ -44,7 +45,7 @@ func (c *Config) Shown() *jsondoc.Node { return masked(c.tree, "") }
 func masked(n *jsondoc.Node, name string) *jsondoc.Node {
 	shown := *n
 	switch {
-	case n.Kind != jsondoc.String && name != "apiKey", name == "apiKeyFile", keyReference.MatchString(n.Text):
+	case n.Kind != jsondoc.String && name != "apiKey", name == "apiKeyFile", keyReference().MatchString(n.Text):
 	case name == "apiKey" && n.Kind != jsondoc.Null, secret.LooksSecret(name, n.Text):
 		return &jsondoc.Node{Key: n.Key, Kind: jsondoc.String, Text: secret.Mask}
 	default:

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // Containers often have no zone files.
+
+	"akm/internal/lazy"
 
 	robfig "github.com/robfig/cron/v3"
 )
@@ -49,7 +50,7 @@ var (
 		"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@weekly": "0 0 * * 0",
 		"@monthly": "0 0 1 * *", "@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *",
 	}
-	itemSyntax = regexp.MustCompile(`^(?:\*|(\w+)(?:-(\w+))?)(?:/(\d+))?$`)
+	itemSyntax = lazy.Regexp(`^(?:\*|(\w+)(?:-(\w+))?)(?:/(\d+))?$`)
 )
 
 // Parse reads five fields or an alias such as @daily, after an optional
@@ -129,7 +130,7 @@ func (f field) normalize(text string) (string, error) {
 }
 
 func (f field) normalizeItem(item string) (string, error) {
-	m := itemSyntax.FindStringSubmatch(item)
+	m := itemSyntax().FindStringSubmatch(item)
 	if m == nil {
 		return "", errors.New("write *, a value, a range such as 1-5, a step such as */2, or a list of those")
 	}

@@ -2,10 +2,11 @@ package modelmap
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
@@ -15,7 +16,7 @@ import (
 const wildcard = "*"
 
 var (
-	kebabCase   = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+	kebabCase   = lazy.Regexp(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
 	profileKeys = []string{"model", "inference", "engine"}
 )
 
@@ -113,7 +114,7 @@ func (p *parser) text(n *jsondoc.Node) *jsondoc.Node {
 
 func (p *parser) name(n *jsondoc.Node, what string) string {
 	name := strings.ToLower(n.Key)
-	if !kebabCase.MatchString(name) {
+	if !kebabCase().MatchString(name) {
 		p.fault(n, "invalid-name", fmt.Sprintf("%s %q is not kebab-case", what, n.Key), "Use letters, digits and single hyphens, starting with a letter.")
 	}
 	return name

@@ -8,9 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/internal/atomicfile"
 )
@@ -26,10 +27,10 @@ func (crontab) Name() string { return "cron" }
 
 var (
 	// The second form is BusyBox's, which names the user's file.
-	noCrontab = regexp.MustCompile(`(?i)^(crontab: )?no crontab for |^crontab: can't open '[^'/]+': No such file`)
+	noCrontab = lazy.Regexp(`(?i)^(crontab: )?no crontab for |^crontab: can't open '[^'/]+': No such file`)
 	// Any release of AKM runs "task run" or "tasks run".
-	taskCommand = regexp.MustCompile(`akm.*\s'?tasks?'? '?run'? '?([A-Za-z0-9][A-Za-z0-9._-]*)`)
-	otherMarker = regexp.MustCompile(`^# (?:akm:task|` + markerPrefix + `) (\S+) BEGIN`)
+	taskCommand = lazy.Regexp(`akm.*\s'?tasks?'? '?run'? '?([A-Za-z0-9][A-Za-z0-9._-]*)`)
+	otherMarker = lazy.Regexp(`^# (?:akm:task|` + markerPrefix + `) (\S+) BEGIN`)
 )
 
 func (c crontab) Read(ctx context.Context) (Table, error) {
@@ -52,7 +53,7 @@ func (c crontab) Read(ctx context.Context) (Table, error) {
 			table.Strangers = append(table.Strangers, stranger)
 		}
 		marked = ""
-		if m := otherMarker.FindStringSubmatch(part.Text); m != nil && part.ID == "" {
+		if m := otherMarker().FindStringSubmatch(part.Text); m != nil && part.ID == "" {
 			marked = m[1]
 		}
 		line += strings.Count(part.Text, "\n")
@@ -67,7 +68,7 @@ func strangerIn(line, marked string) (Stranger, bool) {
 		return Stranger{}, false
 	}
 	s := Stranger{ID: marked, Bundle: valueAfter(words, "--bundle"), Active: words[0][0] != '#', Marked: marked != ""}
-	if m := taskCommand.FindStringSubmatch(line); m != nil && (s.Active || marked != "") {
+	if m := taskCommand().FindStringSubmatch(line); m != nil && (s.Active || marked != "") {
 		s.ID = m[1]
 	}
 	return s, s.ID != ""
@@ -93,7 +94,7 @@ func splitCrontab(text string) []Entry {
 func endMarker(id string) string { return "# " + markerPrefix + " " + id + " END" }
 
 func (c crontab) lacksScript(e Entry) bool {
-	name := scriptName.FindString(e.Text)
+	name := scriptName().FindString(e.Text)
 	if name == "" {
 		return false
 	}
@@ -120,10 +121,10 @@ func (c crontab) Write(ctx context.Context, put []Entry, remove []string) error 
 		return err
 	}
 	kept := map[string]bool{}
-	for _, name := range scriptName.FindAllString(after, -1) {
+	for _, name := range scriptName().FindAllString(after, -1) {
 		kept[name] = true
 	}
-	for _, name := range scriptName.FindAllString(before, -1) {
+	for _, name := range scriptName().FindAllString(before, -1) {
 		if !kept[name] {
 			_ = os.Remove(filepath.Join(c.scripts, name)) // A script that stays is never run.
 		}
@@ -170,7 +171,7 @@ func splice(table string, put []Entry, remove []string) string {
 
 func listCrontab(ctx context.Context) (string, error) {
 	text, complaint, err := runCrontab(ctx, "", "-l")
-	if err != nil && text == "" && noCrontab.MatchString(complaint) {
+	if err != nil && text == "" && noCrontab().MatchString(complaint) {
 		return "", nil
 	}
 	return text, err

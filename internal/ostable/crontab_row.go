@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/internal/cron"
 )
@@ -17,8 +18,8 @@ import (
 const maxRow = 990
 
 var (
-	scriptName = regexp.MustCompile(`akm-row-[0-9a-f]{16}\.sh`)
-	plainWord  = regexp.MustCompile(`^[A-Za-z0-9_./:,+@-]+$`)
+	scriptName = lazy.Regexp(`akm-row-[0-9a-f]{16}\.sh`)
+	plainWord  = lazy.Regexp(`^[A-Za-z0-9_./:,+@-]+$`)
 )
 
 // A script is named after its text, so that a change to it is a change to its row.
@@ -60,7 +61,7 @@ func shellCommand(row Row, quote func(string) string) string {
 }
 
 func quoteForShell(word string) string {
-	if plainWord.MatchString(word) {
+	if plainWord().MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"

@@ -9,10 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/internal/atomicfile"
 	"akm/internal/cron"
@@ -32,7 +33,7 @@ func (launchd) Name() string { return "launchd" }
 
 func (l launchd) path(id string) string { return filepath.Join(l.dir, labelPrefix+id+".plist") }
 
-var xmlTag = regexp.MustCompile(`<[^>]*>`)
+var xmlTag = lazy.Regexp(`<[^>]*>`)
 
 func (l launchd) Read(context.Context) (Table, error) {
 	files, err := os.ReadDir(l.dir)
@@ -55,7 +56,7 @@ func (l launchd) Read(context.Context) (Table, error) {
 			table.Entries = append(table.Entries, Entry{ID: id, Origin: origin, Text: string(data)})
 			continue
 		}
-		words := strings.Fields(xmlTag.ReplaceAllString(string(data), " "))
+		words := strings.Fields(xmlTag().ReplaceAllString(string(data), " "))
 		table.Strangers = append(table.Strangers, Stranger{
 			ID: strings.TrimPrefix(id, akmLabelPrefix), Bundle: valueAfter(words, "--bundle"), Where: path, Active: true, Marked: true,
 		})

@@ -2,11 +2,12 @@ package ostable
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 )
 
-var markerPattern = regexp.MustCompile(markerPrefix + ` (\S+) BEGIN (\{.*\})`)
+var markerPattern = lazy.Regexp(markerPrefix + ` (\S+) BEGIN (\{.*\})`)
 
 // marker is one line that is safe in a crontab comment and in an XML comment.
 // JSON escapes line ends and angle brackets, and XML forbids "--".
@@ -16,7 +17,7 @@ func marker(id string, origin Origin) string {
 }
 
 func parseMarker(text string) (id string, origin Origin, ok bool) {
-	m := markerPattern.FindStringSubmatch(text)
+	m := markerPattern().FindStringSubmatch(text)
 	if m == nil || json.Unmarshal([]byte(m[2]), &origin) != nil {
 		return "", Origin{}, false
 	}

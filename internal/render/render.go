@@ -3,9 +3,10 @@ package render
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -109,11 +110,11 @@ func (d Document) yaml() ([]byte, error) {
 }
 
 // oldYAMLScalar matches the strings that a YAML 1.1 reader takes for a boolean or a base-60 number.
-var oldYAMLScalar = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|[-+]?\d[\d_]*(:[0-5]?\d)+(\.\d*)?)$`)
+var oldYAMLScalar = lazy.Regexp(`^(?i:y|n|yes|no|on|off|[-+]?\d[\d_]*(:[0-5]?\d)+(\.\d*)?)$`)
 
 func yamlString(s string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
-	if oldYAMLScalar.MatchString(s) || s == "<<" || strings.TrimLeft(s, " \t\n") != s {
+	if oldYAMLScalar().MatchString(s) || s == "<<" || strings.TrimLeft(s, " \t\n") != s {
 		n.Style = yaml.DoubleQuotedStyle
 	}
 	return n

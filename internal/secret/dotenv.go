@@ -1,11 +1,11 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"akm/internal/lazy"
 
 	"github.com/joho/godotenv"
 
@@ -26,13 +26,8 @@ var (
 	hide   = strings.NewReplacer(`$`, "\x00", `\\`, "\\\x01", `\"`, "\\\x02")
 	reveal = strings.NewReplacer("\x00", `$`, "\x01", `\`, "\x02", `"`)
 
-	assignment = pattern(`^(?:export\s+)?([A-Za-z_][A-Za-z0-9_.]*)\s*=(\s+#)?\s*(["']?)`)
+	assignment = lazy.Regexp(`^(?:export\s+)?([A-Za-z_][A-Za-z0-9_.]*)\s*=(\s+#)?\s*(["']?)`)
 )
-
-// pattern compiles on first use, which keeps it out of the program's start-up.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // ParseDotenv returns the variables of the dotenv file at path, in order. Of two
 // with one name the later wins. Nothing is expanded. No fault quotes the file.
@@ -96,7 +91,7 @@ type Placeholder struct {
 	Name string
 }
 
-var placeholder = pattern(`\$\{(?:secret:|(?:([A-Za-z0-9_.@-]+)//)?secrets/)([A-Za-z0-9_./-]+)\}`)
+var placeholder = lazy.Regexp(`\$\{(?:secret:|(?:([A-Za-z0-9_.@-]+)//)?secrets/)([A-Za-z0-9_./-]+)\}`)
 
 // Placeholders lists the distinct ${secret:NAME} and ${[bundle//]secrets/NAME}
 // references in value, in order.

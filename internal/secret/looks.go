@@ -3,6 +3,8 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 )
 
 // MinLength is the length from which a value that is only suspected of being a
@@ -16,7 +18,7 @@ var (
 	}
 	separators = strings.NewReplacer("_", "", "-", "", ".", "")
 
-	vendorKey = pattern(`\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35})|-----BEGIN [A-Z ]*PRIVATE KEY-----`)
+	vendorKey = lazy.Regexp(`\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35})|-----BEGIN [A-Z ]*PRIVATE KEY-----`)
 )
 
 // Named reports whether a variable or param with this name is meant to hold a

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"akm/internal/lazy"
 )
 
 // Mask stands where a secret was.
@@ -94,7 +96,7 @@ func (s Set) ScrubDiagnostic(text string) string {
 	return string(maskShapes([]byte(s.Scrub(text))))
 }
 
-var jsonScalar = pattern(`"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*`)
+var jsonScalar = lazy.Regexp(`"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*`)
 
 // ScrubJSON masks the secrets in the strings, keys and numbers of a valid JSON
 // text, which stays valid: a number that holds a secret becomes a string.

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 )
 
 // Each alternative captures the part that is kept. All are one word long, but
 // for the space after "Bearer", which unfinishedWord relies on.
-var credentialShape = pattern(`\b(?:([Bb]earer )[\w.~+/=-]{8,}` +
+var credentialShape = lazy.Regexp(`\b(?:([Bb]earer )[\w.~+/=-]{8,}` +
 	`|sk-[\w-]{16,}` +
 	`|(https://(?:hooks\.slack\.com/(?:services|workflows|triggers)|(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks|[\w-]+\.webhook\.office\.com)/)[\w./@-]+)`)
 

@@ -5,20 +5,21 @@ package terminal
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"akm/internal/lazy"
 )
 
 // sequence matches CSI (colours, cursor moves) and OSC (titles, links, the clipboard).
-var sequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
+var sequence = lazy.Regexp(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 
 // Clean drops escape sequences, and shows any other control character but tab
 // and newline as \u00XX. JSON stays the same JSON.
 func Clean(text string) string {
-	text = strings.ReplaceAll(sequence.ReplaceAllString(text, ""), "\r\n", "\n")
+	text = strings.ReplaceAll(sequence().ReplaceAllString(text, ""), "\r\n", "\n")
 	var b strings.Builder
 	for _, r := range text {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {

@@ -10,9 +10,10 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/internal/diag"
 )
@@ -38,14 +39,14 @@ type Guard struct {
 	hosts  []string
 }
 
-var hostPattern = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
+var hostPattern = lazy.Regexp(`^[\w-]+(\.[\w-]+)*\.?$`)
 
 // NewGuard admits those who have the token, and who call the server by a
 // loopback name, by the address that they reached, or by one of hosts.
 func NewGuard(token string, hosts []string) (*Guard, error) {
 	g := &Guard{digest: digest(token), hosts: []string{"localhost"}}
 	for _, host := range hosts {
-		if _, err := netip.ParseAddr(host); err != nil && !hostPattern.MatchString(host) {
+		if _, err := netip.ParseAddr(host); err != nil && !hostPattern().MatchString(host) {
 			return nil, diag.Errorf(diag.InvalidFlagValue, "--allow-host %q is not a host name", host).
 				WithHint("Give a name or an address alone, such as akm.example.com: no scheme, port or wildcard.")
 		}

@@ -3,8 +3,9 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"akm/engine"
 	"akm/internal/diag"
@@ -185,13 +186,13 @@ func (p *stepPage) readItems(r *http.Request, report *engine.Report) (err error)
 	return nil
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // commandLine quotes argv as a shell would read it.
 func commandLine(argv []string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
-		if words[i] = word; !plainWord.MatchString(word) {
+		if words[i] = word; !plainWord().MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

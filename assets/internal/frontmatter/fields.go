@@ -3,9 +3,10 @@ package frontmatter
 import (
 	"errors"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -70,8 +71,8 @@ func Read(parts Parts, lenient bool, report *diag.File) []Field {
 }
 
 var (
-	hardIndent    = regexp.MustCompile(`^[ \t]*\x{A0}[\s\x{A0}]*[\w-]+:`)
-	hardSeparator = regexp.MustCompile(`^\s*[\w-]+:\x{A0}`)
+	hardIndent    = lazy.Regexp(`^[ \t]*\x{A0}[\s\x{A0}]*[\w-]+:`)
+	hardSeparator = lazy.Regexp(`^\s*[\w-]+:\x{A0}`)
 )
 
 // refuseHardSpaces reports the non-breaking spaces that text pasted from a page
@@ -80,7 +81,7 @@ var (
 func refuseHardSpaces(parts Parts, lenient bool, report *diag.File) (found bool) {
 	number := parts.HeadLine
 	for line := range strings.Lines(parts.Head) {
-		if hardIndent.MatchString(line) || !lenient && hardSeparator.MatchString(line) {
+		if hardIndent().MatchString(line) || !lenient && hardSeparator().MatchString(line) {
 			report.Add(number, 1, "non-breaking-space", "this key has a non-breaking space (U+00A0) beside it", "Replace it with an ordinary space.")
 			found = true
 		}
@@ -127,10 +128,10 @@ func parse(text string, line int) (*yaml.Node, error) {
 	return document.Content[0], nil
 }
 
-var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var yamlError = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 func explain(err error) (line int, problem string) {
-	match := yamlError.FindStringSubmatch(err.Error())
+	match := yamlError().FindStringSubmatch(err.Error())
 	line, _ = strconv.Atoi(match[1]) // The parser gives no number for the first line.
 	return max(line, 1), match[2]
 }

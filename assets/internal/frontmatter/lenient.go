@@ -1,8 +1,9 @@
 package frontmatter
 
 import (
-	"regexp"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -10,8 +11,8 @@ import (
 )
 
 var (
-	keyLine   = regexp.MustCompile(`^["']?([A-Za-z_][\w.-]*)["']?[ \t]*:`)
-	toolsLine = regexp.MustCompile(`^[\s\p{Zs}{]+["']?(allowed-)?tools["']?[ \t]*:`)
+	keyLine   = lazy.Regexp(`^["']?([A-Za-z_][\w.-]*)["']?[ \t]*:`)
+	toolsLine = lazy.Regexp(`^[\s\p{Zs}{]+["']?(allowed-)?tools["']?[ \t]*:`)
 )
 
 // chunk is an unindented key and the lines up to the next one. Text before the
@@ -31,7 +32,7 @@ func chunks(parts Parts) []chunk {
 	list := []chunk{{line: parts.HeadLine}}
 	number, start, offset := parts.HeadLine, 0, 0
 	for line := range strings.Lines(parts.Head) {
-		if match := keyLine.FindStringSubmatch(line); match != nil {
+		if match := keyLine().FindStringSubmatch(line); match != nil {
 			list = append(list, chunk{key: match[1], line: number, valueAt: len(match[0])})
 			start = offset
 		}
@@ -66,7 +67,7 @@ func readByKey(parts Parts, report *diag.File) []Field {
 func refuseSwallowedTools(c chunk, report *diag.File) {
 	number := c.line
 	for line := range strings.Lines(c.text) {
-		if toolsLine.MatchString(line) {
+		if toolsLine().MatchString(line) {
 			report.Add(number, 1, "unreadable-tools", "these tools would be lost, because the frontmatter around them is not valid YAML",
 				"Start the key at the beginning of its line, or correct the YAML.")
 		}

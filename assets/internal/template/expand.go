@@ -1,17 +1,17 @@
 package template
 
-import "regexp"
+import "akm/internal/lazy"
 
 const placeholder = "$ARGUMENTS"
 
 // spelled also matches the longer names and the indexed form, which are not
 // the placeholder.
-var spelled = regexp.MustCompile(`\$ARGUMENTS[\w\[]?`)
+var spelled = lazy.Regexp(`\$ARGUMENTS[\w\[]?`)
 
 // Placeholders counts the placeholders in text.
 func Placeholders(text string) int {
 	count := 0
-	for _, match := range spelled.FindAllString(text, -1) {
+	for _, match := range spelled().FindAllString(text, -1) {
 		if match == placeholder {
 			count++
 		}
@@ -21,7 +21,7 @@ func Placeholders(text string) int {
 
 // Expand replaces every placeholder in one pass: arguments are never scanned.
 func Expand(text, arguments string) string {
-	return spelled.ReplaceAllStringFunc(text, func(match string) string {
+	return spelled().ReplaceAllStringFunc(text, func(match string) string {
 		if match == placeholder {
 			return arguments
 		}

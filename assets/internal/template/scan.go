@@ -2,11 +2,12 @@ package template
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"akm/internal/lazy"
 )
 
 // Construct is a piece of template syntax that akm does not expand.
@@ -21,14 +22,14 @@ type Construct struct {
 }
 
 var (
-	fenceLine = regexp.MustCompile("^[\\s>]*(?:(?:[-*+]|\\d+[.)])\\s+)?(`{3,}|~{3,})(.*)$")
+	fenceLine = lazy.Regexp("^[\\s>]*(?:(?:[-*+]|\\d+[.)])\\s+)?(`{3,}|~{3,})(.*)$")
 	// A price goes on with a digit, with a separator and a digit, or with a magnitude.
-	positional = regexp.MustCompile(`^\$\d(\d|[.,]\d|[kKMB]\b)?`)
-	mention    = regexp.MustCompile(`^@[\pL\pN_./~-]+[*(@]?`)
-	extension  = regexp.MustCompile(`.\.[A-Za-z][A-Za-z0-9]*$`)
+	positional = lazy.Regexp(`^\$\d(\d|[.,]\d|[kKMB]\b)?`)
+	mention    = lazy.Regexp(`^@[\pL\pN_./~-]+[*(@]?`)
+	extension  = lazy.Regexp(`.\.[A-Za-z][A-Za-z0-9]*$`)
 	// Without a directory, only a familiar name tells a file from a person,
 	// a domain or a decorator.
-	familiarFile = regexp.MustCompile(`^(Dockerfile|Makefile|Gemfile|README|LICENSE|CHANGELOG)$|.\.(` +
+	familiarFile = lazy.Regexp(`^(Dockerfile|Makefile|Gemfile|README|LICENSE|CHANGELOG)$|.\.(` +
 		`mdx?|txt|rst|json[c5l]?|ya?ml|toml|ini|cfg|conf|env|lock|xml|csv|html|s?css|sql|sh|` +
 		`[cm]?[jt]sx?|py|rb|go|mod|sum|rs|java|kt|swift|php|c|h|cpp|cs|vue|svelte|gradle|tf|proto|pdf|png)$`)
 )
@@ -47,7 +48,7 @@ func Scan(text string) []Construct {
 		number++
 		line = strings.TrimRight(line, "\r\n")
 		fenced := open != ""
-		if match := fenceLine.FindStringSubmatch(line); match != nil {
+		if match := fenceLine().FindStringSubmatch(line); match != nil {
 			fence, info := match[1], strings.TrimSpace(match[2])
 			switch {
 			case fenced && info == "" && strings.HasPrefix(fence, open):
@@ -82,7 +83,7 @@ func scanLine(found []Construct, line string, number int, fenced bool) []Constru
 			construct.Name, construct.Fenced = dollar(line[i:], fenced)
 		case fenced, c != '!' && c != '@', !startsWord(line, i):
 		case c == '@':
-			if !inline && isFilePath(mention.FindString(line[i:])) {
+			if !inline && isFilePath(mention().FindString(line[i:])) {
 				construct.Name = "a file inclusion, @path"
 			}
 		// The backtick after it must open a command, not close the code it is in.
@@ -103,7 +104,7 @@ func dollar(text string, fenced bool) (name string, harmless bool) {
 			return e.name, false
 		}
 	}
-	if match := positional.FindString(text); len(match) == 2 {
+	if match := positional().FindString(text); len(match) == 2 {
 		return "a positional argument, " + match, fenced
 	}
 	return "", false
@@ -125,20 +126,20 @@ func isFilePath(word string) bool {
 		return false
 	case word[0] == '.', word[0] == '/', strings.HasPrefix(word, "~/"), strings.HasSuffix(word, "/"):
 		return true
-	case strings.Contains(word, "/") && extension.MatchString(path.Base(word)):
+	case strings.Contains(word, "/") && extension().MatchString(path.Base(word)):
 		return true
 	}
-	return familiarFile.MatchString(path.Base(word))
+	return familiarFile().MatchString(path.Base(word))
 }
 
 // span is the text between the backticks of inline code, as byte offsets.
 type span struct{ start, end int }
 
-var backticks = regexp.MustCompile("`+")
+var backticks = lazy.Regexp("`+")
 
 // codeSpans pairs each run of backticks with the next run of its length.
 func codeSpans(line string) []span {
-	runs := backticks.FindAllStringIndex(line, -1)
+	runs := backticks().FindAllStringIndex(line, -1)
 	closer, next := make([]int, len(runs)), map[int]int{}
 	for i, run := range slices.Backward(runs) {
 		length := run[1] - run[0]

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -211,7 +212,7 @@ func (b *builder) mapping(n *Node, y *yaml.Node, depth int) {
 	}
 }
 
-var number = regexp.MustCompile(`^(?:0o[0-7]+|0x[0-9a-fA-F]+|[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$`)
+var number = lazy.Regexp(`^(?:0o[0-7]+|0x[0-9a-fA-F]+|[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$`)
 
 // resolve types a plain scalar by the core schema of YAML 1.2, in which "on",
 // "no", "1_000" and dates are strings. The library follows 1.1 for some of them.
@@ -222,7 +223,7 @@ func resolve(plain string) Kind {
 	case "true", "True", "TRUE", "false", "False", "FALSE":
 		return Bool
 	}
-	if plain[0] <= '9' && number.MatchString(plain) {
+	if plain[0] <= '9' && number().MatchString(plain) {
 		return Number
 	}
 	return String

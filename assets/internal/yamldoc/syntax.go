@@ -1,31 +1,32 @@
 package yamldoc
 
 import (
-	"regexp"
 	"sort"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 )
 
 var (
-	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+	syntaxError   = lazy.Regexp(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	unknownAnchor = lazy.Regexp(`^unknown anchor '(.*)' referenced$`)
 	// For these the library gives the line before the enclosing collection.
-	collectionError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or)`)
+	collectionError = lazy.Regexp(`^did not find expected (key|node content|'-' indicator|',' or)`)
 )
 
 // syntax records the library's error in reading text.
 func (s *Source) syntax(text string, err error) {
 	line, problem := 1, err.Error()
-	if m := syntaxError.FindStringSubmatch(problem); m != nil {
+	if m := syntaxError().FindStringSubmatch(problem); m != nil {
 		problem = m[2]
 		if n, err := strconv.Atoi(m[1]); err == nil {
 			line = n
 		}
 	}
-	if m := unknownAnchor.FindStringSubmatch(problem); m != nil {
+	if m := unknownAnchor().FindStringSubmatch(problem); m != nil {
 		before, _, _ := strings.Cut(text, "*"+m[1])
 		s.Add(strings.Count(before, "\n")+1, 1, "yaml-alias", "YAML aliases are not allowed", aliasRemedy)
 		return
@@ -34,7 +35,7 @@ func (s *Source) syntax(text string, err error) {
 		s.tooDeep(line, 1)
 		return
 	}
-	if collectionError.MatchString(problem) {
+	if collectionError().MatchString(problem) {
 		// Searching a larger text would take many times as long as reading it.
 		if len(text) <= 1<<20 {
 			line = firstFailingLine(text, err)

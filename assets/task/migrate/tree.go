@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 )
@@ -186,16 +187,16 @@ func restyle(n *yaml.Node) {
 // The library escapes emoji, and so turns a block of prose into one quoted line.
 // They pass through it as their numbers, between private-use characters.
 var (
-	emoji  = regexp.MustCompile(`[\x{10000}-\x{10FFFF}\x{E000}]`)
-	masked = regexp.MustCompile(`\x{E000}\d+\x{E001}`)
+	emoji  = lazy.Regexp(`[\x{10000}-\x{10FFFF}\x{E000}]`)
+	masked = lazy.Regexp(`\x{E000}\d+\x{E001}`)
 )
 
 func mask(text string) string {
-	return emoji.ReplaceAllStringFunc(text, func(s string) string { return fmt.Sprintf("\uE000%d\uE001", []rune(s)[0]) })
+	return emoji().ReplaceAllStringFunc(text, func(s string) string { return fmt.Sprintf("\uE000%d\uE001", []rune(s)[0]) })
 }
 
 func unmask(text string) string {
-	return masked.ReplaceAllStringFunc(text, func(s string) string {
+	return masked().ReplaceAllStringFunc(text, func(s string) string {
 		number, _ := strconv.ParseInt(strings.Trim(s, "\uE000\uE001"), 10, 32) // The pattern matched digits.
 		return string(rune(number))
 	})

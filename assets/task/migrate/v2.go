@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -70,10 +71,10 @@ func checkV2(root *yamldoc.Node) (target *yamldoc.Node) {
 }
 
 var (
-	literalWord = regexp.MustCompile(`^[A-Za-z0-9_./:=+,-]+$`)
-	assignment  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=`)
-	filePath    = regexp.MustCompile(`^(\.{0,2}/|[A-Za-z]:[\\/])`)
-	refLike     = regexp.MustCompile(`^([^\s:.#/]+//)?(?:([a-z]+)/)?\S+$`)
+	literalWord = lazy.Regexp(`^[A-Za-z0-9_./:=+,-]+$`)
+	assignment  = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*=`)
+	filePath    = lazy.Regexp(`^(\.{0,2}/|[A-Za-z]:[\\/])`)
+	refLike     = lazy.Regexp(`^([^\s:.#/]+//)?(?:([a-z]+)/)?\S+$`)
 	otherKinds  = strings.Fields("env facts instructions knowledge lessons memories scripts secrets sessions skills tasks workflows")
 )
 
@@ -86,11 +87,11 @@ func checkCommand(n *yamldoc.Node) {
 		n.Fault("argv-array-has-no-portable-shell-string", "the command is a list, and its quoting would have to be guessed", byHand)
 	case strings.ContainsAny(n.Value, `'"\`):
 		n.Fault("shell-quoting-changes-v2-whitespace-split-semantics", "version 2 passed quotes and backslashes to the program, and a shell would not", byHand)
-	case slices.ContainsFunc(words, func(word string) bool { return !literalWord.MatchString(word) }):
+	case slices.ContainsFunc(words, func(word string) bool { return !literalWord().MatchString(word) }):
 		n.Fault("shell-operators-change-v2-literal-argv-semantics", "the command has a character that a shell may give a meaning", byHand)
-	case assignment.MatchString(words[0]):
+	case assignment().MatchString(words[0]):
 		n.Fault(reasonResolution, "a shell would take the first word for a variable", `Put "env" before it.`)
-	case words[0] == "env" && slices.ContainsFunc(words[1:], func(word string) bool { return !assignment.MatchString(word) }):
+	case words[0] == "env" && slices.ContainsFunc(words[1:], func(word string) bool { return !assignment().MatchString(word) }):
 	case words[0] != "akm" && !strings.Contains(words[0], "/"):
 		n.Fault(reasonResolution, fmt.Sprintf("a shell might run a built-in named %q, and not the program", words[0]), `Put "env" before it, or give its path.`)
 	}
@@ -103,11 +104,11 @@ func checkPrompt(n *yamldoc.Node) (isCommand bool) {
 	prompt := strings.TrimSpace(n.Value)
 	var qualified bool
 	var kind string
-	if m := refLike.FindStringSubmatch(prompt); m != nil {
+	if m := refLike().FindStringSubmatch(prompt); m != nil {
 		qualified, kind = m[1] != "", m[2]
 	}
 	switch {
-	case filePath.MatchString(prompt):
+	case filePath().MatchString(prompt):
 		n.Fault("dynamic-file-read-cannot-be-inlined-without-changing-semantics", "the prompt is a file that is read at each run",
 			"Move the file under commands/, and write: prompt: commands/<name>")
 	case kind == "commands":

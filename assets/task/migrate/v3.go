@@ -2,9 +2,10 @@ package migrate
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"akm/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -16,7 +17,7 @@ import (
 var (
 	akmKeys = strings.Fields(`schedule enabled description when_to_use tags agent engine model inference
 		outputSchema tools timeout redact maxSteps maxRetries`)
-	githubAction = regexp.MustCompile(`^[^/\s]+/[^@\s]+@\S+$`)
+	githubAction = lazy.Regexp(`^[^/\s]+/[^@\s]+@\S+$`)
 )
 
 // targetKind is the kind of asset that a version 3 task uses, or "".
@@ -45,7 +46,7 @@ func checkV3(root *yamldoc.Node) {
 	if on := root.Get("on"); on != nil && akm.Get("schedule") != nil {
 		on.Key.Fault("ambiguous-scheduling-source", `both "on" and akm.schedule are set`, "Keep one of the two.")
 	}
-	if uses != nil && kind == "" && githubAction.MatchString(uses.Value) {
+	if uses != nil && kind == "" && githubAction().MatchString(uses.Value) {
 		uses.Fault("github-action-target-removed", "a GitHub action cannot be a task's target", `Do its work with "run" or a script.`)
 	}
 	if with := root.Get("with"); with != nil && kind != assets.Workflows && (uses == nil || uses.Value != "akm/command") {

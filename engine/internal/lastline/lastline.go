@@ -5,9 +5,9 @@ package lastline
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
+
+	"akm/internal/lazy"
 )
 
 const (
@@ -74,9 +74,7 @@ func (t *Tail) Gist() string { return t.gist }
 
 // telling matches the fields in which the agents put those things. A pattern
 // reads a line that is cut short, as a parser would not.
-var telling = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(?:text|command|file_path|filePath|pattern)": ?("(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)`)
-})
+var telling = lazy.Regexp(`"(?:text|command|file_path|filePath|pattern)": ?("(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)`)
 
 func gistOf(event []byte) (text string) {
 	match := telling().FindSubmatch(event)

@@ -5,7 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
-	"regexp"
+
+	"akm/internal/lazy"
 
 	"github.com/minio/highwayhash"
 )
@@ -75,7 +76,7 @@ func (b *block) soundLength(m []byte) int {
 }
 
 // subjectPattern is a subject, and the byte that is 0 in the length before it.
-var subjectPattern = regexp.MustCompile(`\x00akm(?:\.[\w~-]{1,64}){2,5}`)
+var subjectPattern = lazy.Regexp(`\x00akm(?:\.[\w~-]{1,64}){2,5}`)
 
 // withoutDamage returns the sound messages, and the subjects that can still be
 // made out in the rest.
@@ -88,7 +89,7 @@ func (b *block) withoutDamage() (sound []byte, subjects []string) {
 			bad = append(bad, b.content[at])
 		}
 	}
-	for _, at := range subjectPattern.FindAllIndex(bad, -1) {
+	for _, at := range subjectPattern().FindAllIndex(bad, -1) {
 		// The data that follows a subject can look like more of it.
 		if start := at[0] + 1; start >= 2 {
 			subjects = append(subjects, string(bad[start:min(at[1], start+int(bad[start-2]))]))
