@@ -89,7 +89,7 @@ func (e *Engine) control(ctx context.Context, id string, drive Drive, message wi
 			continue
 		}
 		if deliveredTo != run.State.Epoch {
-			switch reply, err := wire.AskDriver(ctx, e.journal, id, message); {
+			switch reply, err := wire.AskDriver(ctx, e.journal, e.journal, id, message); {
 			case reply.Refusal != "":
 				return nil, diag.Errorf(diag.RunStateInvalid, "%s", reply.Refusal)
 			case err == nil:

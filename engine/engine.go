@@ -26,7 +26,7 @@ func Open(ctx context.Context, options journal.Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{journal: j, options: options, worker: newOwnWorker(j, options)}
+	e := &Engine{journal: j, options: options, worker: newOwnWorker(options)}
 	// If this fails, as on a full disk, the runs are still there and the next Open tries again.
 	_ = j.MendIndex(ctx, func(id string) error { return e.reindex(ctx, id) })
 	return e, nil

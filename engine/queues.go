@@ -12,10 +12,7 @@ import (
 // Queued counts the units that are on offer in each named queue that has any.
 // An offer stays until a worker takes it, or for ten minutes after its run stops.
 func (e *Engine) Queued(ctx context.Context) (map[string]int, error) {
-	depths, err := e.journal.Queued(ctx)
-	// A driver's own worker has a queue that is named by an id.
-	maps.DeleteFunc(depths, func(queue string, _ int) bool { return len(queue) == 26 && IsID(queue) })
-	return depths, err
+	return e.journal.Queued(ctx)
 }
 
 // unserved returns the steps that have unclaimed units in a queue with no worker, each with that queue.

@@ -145,7 +145,7 @@ func (e *Engine) takeOver(ctx context.Context, id string, drive Drive, reopen bo
 				return nil, held(run)
 			}
 			// The fence is what stops it. This only spares it the wait to find out.
-			_ = wire.TellDriver(ctx, e.journal, id, wire.ToDriver{Yield: run.State.Driver.Driver.ID})
+			_ = wire.TellDriver(ctx, e.journal, e.journal, id, wire.ToDriver{Yield: run.State.Driver.Driver.ID})
 		}
 		var facts []machine.Event
 		if status := run.State.Status; status != machine.Active {

@@ -186,10 +186,10 @@ func TestAProcessIsAliveUntilItIsKilled(t *testing.T) {
 	equal(t, j.Liveness(p), Alive)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	wantError(t, j.AwaitDeath(ctx, p), context.DeadlineExceeded)
+	wantError(t, j.lives.Await(ctx, p.ID), context.DeadlineExceeded)
 
 	dead := make(chan error)
-	go func() { dead <- j.AwaitDeath(t.Context(), p) }()
+	go func() { dead <- j.lives.Await(t.Context(), p.ID) }()
 	check(t, c.Process.Kill())
 	check(t, receive(t, dead))
 	var observers errgroup.Group
@@ -201,7 +201,7 @@ func TestAProcessIsAliveUntilItIsKilled(t *testing.T) {
 					mistakes.Add(1)
 				}
 			}
-			return j.AwaitDeath(t.Context(), p)
+			return j.lives.Await(t.Context(), p.ID)
 		})
 	}
 	check(t, observers.Wait())

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"context"
 	"errors"
 	"os"
 
@@ -82,12 +81,4 @@ func (j *Journal) Liveness(p Process) Liveness {
 		return Alive
 	}
 	return Dead
-}
-
-// AwaitDeath returns as soon as p, which is on this machine, is dead, or ctx ends.
-func (j *Journal) AwaitDeath(ctx context.Context, p Process) error {
-	if j.Liveness(p) == Dead {
-		return nil
-	}
-	return j.lives.Await(ctx, p.ID)
 }

@@ -51,24 +51,6 @@ func (j *Journal) Queued(ctx context.Context) (map[string]int, error) {
 	return depths, err
 }
 
-// DropQueue discards the queue's messages and the server's state for it.
-func (j *Journal) DropQueue(ctx context.Context, queue string) error {
-	err := j.link.Do(ctx, func(ctx context.Context, conn *nats.Conn) error {
-		js, err := jetstream.New(conn)
-		if err == nil {
-			err = js.DeleteConsumer(ctx, layout.Queue, layout.Token(queue))
-		}
-		if errors.Is(err, jetstream.ErrConsumerNotFound) {
-			return nil
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return j.link.Purge(ctx, layout.Queue, layout.WorkIn(queue), 0)
-}
-
 // Consumer takes messages from a queue, in competition with its other
 // consumers. It takes none ahead of a call to Next.
 type Consumer struct {

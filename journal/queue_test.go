@@ -78,14 +78,3 @@ func (s suite) AnAbandonedWaitTakesNothing(t *testing.T) {
 	check(t, s.j.Enqueue(t.Context(), "q", "k", []byte("work")))
 	equal(t, string(must(must(s.j.Consume(t.Context(), "q")).Next(t.Context()))), "work")
 }
-
-func (s suite) ADroppedQueueIsEmpty(t *testing.T) {
-	check(t, s.j.DropQueue(t.Context(), "never used"))
-	c := must(s.j.Consume(t.Context(), "q"))
-	check(t, s.j.Enqueue(t.Context(), "q", "old", []byte("old")))
-	check(t, s.j.Enqueue(t.Context(), "other", "k", nil))
-	must(must(s.j.Consume(t.Context(), "other")).Next(t.Context()))
-	check(t, s.j.DropQueue(t.Context(), "q"))
-	check(t, s.j.Enqueue(t.Context(), "q", "new", []byte("new")))
-	equal(t, string(must(c.Next(t.Context()))), "new")
-}

@@ -57,15 +57,10 @@ func (d *driver) warmUp() (err error) {
 }
 
 // offer puts those of the attempts that are unclaimed in their queues.
-func (d *driver) offer(ctx context.Context, attempts []*machine.Attempt) (err error) {
+func (d *driver) offer(ctx context.Context, attempts []*machine.Attempt) error {
 	for _, a := range attempts {
 		if a.Worker != nil {
 			continue
-		}
-		if d.state.Queue(a) == "" {
-			if d.workerExited, err = d.Worker.Ensure(); err != nil {
-				return err
-			}
 		}
 		u := a.Unit
 		scheduled := machine.UnitScheduled{Attempt: a.Number, Step: u.Step.Spec.ID, Index: u.Index, Unit: u.ID}
@@ -73,7 +68,12 @@ func (d *driver) offer(ctx context.Context, attempts []*machine.Attempt) (err er
 		if err != nil {
 			return err
 		}
-		if err := d.journal.Enqueue(ctx, d.queue(a), fmt.Sprintf("%s-%d", d.run.ID, a.Number), body); err != nil {
+		if queue := d.state.Queue(a); queue != "" {
+			err = d.journal.Enqueue(ctx, queue, fmt.Sprintf("%s-%d", d.run.ID, a.Number), body)
+		} else if d.workerExited, err = d.Worker.Ensure(); err == nil {
+			d.Worker.Offer(body)
+		}
+		if err != nil {
 			return err
 		}
 		crashpoint.At("driver.offered")

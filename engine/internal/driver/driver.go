@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"akm/engine/internal/history"
+	"akm/engine/internal/line"
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
 	"akm/internal/crashpoint"
@@ -30,8 +31,11 @@ const (
 
 // Worker is the driver's own worker, which has its environment.
 type Worker interface {
-	// Queue is the worker's private queue.
+	// Queue names the worker's private queue, and Offer adds to it.
 	Queue() string
+	Offer(body []byte)
+	// Listen hears what the worker sends to an address, which is not through the journal.
+	Listen(address string, hear line.Handler) (stop func())
 	// Ensure starts the worker unless it runs. The channel closes when it exits.
 	Ensure() (exited <-chan struct{}, err error)
 }
@@ -111,11 +115,12 @@ func Drive(interrupt context.Context, j *journal.Journal, run *history.Run, opti
 	defer d.tasks.Wait()
 	defer cancel()
 
-	stop, err := j.Listen(wire.RunAddress(run.ID), func(call journal.Call) { d.hear(ctx, call) })
+	stop, err := j.Listen(wire.RunAddress(run.ID), func(call journal.Call) { d.hear(ctx, call.Body, call.Reply) })
 	if err != nil {
 		return err
 	}
 	defer stop()
+	defer d.Worker.Listen(wire.RunAddress(run.ID), func(body []byte, send func([]byte)) { d.hear(ctx, body, send) })()
 	reconnected, stopWatching := j.Reconnects()
 	defer stopWatching()
 

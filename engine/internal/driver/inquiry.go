@@ -64,7 +64,7 @@ func (d *driver) investigate(ctx context.Context, worker machine.Process, tokens
 	// vouched means that the worker never began those that have no result.
 	vouched := history.Alive(d.journal, worker)
 	if vouched {
-		denial, err := wire.AskWorker(ctx, d.journal, worker.ID, wire.Inquiry{Run: d.run.ID, Attempts: gone, Stop: stop})
+		denial, err := wire.AskWorker(ctx, d.journal, worker.ID, wire.Inquiry{Run: d.run.ID, Attempts: gone, Stop: stop, Queue: d.Worker.Queue()})
 		if diag.CodeOf(err) == diag.Incompatible {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 
 // reply is owed once the record being gathered is durable.
 type reply struct {
-	call    journal.Call
+	send    func([]byte)
 	refusal string
 	late    []int
 	work    []*machine.Attempt
@@ -23,23 +23,23 @@ type reply struct {
 }
 
 // hear passes a message to the loop.
-func (d *driver) hear(ctx context.Context, call journal.Call) {
-	message, err := wire.Decode[wire.ToDriver](ctx, d.journal, d.run.ID, call.Body)
+func (d *driver) hear(ctx context.Context, body []byte, send func([]byte)) {
+	message, err := wire.Decode[wire.ToDriver](ctx, d.journal, d.run.ID, body)
 	d.post(ctx, func() error {
 		switch {
 		case err != nil:
-			d.owe(call).refusal = err.Error()
+			d.owe(send).refusal = err.Error()
 		case message.Claim != nil:
-			return d.claim(call, message.Claim)
+			return d.claim(send, message.Claim)
 		case message.Sent != nil:
 			return d.sent(*message.Sent)
 		case message.Delivery != nil:
-			return d.receive(call, message.Delivery)
+			return d.receive(send, message.Delivery)
 		case message.Stop != nil:
-			d.owe(call)
+			d.owe(send)
 			return d.requestStop(message.Stop.Cause)
 		case message.Answer != nil:
-			reply, refusal := d.owe(call), CheckAnswer(d.state, message.Answer.Step)
+			reply, refusal := d.owe(send), CheckAnswer(d.state, message.Answer.Step)
 			if refusal == nil {
 				return d.apply(machine.Event{ApprovalAnswered: message.Answer})
 			}
@@ -51,8 +51,8 @@ func (d *driver) hear(ctx context.Context, call journal.Call) {
 	})
 }
 
-func (d *driver) owe(call journal.Call) *reply {
-	r := &reply{call: call}
+func (d *driver) owe(send func([]byte)) *reply {
+	r := &reply{send: send}
 	d.replies = append(d.replies, r)
 	return r
 }
@@ -76,16 +76,16 @@ func CheckAnswer(s *machine.State, step string) error {
 
 // claim grants an attempt at most once. What this driver knows nothing of, it
 // leaves unanswered: it may have been replaced, and the message be its successor's.
-func (d *driver) claim(call journal.Call, claim *wire.Claim) error {
+func (d *driver) claim(send func([]byte), claim *wire.Claim) error {
 	a := d.state.Open(claim.Attempt)
 	switch {
 	case claim.Attempt > len(d.state.Attempts), a != nil && d.queue(a) != claim.Queue:
 		return nil
 	case a == nil || a.Worker != nil || d.state.Stopping != "":
-		d.owe(call)
+		d.owe(send)
 		return nil
 	}
-	return d.grant(d.owe(call), a, claim.Worker)
+	return d.grant(d.owe(send), a, claim.Worker)
 }
 
 func (d *driver) grant(r *reply, a *machine.Attempt, worker machine.Process) error {
@@ -101,14 +101,14 @@ func (d *driver) sent(sent machine.AttemptSent) error {
 }
 
 // receive acknowledges only what this driver's own records hold.
-func (d *driver) receive(call journal.Call, delivery *wire.Delivery) error {
+func (d *driver) receive(send func([]byte), delivery *wire.Delivery) error {
 	if slices.ContainsFunc(delivery.Reports, func(report wire.Report) bool {
 		ended := report.Ended
 		return ended == nil || ended.Attempt < 1 || ended.Attempt > len(d.state.Attempts) || d.state.Attempts[ended.Attempt-1].Worker == nil
 	}) {
 		return nil
 	}
-	r := d.owe(call)
+	r := d.owe(send)
 	for _, report := range delivery.Reports {
 		a := d.state.Attempts[report.Ended.Attempt-1]
 		r.wants, r.worker = delivery.Wants, *a.Worker
@@ -143,7 +143,7 @@ func (d *driver) respond(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.call.Reply(body)
+		r.send(body)
 		crashpoint.At("driver.replied")
 	}
 	return nil

@@ -63,9 +63,16 @@ func Decode[T any](ctx context.Context, j *journal.Journal, run string, data []b
 	return Decode[T](ctx, j, run, data)
 }
 
+// Carrier takes messages to other processes: the journal does, to any, and a
+// line to the one at its other end.
+type Carrier interface {
+	Call(ctx context.Context, address string, body []byte) ([]byte, error)
+	Send(address string, body []byte) error
+}
+
 // AskDriver sends a message to the run's driver, once, and returns its reply.
-func AskDriver(ctx context.Context, j *journal.Journal, run string, message ToDriver) (Reply, error) {
-	reply, err := ask[Reply](ctx, j, run, RunAddress(run), message)
+func AskDriver(ctx context.Context, j *journal.Journal, by Carrier, run string, message ToDriver) (Reply, error) {
+	reply, err := ask[Reply](ctx, j, by, run, RunAddress(run), message)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -80,27 +87,27 @@ func AskDriver(ctx context.Context, j *journal.Journal, run string, message ToDr
 }
 
 // TellDriver sends a message that has no reply.
-func TellDriver(ctx context.Context, j *journal.Journal, run string, message ToDriver) error {
+func TellDriver(ctx context.Context, j *journal.Journal, by Carrier, run string, message ToDriver) error {
 	body, err := Encode(ctx, j, run, message)
 	if err != nil {
 		return err
 	}
-	return j.Send(RunAddress(run), body)
+	return by.Send(RunAddress(run), body)
 }
 
 // AskWorker sends an inquiry, once, and returns the answer.
 func AskWorker(ctx context.Context, j *journal.Journal, worker string, inquiry Inquiry) (Denial, error) {
-	return ask[Denial](ctx, j, inquiry.Run, WorkerAddress(worker), inquiry)
+	return ask[Denial](ctx, j, j, inquiry.Run, WorkerAddress(worker), inquiry)
 }
 
-func ask[R, M any](ctx context.Context, j *journal.Journal, run, address string, message M) (reply R, err error) {
+func ask[R, M any](ctx context.Context, j *journal.Journal, by Carrier, run, address string, message M) (reply R, err error) {
 	body, err := Encode(ctx, j, run, message)
 	if err != nil {
 		return reply, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if body, err = j.Call(waiting, address, body); err != nil {
+	if body, err = by.Call(waiting, address, body); err != nil {
 		return reply, err
 	}
 	return Decode[R](ctx, j, run, body)

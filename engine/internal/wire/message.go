@@ -14,6 +14,14 @@ func RunAddress(run string) string { return "run-" + run }
 // WorkerAddress is where a worker listens.
 func WorkerAddress(worker string) string { return "worker-" + worker }
 
+// The addresses of an engine's own worker, on the line between them.
+const (
+	// StartAddress hears that the journal is open.
+	StartAddress = "start"
+	// OfferAddress is the worker's private queue.
+	OfferAddress = "offer"
+)
+
 // Offer is the copy of a unit-scheduled event that waits in a work queue.
 type Offer struct {
 	machine.UnitScheduled
@@ -101,6 +109,8 @@ type Inquiry struct {
 	Attempts []int  `json:"attempts"`
 	// Stop also has it stop them.
 	Stop bool `json:"stop,omitempty"`
+	// Queue is that of the asker's own worker.
+	Queue string `json:"queue"`
 }
 
 // Denial lists the attempts that a worker does not have, and now never starts.

@@ -85,7 +85,7 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 	job.Sending = func(sent ir.JSON) {
 		if w.keep(&report.Sent, sent, blobs) {
 			// The report repeats it, so this may fail.
-			_ = wire.TellDriver(ctx, w.journal, run, wire.ToDriver{Sent: &machine.AttemptSent{Attempt: work.Attempt, Sent: report.Sent}})
+			_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Sent: &machine.AttemptSent{Attempt: work.Attempt, Sent: report.Sent}})
 		}
 	}
 	result := runJob(w.executor, running, job)

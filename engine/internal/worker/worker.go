@@ -27,6 +27,8 @@ type Options struct {
 	// Self stays alive until Run returns.
 	Self  journal.Process
 	Queue string
+	// Owner is set for an engine's own worker, whose queue is not the journal's.
+	Owner *Owner
 	// Release, if set, is all that plans may read of the worker's secrets.
 	Release *execute.Release
 	// Concurrency bounds the attempts in hand. Zero leaves that to the plans,
@@ -64,6 +66,8 @@ type worker struct {
 	denied map[ticket]bool
 	// unsure has the runs whose records may have a claim that the worker never began.
 	unsure map[string]bool
+	// takenOver has those about which a driver has asked that is not the owner's.
+	takenOver map[string]bool
 }
 
 type ticket struct {
@@ -80,7 +84,7 @@ type holding struct {
 func Run(ctx context.Context, j *journal.Journal, options Options) error {
 	w := &worker{
 		Options: options, journal: j, self: machine.Process(options.Self), executor: execute.New(),
-		abort: ctx, held: map[ticket]*holding{}, denied: map[ticket]bool{}, unsure: map[string]bool{},
+		abort: ctx, held: map[ticket]*holding{}, denied: map[ticket]bool{}, unsure: map[string]bool{}, takenOver: map[string]bool{},
 	}
 	if w.Release != nil {
 		w.executor.Restrict(*w.Release)
@@ -110,6 +114,10 @@ func Run(ctx context.Context, j *journal.Journal, options Options) error {
 		case <-taking.Done():
 		}
 	})
+	if w.Owner != nil {
+		w.Owner.offers(taking, func(body []byte) { w.tasks.Go(func() { w.take(lasting, body) }) })
+		return nil
+	}
 	slots := make(chan struct{}, w.Concurrency)
 	for {
 		err := w.consume(taking, lasting, slots)
@@ -152,9 +160,7 @@ func (w *worker) consume(taking, lasting context.Context, slots chan struct{}) e
 			return err
 		}
 		w.tasks.Go(func() {
-			if err := w.take(lasting, body); err != nil && !errors.Is(err, journal.ErrNoListener) {
-				w.Log.Warn("offer dropped", "error", err)
-			}
+			w.take(lasting, body)
 			vacate()
 		})
 	}
@@ -162,21 +168,23 @@ func (w *worker) consume(taking, lasting context.Context, slots chan struct{}) e
 
 // take claims an offer and performs it. A claim that gets no answer is simply
 // dropped: if it was journaled, the driver's next inquiry finds that out.
-func (w *worker) take(ctx context.Context, body []byte) error {
+func (w *worker) take(ctx context.Context, body []byte) {
 	offer, err := wire.Decode[wire.Offer](ctx, w.journal, "", body)
-	if err != nil {
-		return err
+	var reply wire.Reply
+	if err == nil {
+		claim := wire.Claim{Attempt: offer.Attempt, Worker: w.self, Queue: w.Queue}
+		crashpoint.At("worker.claiming")
+		reply, err = w.ask(ctx, offer.Run, wire.ToDriver{Claim: &claim})
 	}
-	claim := wire.Claim{Attempt: offer.Attempt, Worker: w.self, Queue: w.Queue}
-	crashpoint.At("worker.claiming")
-	reply, err := w.ask(ctx, offer.Run, wire.ToDriver{Claim: &claim})
+	if err != nil && !errors.Is(err, journal.ErrNoListener) {
+		w.Log.Warn("offer dropped", "error", err)
+	}
 	w.performAll(ctx, offer.Run, reply.Work)
-	return err
 }
 
 // ask sends the run's driver a message whose reply may hold work.
 func (w *worker) ask(ctx context.Context, run string, message wire.ToDriver) (wire.Reply, error) {
-	reply, err := wire.AskDriver(ctx, w.journal, run, message)
+	reply, err := wire.AskDriver(ctx, w.journal, w.carrier(run), run, message)
 	if err != nil && !errors.Is(err, journal.ErrNoListener) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -233,6 +241,9 @@ func (w *worker) answer(ctx context.Context, call journal.Call) {
 	// sender sees this worker's protocol version.
 	inquiry, _ := wire.Decode[wire.Inquiry](ctx, w.journal, "", call.Body)
 	w.mu.Lock()
+	if w.Owner != nil && inquiry.Queue != w.Queue {
+		w.takenOver[inquiry.Run] = true
+	}
 	for _, n := range inquiry.Attempts {
 		t := ticket{inquiry.Run, n}
 		if h := w.held[t]; h == nil {

@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"akm/engine/internal/line"
+	"akm/engine/internal/wire"
+	"akm/journal"
+)
+
+// Owner is the engine whose own worker this process is.
+type Owner struct {
+	line    *line.Line
+	started chan struct{}
+
+	mu sync.Mutex
+	// take is nil unless the worker takes offers. Until then they wait in early.
+	take  func(offer []byte)
+	early [][]byte
+}
+
+// AwaitOwner returns once the owner has opened the journal, so that the two do
+// not each start a host. It returns nil if the owner leaves first.
+func AwaitOwner() (*Owner, error) {
+	l, err := line.Inherited()
+	if err != nil {
+		return nil, err
+	}
+	o := &Owner{line: l, started: make(chan struct{})}
+	start := sync.OnceFunc(func() { close(o.started) })
+	handlers := map[string]line.Handler{
+		wire.StartAddress: func([]byte, func([]byte)) { start() },
+		wire.OfferAddress: o.hear,
+	}
+	go l.Serve(func(address string) line.Handler { return handlers[address] })
+	select {
+	case <-o.started:
+		return o, nil
+	case <-l.Closed():
+		return nil, nil
+	}
+}
+
+// Gone ends when the owner has closed its engine, or died.
+func (o *Owner) Gone() <-chan struct{} { return o.line.Closed() }
+
+func (o *Owner) hear(offer []byte, _ func([]byte)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.take == nil {
+		o.early = append(o.early, offer)
+	} else {
+		o.take(offer)
+	}
+}
+
+// offers calls take, which must not block, for each offer until ctx ends.
+func (o *Owner) offers(ctx context.Context, take func([]byte)) {
+	o.mu.Lock()
+	for _, offer := range o.early {
+		if ctx.Err() == nil {
+			take(offer)
+		}
+	}
+	o.take, o.early = take, nil
+	o.mu.Unlock()
+
+	<-ctx.Done()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// The owner makes them again once this worker has exited.
+	o.take = func([]byte) {}
+}
+
+// carrier returns the way to a run's driver. An owner that was replaced while
+// suspended would not say that it no longer listens.
+func (w *worker) carrier(run string) wire.Carrier {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.Owner == nil || w.takenOver[run] {
+		return w.journal
+	}
+	return ownerFirst{w.Owner.line, w.journal}
+}
+
+// ownerFirst goes through the journal to a driver that is not the owner's.
+type ownerFirst struct{ line, journal wire.Carrier }
+
+func (c ownerFirst) Call(ctx context.Context, address string, body []byte) ([]byte, error) {
+	reply, err := c.line.Call(ctx, address, body)
+	if errors.Is(err, journal.ErrNoListener) {
+		return c.journal.Call(ctx, address, body)
+	}
+	return reply, err
+}
+
+func (c ownerFirst) Send(address string, body []byte) error {
+	if c.line.Send(address, body) == nil {
+		return nil
+	}
+	return c.journal.Send(address, body)
+}

@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"akm/engine/internal/line"
+	"akm/engine/internal/wire"
+	"akm/internal/diag"
+	"akm/journal"
+)
+
+// maxFailedStarts workers in a row that exit with an error make a drive give up.
+const maxFailedStarts = 3
+
+// ownWorker is the detached child that performs the attempts of an engine's
+// runs, with the engine's environment. It outlives a driver that is killed.
+type ownWorker struct {
+	options journal.Options
+	queue   string
+
+	mu sync.Mutex
+	// line and exited are nil while there is no child.
+	line   *line.Line
+	exited chan struct{}
+	// started means that the child has been told that the journal is open.
+	started   bool
+	failures  int
+	listeners map[string]*line.Handler
+}
+
+func newOwnWorker(options journal.Options) *ownWorker {
+	return &ownWorker{options: options, queue: journal.NewID(), listeners: map[string]*line.Handler{}}
+}
+
+func (w *ownWorker) Queue() string { return w.queue }
+
+func (w *ownWorker) Offer(body []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.line != nil {
+		_ = w.line.Send(wire.OfferAddress, body) // When the child exits, its offers are made again.
+	}
+}
+
+// Listen replaces any listener on the address, as a driver does the one before it.
+func (w *ownWorker) Listen(address string, hear line.Handler) (stop func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.listeners[address] = &hear
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.listeners[address] == &hear {
+			delete(w.listeners, address)
+		}
+	}
+}
+
+func (w *ownWorker) listener(address string) line.Handler {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if hear := w.listeners[address]; hear != nil {
+		return *hear
+	}
+	return nil
+}
+
+func (w *ownWorker) Ensure() (<-chan struct{}, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.line == nil {
+		if w.failures >= maxFailedStarts {
+			w.failures = 0
+			return nil, diag.Errorf(diag.JournalFailed, "the worker process keeps failing").
+				WithHint("See %s, then resume the run.", workerLogPath(w.options.Dir))
+		}
+		if err := w.spawn(); err != nil {
+			return nil, fmt.Errorf("starting the worker: %w", err)
+		}
+	}
+	if !w.started {
+		w.started = true
+		_ = w.line.Send(wire.StartAddress, nil) // It fails only as the child exits.
+	}
+	return w.exited, nil
+}
+
+// spawn starts a child, which does nothing until Ensure is called.
+func (w *ownWorker) spawn() error {
+	cmd, err := w.command()
+	if err != nil {
+		return err
+	}
+	l, far, err := line.New()
+	if err != nil {
+		return err
+	}
+	cmd.ExtraFiles = far
+	err = cmd.Start()
+	for _, f := range far {
+		_ = f.Close()
+	}
+	if err != nil {
+		l.Close()
+		return err
+	}
+	exited := make(chan struct{})
+	w.line, w.exited, w.started = l, exited, false
+	// The worker may outlive this process, so nothing waits for this goroutine.
+	go func() {
+		l.Serve(w.listener)
+		_ = cmd.Wait()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.failures++; cmd.ProcessState.ExitCode() <= 0 {
+			w.failures = 0
+		}
+		w.line, w.exited = nil, nil
+		close(exited)
+	}()
+	return nil
+}
+
+func (w *ownWorker) command() (*exec.Cmd, error) {
+	dir, err := filepath.Abs(w.options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	program := w.options.Executable
+	if program == "" {
+		if program, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	cmd := exec.Command(program, workerArg, dir, w.queue)
+	// The address may hold a password, which arguments would show to everyone.
+	cmd.Env = append(os.Environ(), w.options.Cluster.Environ()...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
+
+func (w *ownWorker) dismiss() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.line != nil {
+		w.line.Close()
+	}
+}
