@@ -117,7 +117,7 @@ func TestATornTailIsNoDamage(t *testing.T) {
 	e.abandon(j)
 	edit(t, e.file(layout.Records, "msgs", "1.blk"), func(b []byte) []byte { return b[:len(b)-40] })
 	// A write that a crash cut short was never acknowledged.
-	j.receipts.Remove(countReceipt(run))
+	j.counts.Remove(countReceipt(run))
 	j = e.open()
 	must(j.Append(t.Context(), head, record(run, 3)))
 	equal(t, len(must(readRun(t, j, run))), 3)

@@ -48,7 +48,7 @@ func (j *Journal) PutEntry(ctx context.Context, e Entry) error {
 		last, won, err = j.link.Swap(ctx, layout.Index, subject, last.Seq, data)
 	}
 	if err == nil && j.notedCount(e.Run) <= e.Head.Count {
-		j.receipts.Remove(countReceipt(e.Run))
+		j.counts.Remove(countReceipt(e.Run))
 	}
 	return err
 }

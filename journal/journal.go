@@ -62,6 +62,8 @@ type Journal struct {
 	lives lifelock.Dir
 	// receipts is zero unless the store is embedded.
 	receipts receipt.Dir
+	// counts writes the receipt that each record has.
+	counts   receipt.Pad
 	blobTurn *semaphore.Weighted
 	// cluster is nil if the store is embedded.
 	cluster *membership
@@ -105,6 +107,7 @@ func Open(ctx context.Context, o Options) (*Journal, error) {
 		return openCluster(ctx, dir, o)
 	}
 	j := &Journal{dir: dir, lives: lifelock.In(dir), receipts: receipt.In(dir), blobTurn: semaphore.NewWeighted(blobPartsInFlight)}
+	j.counts.Dir = j.receipts
 	j.link, err = link.Open(ctx, link.Server{
 		Connect: func(ctx context.Context, options ...nats.Option) (*nats.Conn, error) {
 			return j.connect(ctx, o.Executable, options)
@@ -145,12 +148,14 @@ func (j *Journal) connect(ctx context.Context, executable string, options []nats
 // Close hangs up. The host exits by itself some time after its last client.
 func (j *Journal) Close() error {
 	j.link.Close()
+	j.counts.Close()
 	return nil
 }
 
 // StopHost closes j, asks the host to exit and returns once it has. Any other
 // client starts a new one.
 func (j *Journal) StopHost(ctx context.Context) error {
+	defer j.counts.Close()
 	if j.cluster != nil {
 		j.link.Close()
 		return diag.Errorf(diag.InvalidFlagValue, "the journal is at %s, so akm runs no host", j.cluster.servers.Name).

@@ -26,7 +26,7 @@ func (j *Journal) Prune(ctx context.Context, run string, after Head) error {
 	if _, err := decodeRecord(run, last.Data); !errors.Is(err, ErrPruned) {
 		return fmt.Errorf("prune run %s: %w", run, ErrFenced)
 	}
-	j.receipts.Remove(countReceipt(run))
+	j.counts.Remove(countReceipt(run))
 	j.receipts.Remove(inboxReceipts(run))
 	for _, part := range []struct {
 		stream, filter string

@@ -19,7 +19,7 @@ func inboxReceipt(run string, attempt int) string {
 
 // noteCount covers the records that follow a run's indexed head.
 func (j *Journal) noteCount(run string, count uint64) {
-	j.receipts.Put(countReceipt(run), binary.BigEndian.AppendUint64(nil, count))
+	j.counts.Put(countReceipt(run), binary.BigEndian.AppendUint64(nil, count))
 }
 
 // notedCount returns a number of records that the run is known to have had.

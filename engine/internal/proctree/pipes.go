@@ -7,99 +7,124 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-// pipes connects a command's standard streams.
+const (
+	// drainGrace is how long a program's output may stay open after it has exited.
+	drainGrace = 2 * time.Second
+	// exitCheck is how soon an exit is noticed that leaves the output open.
+	exitCheck = 200 * time.Millisecond
+	// maxPipe is the most that a pipe can be made to hold.
+	maxPipe = 1 << 20
+	// closed stands for a descriptor that is not open. Poll passes over it.
+	closed = -1
+)
+
+// pipes connects a command's standard streams. Those of its output are bare
+// descriptors: enrolling them with Go's poller, and a goroutine to read each,
+// would cost a short step about as much as the rest of its set-up.
 type pipes struct {
-	// stdin is nil unless there is text to write.
-	stdin, stdout, stderr *os.File
-	child                 [3]*os.File
+	// input is nil unless there is text to write.
+	input      *os.File
+	childInput *os.File
+	// output and childOutput are the two ends of stdout and of stderr.
+	output      [2]unix.PollFd
+	childOutput [2]int
 }
 
+var nullDevice = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
+
+// open must be followed by close, even if it fails.
 func (p *pipes) open(c Command) (err error) {
 	switch {
 	case c.Stdin != "":
-		p.child[0], p.stdin, err = os.Pipe()
+		p.childInput, p.input, err = os.Pipe()
 	case c.StdinFile != nil:
-		p.child[0] = c.StdinFile
+		p.childInput = c.StdinFile
 	default:
-		p.child[0], err = nullDevice()
+		p.childInput, err = nullDevice()
 	}
-	if err == nil {
-		p.stdout, p.child[1], err = os.Pipe()
-	}
-	if err == nil {
-		p.stderr, p.child[2], err = os.Pipe()
+	for i := range p.output {
+		ends := []int{closed, closed}
+		if err == nil {
+			err = pipe(ends)
+		}
+		if err != nil {
+			ends = []int{closed, closed}
+		}
+		p.output[i], p.childOutput[i] = unix.PollFd{Fd: int32(ends[0]), Events: unix.POLLIN}, ends[1]
 	}
 	return err
 }
 
+func (p *pipes) child() []uintptr {
+	return []uintptr{p.childInput.Fd(), uintptr(p.childOutput[0]), uintptr(p.childOutput[1])}
+}
+
 func (p *pipes) closeChild() {
-	if p.stdin != nil {
-		closeAll(p.child[0])
+	if p.input != nil {
+		_ = p.childInput.Close()
 	}
-	closeAll(p.child[1:]...)
+	shut(&p.childOutput[0])
+	shut(&p.childOutput[1])
 }
 
 func (p *pipes) close() {
 	p.closeChild()
-	closeAll(p.stdin, p.stdout, p.stderr)
+	_ = p.input.Close() // It may be nil, or closed already.
+	shut(&p.output[0].Fd)
+	shut(&p.output[1].Fd)
 }
 
-// closeAll takes files that are nil or closed already.
-func closeAll(files ...*os.File) {
-	for _, f := range files {
-		_ = f.Close()
+func shut[FD int | int32](fd *FD) {
+	if *fd != closed {
+		_ = syscall.Close(int(*fd))
+		*fd = closed
 	}
-}
-
-// expire ends writing now, and reading at the deadline.
-func (p *pipes) expire(deadline time.Time) {
-	closeAll(p.stdin)
-	_ = p.stdout.SetReadDeadline(deadline)
-	_ = p.stderr.SetReadDeadline(deadline)
 }
 
 type buffer [32 << 10]byte
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
-// maxPipe is the most that a pipe can be made to hold.
-const maxPipe = 1 << 20
-
-// drain copies a pipe to w, and reports whether it reached the end.
-func drain(pipe *os.File, w io.Writer) bool {
-	buf, _ := buffers.Get().(*buffer)
-	defer buffers.Put(buf)
-	for {
-		n, err := pipe.Read(buf[:])
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return drainRest(pipe, w, buf[:])
+// drain copies the output until it ends, or for drainGrace after over has
+// reported true. It reports whether stdout ended.
+func (p *pipes) drain(stdout, stderr io.Writer, over func() bool) bool {
+	to := [2]io.Writer{stdout, stderr}
+	copyFor := func(d time.Duration) {
+		for until := time.Now().Add(d); p.flowing() && d > time.Millisecond; d = time.Until(until) {
+			p.copySome(to, d)
 		}
-		if err != nil {
-			return true
-		}
-		_, _ = w.Write(buf[:n])
 	}
+	for copyFor(exitCheck); p.flowing() && !over(); {
+		copyFor(exitCheck)
+	}
+	copyFor(drainGrace)
+	// The time can pass because a writer is slow, which says nothing of whether a pipe is held open.
+	for reads := 0; p.flowing() && reads <= maxPipe/len(buffer{}); reads++ {
+		p.copySome(to, 0)
+	}
+	return p.output[0].Fd == closed
 }
 
-// drainRest copies what the pipe holds without waiting for more. A deadline can
-// pass because w is slow, which says nothing of whether the pipe is held open.
-func drainRest(pipe *os.File, w io.Writer, buf []byte) (ended bool) {
-	conn, err := pipe.SyscallConn()
-	if err != nil {
-		return false
+func (p *pipes) flowing() bool { return p.output[0].Fd != closed || p.output[1].Fd != closed }
+
+// copySome waits for output, and reads once from each pipe that has some or has ended.
+func (p *pipes) copySome(to [2]io.Writer, wait time.Duration) {
+	if _, err := unix.Poll(p.output[:], int(wait.Milliseconds())); err != nil {
+		return // A signal came.
 	}
-	_ = conn.Control(func(fd uintptr) {
-		for total := 0; total <= maxPipe; {
-			n, err := syscall.Read(int(fd), buf)
-			if err != nil || n == 0 {
-				ended = err == nil
-				return
+	buf, _ := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
+	for i := range p.output {
+		if end := &p.output[i]; end.Revents != 0 {
+			if n, err := syscall.Read(int(end.Fd), buf[:]); n > 0 {
+				_, _ = to[i].Write(buf[:n])
+			} else if !errors.Is(err, syscall.EINTR) {
+				shut(&end.Fd)
 			}
-			_, _ = w.Write(buf[:n])
-			total += n
 		}
-	})
-	return ended
+	}
 }

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"akm/internal/crashpoint"
 )
@@ -20,9 +19,6 @@ import (
 // Variable lists the tokens of the trees that a process is in, outermost first
 // and separated by spaces.
 const Variable = "AKM_ATTEMPT"
-
-// drainGrace is how long a program's output may stay open after it has exited.
-const drainGrace = 2 * time.Second
 
 // Tree is the processes of one token. It runs one command at a time.
 type Tree struct {
@@ -52,7 +48,7 @@ type Command struct {
 	// StdinFile, or else the null device.
 	Stdin     string
 	StdinFile *os.File
-	// Stdout and Stderr are written concurrently, and must not fail.
+	// Stdout and Stderr are written by the caller of Run, and must not fail.
 	Stdout, Stderr io.Writer
 }
 
@@ -67,8 +63,6 @@ type Exit struct {
 	StdoutHeld bool
 }
 
-var nullDevice = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
-
 // Run runs c in a process group of its own. If ctx ends first it kills the tree.
 // An error means that the program did not start.
 func (t *Tree) Run(ctx context.Context, c Command) (Exit, error) {
@@ -81,7 +75,7 @@ func (t *Tree) Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{}, fmt.Errorf("opening pipes: %w", err)
 	}
 	crashpoint.At("worker.spawning")
-	leader, err := t.start(c, streams.child)
+	err := t.start(c, streams.child())
 	streams.closeChild()
 	if err != nil {
 		return Exit{}, err
@@ -89,62 +83,82 @@ func (t *Tree) Run(ctx context.Context, c Command) (Exit, error) {
 	defer unbrand(t.token)
 	crashpoint.At("worker.spawned")
 
-	var (
-		exit    Exit
-		copying sync.WaitGroup
-	)
-	copying.Go(func() { exit.StdoutHeld = !drain(streams.stdout, c.Stdout) })
-	copying.Go(func() { drain(streams.stderr, c.Stderr) })
-	if streams.stdin != nil {
-		copying.Go(func() {
+	if streams.input != nil {
+		var feeding sync.WaitGroup
+		defer feeding.Wait()
+		defer streams.input.Close()
+		feeding.Go(func() {
 			// A program may exit without reading its input.
-			_, _ = streams.stdin.WriteString(c.Stdin)
-			_ = streams.stdin.Close()
+			_, _ = streams.input.WriteString(c.Stdin)
+			_ = streams.input.Close()
 		})
 	}
+	exit, err := t.follow(ctx, c, &streams)
+	if err != nil {
+		return exit, fmt.Errorf("waiting for %s: %w", c.Argv[0], err)
+	}
+	return exit, nil
+}
 
+// follow copies the leader's output, and reaps it.
+func (t *Tree) follow(ctx context.Context, c Command, streams *pipes) (exit Exit, err error) {
 	killed := make(chan struct{})
 	spare := context.AfterFunc(ctx, func() {
 		defer close(killed)
 		// The caller's own Kill reports those that could not be signalled.
 		_ = t.Kill()
 	})
-	state, err := leader.Wait()
-	t.reaped.Store(true)
-	crashpoint.At("worker.exited")
-	if exit.Stopped = !spare(); exit.Stopped {
+	var status syscall.WaitStatus
+	reap := func(options int) bool {
+		for !t.reaped.Load() {
+			var pid int
+			if pid, err = syscall.Wait4(t.leader, &status, options, nil); errors.Is(err, syscall.EINTR) {
+				continue
+			} else if pid == 0 && err == nil {
+				return false
+			}
+			t.reaped.Store(true)
+			crashpoint.At("worker.exited")
+			exit.Stopped = !spare()
+		}
+		return true
+	}
+	exit.StdoutHeld = !streams.drain(c.Stdout, c.Stderr, func() bool {
+		// Those that are being killed may still have something to say.
+		select {
+		case <-killed:
+			return reap(syscall.WNOHANG)
+		default:
+			return reap(syscall.WNOHANG) && !exit.Stopped
+		}
+	})
+	if reap(0); exit.Stopped {
 		<-killed
 	}
-	streams.expire(time.Now().Add(drainGrace))
-	copying.Wait()
-	if err != nil {
-		return exit, fmt.Errorf("waiting for %s: %w", c.Argv[0], err)
-	}
-	exit.Code = state.ExitCode()
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+	if exit.Code = status.ExitStatus(); status.Signaled() {
 		exit.Code, exit.Signal = 128+int(status.Signal()), status.Signal()
 	}
-	return exit, nil
+	return exit, err
 }
 
-func (t *Tree) start(c Command, stdio [3]*os.File) (*os.Process, error) {
+func (t *Tree) start(c Command, stdio []uintptr) error {
 	path, err := LookPath(c.Argv[0], c.Env, c.Dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	tokens := strings.TrimSpace(os.Getenv(Variable) + " " + t.token)
-	leader, err := startBranded(t.token, path, c.Argv, &os.ProcAttr{
+	leader, err := startBranded(t.token, path, c.Argv, &syscall.ProcAttr{
 		Dir:   c.Dir,
 		Env:   append(c.Env[:len(c.Env):len(c.Env)], Variable+"="+tokens),
-		Files: stdio[:],
+		Files: stdio,
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
-		return nil, explainStart(path, c.Dir, err)
+		return explainStart(path, c.Dir, err)
 	}
-	t.leader = leader.Pid
+	t.leader = leader
 	t.reaped.Store(false)
-	return leader, nil
+	return nil
 }
 
 // explainStart names the real cause of the errors that exec reports misleadingly.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,16 +16,27 @@ func brandPath(token string) string { return filepath.Join(os.TempDir(), "akm-br
 
 func (id identity) String() string { return fmt.Sprintf("%d.%d", id.pid, id.start) }
 
-func startBranded(token, path string, argv []string, attr *os.ProcAttr) (*os.Process, error) {
-	leader, err := os.StartProcess(path, argv, attr)
-	if err != nil {
-		return nil, err
+func startBranded(token, path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+	if pid, err = syscall.ForkExec(path, argv, attr); err != nil {
+		return 0, err
 	}
-	if p, ok := lookup(leader.Pid); ok {
+	if p, ok := lookup(pid); ok {
 		// The program is running by now, and can still be found by its environment.
 		_ = os.Symlink(p.String(), brandPath(token))
 	}
-	return leader, nil
+	return pid, nil
+}
+
+// pipe makes one that no other child inherits.
+func pipe(ends []int) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := syscall.Pipe(ends); err != nil {
+		return err
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	return nil
 }
 
 func unbrand(token string) { _ = os.Remove(brandPath(token)) }

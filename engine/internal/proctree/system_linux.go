@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,7 +17,7 @@ import (
 // inherit as this descriptor. It is above those that POSIX shells let scripts use.
 const brandFD = 19
 
-func startBranded(token, path string, argv []string, attr *os.ProcAttr) (*os.Process, error) {
+func startBranded(token, path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
 	fd, err := unix.MemfdCreate("akm-"+ID(token), unix.MFD_CLOEXEC)
 	if err == nil && fd == brandFD {
 		// There, another attempt's child would seem to carry it between fork and exec.
@@ -24,16 +25,16 @@ func startBranded(token, path string, argv []string, attr *os.ProcAttr) (*os.Pro
 		_ = unix.Close(brandFD)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("creating a memory file: %w", err)
+		return 0, fmt.Errorf("creating a memory file: %w", err)
 	}
-	brand := os.NewFile(uintptr(fd), "brand")
-	defer closeAll(brand)
-	files := make([]*os.File, brandFD+1)
-	copy(files, attr.Files)
-	files[brandFD] = brand
-	attr.Files = files
-	return os.StartProcess(path, argv, attr)
+	defer shut(&fd)
+	const none = ^uintptr(0)
+	attr.Files = append(append(attr.Files, slices.Repeat([]uintptr{none}, brandFD-len(attr.Files))...), uintptr(fd))
+	return syscall.ForkExec(path, argv, attr)
 }
+
+// pipe makes one that no other child inherits.
+func pipe(ends []int) error { return syscall.Pipe2(ends, syscall.O_CLOEXEC) }
 
 // unbrand has nothing to do: the brand goes with the last process that has it.
 func unbrand(string) {}

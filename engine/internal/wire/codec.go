@@ -3,10 +3,11 @@ package wire
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/segmentio/encoding/json"
 
 	"akm/engine/internal/history"
 	"akm/internal/diag"
@@ -44,7 +45,8 @@ func Encode[T any](ctx context.Context, j *journal.Journal, run string, message 
 	return ir.Encode(envelope[T]{Version: version, Blob: hash})
 }
 
-// Decode unpacks what Encode made.
+// Decode unpacks what Encode made. Its library is quicker than the standard one,
+// but could not encode, since it does not know omitzero.
 func Decode[T any](ctx context.Context, j *journal.Journal, run string, data []byte) (message T, err error) {
 	e := envelope[T]{Message: &message}
 	err = json.Unmarshal(data, &e)

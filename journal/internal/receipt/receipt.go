@@ -31,12 +31,18 @@ func In(dir string) Dir { return Dir(filepath.Join(dir, Folder)) }
 
 // Put writes a receipt. Its name may start with one directory.
 func (d Dir) Put(name string, data []byte) {
+	if fd, ok := d.open(name); ok {
+		write(fd, data)
+		_ = unix.Close(fd)
+	}
+}
+
+// open gives a bare descriptor, since an os.File would triple the system calls.
+func (d Dir) open(name string) (fd int, ok bool) {
 	if d == "" {
-		return
+		return 0, false
 	}
 	path := filepath.Join(string(d), name)
-	// It is overwritten in place, since some file systems flush what is truncated or renamed.
-	// Each record has a receipt, and an os.File would triple the system calls.
 	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_CLOEXEC
 	fd, err := unix.Open(path, flags, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -44,13 +50,14 @@ func (d Dir) Put(name string, data []byte) {
 		_, _ = os.Mkdir(string(d), 0o700), os.Mkdir(filepath.Dir(path), 0o700)
 		fd, err = unix.Open(path, flags, 0o600)
 	}
-	if err != nil {
-		return
-	}
-	defer func() { _ = unix.Close(fd) }()
+	return fd, err == nil
+}
+
+// write overwrites in place, since some file systems flush what is truncated or renamed.
+func write(fd int, data []byte) {
 	content := append(binary.BigEndian.AppendUint32(make([]byte, 4, headerBytes+len(data)), uint32(len(data))), data...)
 	binary.BigEndian.PutUint32(content, crc32.ChecksumIEEE(content[4:]))
-	_, _ = unix.Write(fd, content)
+	_, _ = unix.Pwrite(fd, content, 0)
 }
 
 // Get returns a receipt, or nil if there is no sound one.
