@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"akm/internal/lazy"
-
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/internal/secret"
 )
 

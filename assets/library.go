@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"golang.org/x/text/unicode/norm"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/ir"
 )
 

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/assets/internal/frontmatter"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/internal/opt"
 	"akm/ir"
 )

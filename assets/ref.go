@@ -6,11 +6,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"akm/internal/lazy"
-
 	"golang.org/x/text/unicode/norm"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 // Ref names an asset: [bundle//]conceptId[#fragment].

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"akm/internal/lazy"
-
 	"akm/internal/opt"
 	"akm/ir"
 )

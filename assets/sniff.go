@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"path"
 
-	"akm/internal/lazy"
-
 	"akm/assets/internal/frontmatter"
+	"akm/internal/lazy"
 )
 
 // These match lines rather than parse YAML, so that a file with a syntax error

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/assets/internal/frontmatter"
+	"akm/internal/lazy"
 	"akm/ir"
 )
 

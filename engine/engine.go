@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 
 	"akm/engine/internal/history"
 	"akm/internal/convoy"
@@ -22,11 +23,31 @@ type Engine struct {
 
 // Open connects to the journal, starting its host if none runs.
 func Open(ctx context.Context, options journal.Options) (*Engine, error) {
+	return open(ctx, options, newOwnWorker(options))
+}
+
+// OpenToDrive is Open for a caller that is about to drive a run. The engine's
+// worker starts beside the host, and not only when the first step needs it.
+func OpenToDrive(ctx context.Context, options journal.Options) (*Engine, error) {
+	worker := newOwnWorker(options)
+	var spawning sync.WaitGroup
+	spawning.Go(worker.prepare)
+	e, err := open(ctx, options, worker)
+	if spawning.Wait(); err != nil {
+		worker.dismiss()
+		return nil, err
+	}
+	// A step that needs the worker tries again, and reports a failure.
+	_, _ = worker.Ensure()
+	return e, nil
+}
+
+func open(ctx context.Context, options journal.Options, worker *ownWorker) (*Engine, error) {
 	j, err := journal.Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{journal: j, options: options, worker: newOwnWorker(options)}
+	e := &Engine{journal: j, options: options, worker: worker}
 	// If this fails, as on a full disk, the runs are still there and the next Open tries again.
 	_ = j.MendIndex(ctx, func(id string) error { return e.reindex(ctx, id) })
 	return e, nil

@@ -90,6 +90,13 @@ func (w *ownWorker) Ensure() (<-chan struct{}, error) {
 	return w.exited, nil
 }
 
+// prepare spares the first Ensure the wait for a program to start.
+func (w *ownWorker) prepare() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_ = w.spawn()
+}
+
 // spawn starts a child, which does nothing until Ensure is called.
 func (w *ownWorker) spawn() error {
 	cmd, err := w.command()

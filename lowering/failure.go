@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"akm/internal/lazy"
-
 	"akm/ir"
 )
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"akm/internal/lazy"
-
 	"akm/ir"
 )
 

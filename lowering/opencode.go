@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"akm/internal/lazy"
-
 	"akm/ir"
 )
 

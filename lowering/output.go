@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"akm/internal/lazy"
-
 	"akm/ir"
 )
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"akm/internal/lazy"
-
 	"akm/ir"
 )
 

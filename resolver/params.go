@@ -11,9 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"akm/internal/lazy"
-
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/internal/secret"
 	"akm/ir"
 	"akm/schemas"

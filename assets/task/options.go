@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
+	"akm/internal/lazy"
 	"akm/ir"
 )
 

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
+	"akm/internal/lazy"
 	"akm/internal/secret"
 	"akm/ir"
 )

@@ -4,14 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 // body is what follows a Markdown workflow's frontmatter.

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
+	"akm/internal/lazy"
 	"akm/internal/opt"
 	"akm/ir"
 )

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
+	"akm/internal/lazy"
 )
 
 const (

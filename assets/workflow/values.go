@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"akm/internal/lazy"
-
 	"akm/assets/internal/yamldoc"
+	"akm/internal/lazy"
 )
 
 const (

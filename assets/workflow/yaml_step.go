@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
+	"akm/internal/lazy"
 	"akm/internal/opt"
 	"akm/internal/secret"
 	"akm/ir"

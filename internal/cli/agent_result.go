@@ -37,6 +37,7 @@ func (a *app) runOnce(ctx context.Context, plan *ir.Plan) error {
 	if err != nil {
 		return err
 	}
+	a.driving = true
 	return a.withEngine(ctx, func(e *engine.Engine) error {
 		began := time.Now()
 		report, status, err := interruptible(ctx, func(ctx context.Context) (*engine.Report, error) {

@@ -20,6 +20,8 @@ type app struct {
 	title string
 	// background is nil unless `akm mcp` started this process to drive a run.
 	background *background
+	// driving is set by a command that is about to drive a run, before it opens the engine.
+	driving bool
 
 	// stdout is for a command that streams text. It is cleaned if it is a terminal.
 	stdout io.Writer

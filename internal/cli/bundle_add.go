@@ -9,12 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"github.com/spf13/cobra"
 
 	"akm/internal/config"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/resolver"
 )
 

@@ -26,7 +26,11 @@ func (a *app) withEngine(ctx context.Context, use func(*engine.Engine) error) er
 	if err != nil {
 		return err
 	}
-	e, err := engine.Open(ctx, options)
+	open := engine.Open
+	if a.driving {
+		open = engine.OpenToDrive
+	}
+	e, err := open(ctx, options)
 	if err != nil {
 		return err
 	}

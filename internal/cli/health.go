@@ -7,12 +7,11 @@ import (
 	"strconv"
 	"time"
 
-	"akm/internal/lazy"
-
 	"github.com/spf13/cobra"
 
 	"akm/internal/diag"
 	"akm/internal/health"
+	"akm/internal/lazy"
 )
 
 func (a *app) healthCommand() *cobra.Command {

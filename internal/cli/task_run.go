@@ -56,6 +56,7 @@ after that. Each call starts a new run, which is journaled like a workflow's.`,
 		for _, warning := range task.Warnings {
 			a.warnf("%s", warning)
 		}
+		a.driving = true
 		return a.withEngine(cmd.Context(), func(e *engine.Engine) error {
 			id, err := a.startByHand(cmd.Context(), e, task, open)
 			if err != nil {

@@ -6,12 +6,11 @@ import (
 	"io"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 // enforceUsage gives every way to misuse cmd, or a command under it, a coded error.

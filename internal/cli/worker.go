@@ -14,12 +14,11 @@ import (
 	"syscall"
 	"time"
 
-	"akm/internal/lazy"
-
 	"github.com/spf13/cobra"
 
 	"akm/engine"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/internal/metrics"
 	"akm/internal/monitor"
 )

@@ -11,13 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"github.com/spf13/cobra"
 
 	"akm/assets"
 	"akm/assets/workflow"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/resolver"
 )
 

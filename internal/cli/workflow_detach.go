@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"io"
 
-	"akm/internal/lazy"
-
 	"akm/engine"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/ir"
 	"akm/journal"
 	"akm/resolver"

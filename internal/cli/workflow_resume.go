@@ -23,6 +23,7 @@ No source file, config or model map is read.`,
 			if err := flags.check(cmd); err != nil {
 				return err
 			}
+			a.driving = true
 			return a.withRun(cmd.Context(), args[0], func(e *engine.Engine, id string) error {
 				spell := spell{app: a, engine: e, flags: flags, withStatus: true}
 				return spell.run(cmd.Context(), func(ctx context.Context, drive engine.Drive) (*engine.Report, error) {

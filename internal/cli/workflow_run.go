@@ -12,6 +12,7 @@ import (
 	"akm/engine"
 	"akm/internal/diag"
 	"akm/ir"
+	"akm/journal"
 	"akm/resolver"
 )
 
@@ -53,6 +54,7 @@ from its frozen plan. --new starts another.`,
 			return err
 		}
 		r.cmd, r.target, r.params = cmd, args[0], open
+		a.driving = !r.detach && !r.scheduled
 		switch err := r.checkStart(); {
 		case err != nil:
 			return err
@@ -96,44 +98,51 @@ func (r *workflowRun) byRef(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var unfinished string
-	if !r.fresh {
-		ref, err := r.app.workflowRef(r.target)
-		if err != nil {
-			return err
-		}
-		// The active run is looked for first, since its source may no longer parse.
-		continued := false
-		err = r.app.withStore(ctx, nil, func(e *engine.Engine) error {
-			last, err := e.Latest(ctx, scope, ref)
-			switch {
-			case last == nil:
-				return err
-			case last.Status == engine.Active:
-				continued = true
-				return r.rejoin(ctx, e, last)
-			case last.Status != engine.Completed && last.StoppedBy != engine.ByAbandon:
-				unfinished = fmt.Sprintf("starting a new run; the last one is %s, and `akm workflow resume %s` would keep its finished steps", last.Status, last.ID)
-			}
-			return nil
-		})
-		if continued || err != nil {
-			return err
-		}
-	}
-
-	plan, params, err := r.freezeNew()
+	options, err := r.app.journalOptions()
 	if err != nil {
 		return err
 	}
-	if unfinished != "" {
-		r.warn(unfinished)
+	if r.fresh || !journal.Exists(options) {
+		// A workflow that does not freeze leaves no store behind.
+		start, err := r.newStart(scope)
+		if err != nil {
+			return err
+		}
+		return r.app.withEngine(ctx, func(e *engine.Engine) error { return r.start(ctx, e, start) })
+	}
+	ref, err := r.app.workflowRef(r.target)
+	if err != nil {
+		return err
 	}
 	return r.app.withEngine(ctx, func(e *engine.Engine) error {
-		r.engine = e
-		return r.run(ctx, func(ctx context.Context, drive engine.Drive) (*engine.Report, error) {
-			return e.Start(ctx, engine.Start{Plan: plan, Params: params, Scope: scope, Join: !r.fresh}, drive)
-		})
+		// The active run is looked for first, since its source may no longer parse.
+		last, err := e.Latest(ctx, scope, ref)
+		if err != nil {
+			return err
+		}
+		if last != nil && last.Status == engine.Active {
+			return r.rejoin(ctx, e, last)
+		}
+		start, err := r.newStart(scope)
+		if err != nil {
+			return err
+		}
+		if last != nil && last.Status != engine.Completed && last.StoppedBy != engine.ByAbandon {
+			r.warn(fmt.Sprintf("starting a new run; the last one is %s, and `akm workflow resume %s` would keep its finished steps", last.Status, last.ID))
+		}
+		return r.start(ctx, e, start)
+	})
+}
+
+func (r *workflowRun) newStart(scope string) (engine.Start, error) {
+	plan, params, err := r.freezeNew()
+	return engine.Start{Plan: plan, Params: params, Scope: scope, Join: !r.fresh}, err
+}
+
+func (r *workflowRun) start(ctx context.Context, e *engine.Engine, start engine.Start) error {
+	r.engine = e
+	return r.run(ctx, func(ctx context.Context, drive engine.Drive) (*engine.Report, error) {
+		return e.Start(ctx, start, drive)
 	})
 }
 

@@ -6,9 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"akm/internal/lazy"
-
 	"akm/internal/jsondoc"
+	"akm/internal/lazy"
 )
 
 var bundleName = lazy.Regexp(`^[^\s:.#/]+$`)

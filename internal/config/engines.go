@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
+	"akm/internal/lazy"
 	"akm/internal/opt"
 	"akm/ir"
 )

@@ -4,10 +4,9 @@ import (
 	"os"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
+	"akm/internal/lazy"
 	"akm/internal/secret"
 )
 

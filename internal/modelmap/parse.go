@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
+	"akm/internal/lazy"
 )
 
 // wildcard is the column that serves an engine with no column of its own.

@@ -11,9 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/internal/atomicfile"
+	"akm/internal/lazy"
 )
 
 // crontab is the user's table, read and written through the crontab program.

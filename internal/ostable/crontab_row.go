@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/internal/cron"
+	"akm/internal/lazy"
 )
 
 // maxRow is under the 1,000 bytes past which the Vixie family of crons refuses or cuts a command.

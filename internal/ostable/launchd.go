@@ -13,10 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/internal/atomicfile"
 	"akm/internal/cron"
+	"akm/internal/lazy"
 )
 
 const (

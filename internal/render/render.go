@@ -6,11 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/internal/jsondoc"
+	"akm/internal/lazy"
 )
 
 // Document is a result or an error.

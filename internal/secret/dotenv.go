@@ -5,11 +5,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"akm/internal/lazy"
-
 	"github.com/joho/godotenv"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 // Variable is one assignment in a dotenv file.

@@ -13,9 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 // HealthPath is the one route that is open to all, since probes come by any address.

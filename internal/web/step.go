@@ -5,10 +5,9 @@ import (
 	"net/http"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"akm/engine"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/internal/phrase"
 	"akm/ir"
 )

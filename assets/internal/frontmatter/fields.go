@@ -6,11 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 const maxHeadBytes = 256 << 10

@@ -3,11 +3,10 @@ package frontmatter
 import (
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 var (

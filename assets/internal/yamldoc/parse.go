@@ -7,11 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/internal/diag"
+	"akm/internal/lazy"
 )
 
 // The limits on any source.

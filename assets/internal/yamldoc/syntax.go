@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
+
+	"akm/internal/lazy"
 )
 
 var (

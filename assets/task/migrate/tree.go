@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
+
+	"akm/internal/lazy"
 )
 
 // document is a task being rewritten. Its nodes are moved, not copied, so that

@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/internal/cron"
+	"akm/internal/lazy"
 )
 
 var (

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"akm/internal/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
+	"akm/internal/lazy"
 )
 
 var (

@@ -173,12 +173,15 @@ func (d *driver) begin(ctx context.Context) error {
 	if err := d.record(ctx); err != nil {
 		return err
 	}
-	// A run is listed before any of its steps has an effect.
+	if err := d.reconcile(ctx); err != nil {
+		return err
+	}
+	// A run is listed before any of its steps has an effect, since only the loop grants a claim.
 	if err := d.index(ctx); err != nil {
 		return err
 	}
 	d.observe()
-	return d.reconcile(ctx)
+	return nil
 }
 
 func (d *driver) loop(ctx context.Context, interrupt, reconnected <-chan struct{}) error {

@@ -74,9 +74,15 @@ func openStore(ctx context.Context, dir string, log *logger, syncAlways bool) (_
 	if err != nil {
 		return nil, nil, err
 	}
+	loaded, err := loadedStreams(srv)
+	if err != nil {
+		return nil, nil, err
+	}
 	var streams errgroup.Group
 	for _, config := range layout.Streams() {
-		streams.Go(func() error { return ensureStream(ctx, js, config, dir, established) })
+		if !loaded[config.Name] {
+			streams.Go(func() error { return createStream(ctx, js, config, dir, established) })
+		}
 	}
 	if err := streams.Wait(); err != nil {
 		return nil, nil, err
@@ -136,13 +142,24 @@ func syncPath(path string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// ensureStream creates a stream only where that can hide no loss: the server
-// reports a stream with damaged metadata as one that does not exist.
-func ensureStream(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, dir string, established bool) error {
-	if config.Storage == jetstream.FileStorage {
-		if _, err := js.Stream(ctx, config.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
+func loadedStreams(srv *server.Server) (map[string]bool, error) {
+	info, err := srv.Jsz(&server.JSzOptions{Accounts: true, Streams: true})
+	if err != nil {
+		return nil, err
+	}
+	loaded := map[string]bool{}
+	for _, account := range info.AccountDetails {
+		for _, stream := range account.Streams {
+			loaded[stream.Name] = true
 		}
+	}
+	return loaded, nil
+}
+
+// createStream creates a stream only where that can hide no loss: the server
+// reports a stream with damaged metadata as one that does not exist.
+func createStream(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, dir string, established bool) error {
+	if config.Storage == jetstream.FileStorage {
 		files := filepath.Join(streamsDir(dir), config.Name)
 		if established || holdsMessages(files) {
 			return diag.Errorf(diag.JournalDamaged, "the journal is damaged: the stream in %s is missing or cannot be loaded, which affects every run", files).

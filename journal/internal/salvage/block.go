@@ -6,9 +6,9 @@ import (
 	"encoding/binary"
 	"hash"
 
-	"akm/internal/lazy"
-
 	"github.com/minio/highwayhash"
+
+	"akm/internal/lazy"
 )
 
 // A message in a block is, in little-endian order:
