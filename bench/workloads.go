@@ -42,7 +42,10 @@ func fanOut(steps int, script string) app.Job {
 var workloads = []workload{
 	{name: "chain", floor: true, peers: true, measure: measureChain, rows: []row{
 		{title: "Chain of 1,000 `sh -c true`", unit: "ms/step", targets: []target{{bestPeer, 1}, {floorName, 2}}},
-		{title: "Memory of all processes, in that chain", unit: "MB", targets: []target{{"Restate", 0.25}}},
+	}},
+	{name: "memory", floor: true, peers: true, measure: measureMemory, rows: []row{
+		{title: "Memory of all processes in that chain, shared pages once (PSS)", unit: "MB", targets: []target{{"Restate", 0.25}}},
+		{title: "The same, shared pages in each process (RSS)", unit: "MB", targets: []target{{"Restate", 0.25}}},
 	}},
 	{name: "fanout", floor: true, peers: true, measure: rate(fanOut(2000, shell)), rows: []row{
 		{title: "Fan-out of 2,000 `sh -c true`, 64 wide", unit: "steps/s", rate: true, targets: []target{{bestPeer, 1}, {floorName, 1}}},
@@ -67,7 +70,7 @@ var workloads = []workload{
 	{name: "lengths", floor: true, measure: measureLengths, rows: []row{
 		{title: "Chain of 200 `sh -c true`", unit: "ms/step", targets: []target{{floorName, 3}}},
 		{title: "Chain of 2,000 `sh -c true`", unit: "ms/step", targets: []target{{floorName, 3}}},
-		{title: "The same, memory of all processes", unit: "MB", targets: []target{{limit: 100}}},
+		{title: "The same, memory of all processes (RSS)", unit: "MB", targets: []target{{limit: 100}}},
 	}},
 	{name: "growth", once: true, measure: growth(noOp), rows: growthRows("no-ops")},
 	{name: "growth-sh", extra: true, once: true, measure: growth(shell), rows: growthRows("`sh -c true`")},
@@ -83,33 +86,48 @@ func warm(sys system, s *site.Site, job app.Job) (session, error) {
 	return started, runJob(started, job)
 }
 
-// cost is what a job took.
-type cost struct{ ms, megabytes float64 }
-
-func costOf(started session, s *site.Site, job app.Job) (cost, error) {
+// timeOf returns the milliseconds that a job takes.
+func timeOf(started session, job app.Job) (float64, error) {
 	run, err := started.prepare(job)
 	if err != nil {
-		return cost{}, err
+		return 0, err
 	}
-	peak, began := s.WatchMemory(), time.Now()
+	began := time.Now()
 	err = run()
-	return cost{ms: since(began), megabytes: float64(peak()) / 1e6}, err
+	return since(began), err
 }
 
-func warmCost(sys system, s *site.Site, job app.Job) (cost, error) {
+// costOf is timeOf with a watch on memory, which no comparison of speed has.
+func costOf(started session, s *site.Site, job app.Job) (ms float64, _ site.Memory, err error) {
+	peak := s.WatchMemory()
+	ms, err = timeOf(started, job)
+	return ms, peak(), err
+}
+
+func warmTime(sys system, s *site.Site, job app.Job) (float64, error) {
 	started, err := warm(sys, s, job)
 	if err != nil {
-		return cost{}, err
+		return 0, err
 	}
-	return costOf(started, s, job)
+	return timeOf(started, job)
 }
 
 func since(t time.Time) float64 { return time.Since(t).Seconds() * 1000 }
 
 func measureChain(sys system, s *site.Site) ([]float64, error) {
 	job := chain(1000, shell)
-	c, err := warmCost(sys, s, job)
-	return []float64{c.ms / float64(job.Steps), c.megabytes}, err
+	ms, err := warmTime(sys, s, job)
+	return []float64{ms / float64(job.Steps)}, err
+}
+
+func measureMemory(sys system, s *site.Site) ([]float64, error) {
+	job := chain(1000, shell)
+	started, err := warm(sys, s, job)
+	if err != nil {
+		return nil, err
+	}
+	_, memory, err := costOf(started, s, job)
+	return []float64{memory.Proportional, memory.Resident}, err
 }
 
 func measureLengths(sys system, s *site.Site) ([]float64, error) {
@@ -119,18 +137,18 @@ func measureLengths(sys system, s *site.Site) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	small, err := costOf(started, s, short)
+	small, err := timeOf(started, short)
 	if err != nil {
 		return nil, err
 	}
-	large, err := costOf(started, s, long)
-	return []float64{small.ms / float64(short.Steps), large.ms / float64(long.Steps), large.megabytes}, err
+	large, memory, err := costOf(started, s, long)
+	return []float64{small / float64(short.Steps), large / float64(long.Steps), memory.Resident}, err
 }
 
 func rate(job app.Job) func(system, *site.Site) ([]float64, error) {
 	return func(sys system, s *site.Site) ([]float64, error) {
-		c, err := warmCost(sys, s, job)
-		return []float64{float64(job.Runs*job.Steps) / c.ms * 1000}, err
+		ms, err := warmTime(sys, s, job)
+		return []float64{float64(job.Runs*job.Steps) / ms * 1000}, err
 	}
 }
 
@@ -197,9 +215,9 @@ func measureSlowDisk(sys system, s *site.Site) ([]float64, error) {
 		return nil, err
 	}
 	before := disk.Syncs()
-	c, err := costOf(started, s, job)
+	ms, err := timeOf(started, job)
 	steps := float64(job.Steps)
-	return []float64{c.ms / steps, float64(disk.Syncs()-before) / steps}, err
+	return []float64{ms / steps, float64(disk.Syncs()-before) / steps}, err
 }
 
 // measureBytes stops the system before each look, so that write-ahead logs have been folded in.
@@ -229,7 +247,7 @@ func growthRows(steps string) (rows []row) {
 		rows = append(rows,
 			row{title: fmt.Sprint(shape, " ", steps), unit: "s"},
 			row{title: "The same, against a tenth of the size", unit: "times", targets: []target{{limit: 11}}},
-			row{title: "The same, memory of all processes", unit: "MB", targets: []target{{limit: 500}}})
+			row{title: "The same, memory of all processes (RSS)", unit: "MB", targets: []target{{limit: 500}}})
 	}
 	return rows
 }
@@ -243,15 +261,15 @@ func growth(script string) func(system, *site.Site) ([]float64, error) {
 			}
 			tenth := job
 			tenth.ID, tenth.Steps = fmt.Sprint("tenth", i), job.Steps/10
-			small, err := costOf(started, s, tenth)
+			small, _, err := costOf(started, s, tenth)
 			if err != nil {
 				return nil, err
 			}
-			large, err := costOf(started, s, job)
+			large, memory, err := costOf(started, s, job)
 			if err := cmp.Or(err, s.Stop()); err != nil {
 				return nil, err
 			}
-			values = append(values, large.ms/1000, large.ms/small.ms, large.megabytes)
+			values = append(values, large/1000, large/small, memory.Resident)
 		}
 		return values, nil
 	}

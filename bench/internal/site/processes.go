@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,42 +58,4 @@ func (s *Site) Stop() error {
 		}
 	}
 	return nil
-}
-
-// WatchMemory samples until peak is called, which returns the highest sum of
-// resident sets in bytes. Pages that processes share count once for each.
-func (s *Site) WatchMemory() (peak func() int64) {
-	stop, result := make(chan struct{}), make(chan int64)
-	go func() {
-		var highest int64
-		var before []int
-		for ticks := time.Tick(100 * time.Millisecond); ; {
-			// A process counts from its second sighting: a step that is being spawned shows its parent's memory.
-			now := descendants(os.Getpid())
-			var sum int64
-			for _, pid := range now {
-				if slices.Contains(before, pid) {
-					sum += resident(pid)
-				}
-			}
-			highest, before = max(highest, sum), now
-			select {
-			case <-ticks:
-			case <-stop:
-				result <- highest
-				return
-			}
-		}
-	}()
-	return func() int64 {
-		close(stop)
-		return <-result
-	}
-}
-
-func resident(pid int) int64 {
-	var size, pages int64
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
-	_, _ = fmt.Sscan(string(text), &size, &pages) // One that has ended has none.
-	return pages * int64(os.Getpagesize())
 }
