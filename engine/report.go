@@ -85,7 +85,9 @@ type Run struct {
 type Report struct {
 	source history.Source
 	state  *machine.State
-	drove  bool
+	// run is nil unless the report is of a run in the journal.
+	run   *history.Run
+	drove bool
 	// unserved has the queue of each step that waits for one with no worker.
 	unserved map[string]string
 	// foreign marks a run that was imported, or read from a file.
@@ -98,15 +100,19 @@ func (e *Engine) Inspect(ctx context.Context, id string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := e.report(run)
-	if report.foreign, err = e.imported(ctx, id); err == nil {
+	return e.inspect(ctx, run)
+}
+
+func (e *Engine) inspect(ctx context.Context, run *history.Run) (report *Report, err error) {
+	report = e.report(run)
+	if report.foreign, err = e.imported(ctx, run.ID); err == nil {
 		report.unserved, err = e.unserved(ctx, run.State)
 	}
 	return report, err
 }
 
 func (e *Engine) report(run *history.Run) *Report {
-	return &Report{source: e.source(run.ID), state: run.State}
+	return &Report{source: e.source(run.ID), state: run.State, run: run}
 }
 
 func (e *Engine) source(id string) history.Source { return history.Stored{Journal: e.journal, Run: id} }

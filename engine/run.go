@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -106,39 +107,69 @@ func (e *Engine) allot(ctx context.Context, start Start) (*history.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slot.Run != "" {
-		run, err := history.Load(ctx, e.journal, slot.Run)
-		switch {
-		case errors.Is(err, journal.ErrPruned):
-		case errors.Is(err, journal.ErrNotFound), err == nil && run.State.Status == machine.Active:
-			return run, nil
-		case diag.CodeOf(err) == diag.JournalDamaged:
-			// Only a run that is known to be complete leaves nothing to join.
-			if s, _ := e.summary(ctx, slot.Run); s.Status != machine.Completed {
-				return nil, err
-			}
-		case err != nil:
-			return nil, err
-		}
+	switch run, err := e.unfinished(ctx, slot.Run); {
+	case errors.Is(err, journal.ErrPruned):
+	case errors.Is(err, journal.ErrNotFound), run != nil && err == nil && run.State.Status == machine.Active:
+		return run, nil
+	case err != nil:
+		return nil, err
 	}
 	return fresh, e.journal.TakeSlot(ctx, key, slot, fresh.ID)
 }
 
+// unfinished is history.Load, but gives nil for no id, and for a run that the
+// index has as completed. That is final, so its records need not be read.
+func (e *Engine) unfinished(ctx context.Context, id string) (*history.Run, error) {
+	if id == "" {
+		return nil, nil
+	}
+	var summary history.Summary
+	if entry, err := e.journal.Entry(ctx, id); err == nil && json.Unmarshal(entry.Summary, &summary) == nil && summary.Status == machine.Completed {
+		return nil, nil
+	}
+	return history.Load(ctx, e.journal, id)
+}
+
+// Unfinished reads the run of a workflow that was last started in a scope. It
+// returns nil if there is none, or if that has completed.
+func (e *Engine) Unfinished(ctx context.Context, scope, ref string) (*Report, error) {
+	slot, err := e.journal.Slot(ctx, slotKey(scope, ref))
+	if err != nil {
+		return nil, err
+	}
+	switch run, err := e.unfinished(ctx, slot.Run); {
+	case errors.Is(err, journal.ErrNotFound), err == nil && (run == nil || run.State.Status == machine.Completed):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	default:
+		return e.inspect(ctx, run)
+	}
+}
+
+// Rejoin is Continue for a run that Unfinished has just read, and does not read
+// it again. It uses the report up.
+func (e *Engine) Rejoin(ctx context.Context, unfinished *Report, drive Drive) (*Report, error) {
+	return e.takeOver(ctx, unfinished.state.ID, unfinished.run, drive, false)
+}
+
 // Continue drives an active run onward. A run that is not active is left as it is.
 func (e *Engine) Continue(ctx context.Context, id string, drive Drive) (*Report, error) {
-	return e.takeOver(ctx, id, drive, false)
+	return e.takeOver(ctx, id, nil, drive, false)
 }
 
 // Resume is Continue that first reopens a failed or blocked run.
 func (e *Engine) Resume(ctx context.Context, id string, drive Drive) (*Report, error) {
-	return e.takeOver(ctx, id, drive, true)
+	return e.takeOver(ctx, id, nil, drive, true)
 }
 
-func (e *Engine) takeOver(ctx context.Context, id string, drive Drive, reopen bool) (*Report, error) {
-	for {
-		run, err := e.load(ctx, id)
-		if err != nil {
-			return nil, err
+// takeOver reads the run if it is given none. One that is out of date is fenced out, and read again.
+func (e *Engine) takeOver(ctx context.Context, id string, run *history.Run, drive Drive, reopen bool) (_ *Report, err error) {
+	for ; ; run = nil {
+		if run == nil {
+			if run, err = e.load(ctx, id); err != nil {
+				return nil, err
+			}
 		}
 		if run.Driven() {
 			if !drive.Force {

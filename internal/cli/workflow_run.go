@@ -116,18 +116,22 @@ func (r *workflowRun) byRef(ctx context.Context) error {
 	}
 	return r.app.withEngine(ctx, func(e *engine.Engine) error {
 		// The active run is looked for first, since its source may no longer parse.
-		last, err := e.Latest(ctx, scope, ref)
+		report, err := e.Unfinished(ctx, scope, ref)
+		var last engine.Run
+		if report != nil && err == nil {
+			last, err = report.Run(ctx)
+		}
 		if err != nil {
 			return err
 		}
-		if last != nil && last.Status == engine.Active {
-			return r.rejoin(ctx, e, last)
+		if last.Status == engine.Active {
+			return r.rejoin(ctx, e, report, last)
 		}
 		start, err := r.newStart(scope)
 		if err != nil {
 			return err
 		}
-		if last != nil && last.Status != engine.Completed && last.StoppedBy != engine.ByAbandon {
+		if report != nil && last.StoppedBy != engine.ByAbandon {
 			r.warn(fmt.Sprintf("starting a new run; the last one is %s, and `akm workflow resume %s` would keep its finished steps", last.Status, last.ID))
 		}
 		return r.start(ctx, e, start)
@@ -148,11 +152,7 @@ func (r *workflowRun) start(ctx context.Context, e *engine.Engine, start engine.
 
 // rejoin continues the active run, unless the command asks for something else.
 // The very command that started it is taken, so that it can be typed again.
-func (r *workflowRun) rejoin(ctx context.Context, e *engine.Engine, run *engine.Run) error {
-	report, err := e.Inspect(ctx, run.ID)
-	if err != nil {
-		return err
-	}
+func (r *workflowRun) rejoin(ctx context.Context, e *engine.Engine, report *engine.Report, run engine.Run) error {
 	other := r.freezeFlag() != ""
 	if len(r.params) > 0 {
 		params, _, err := resolver.BindParams(report.Plan().Params, r.params)
@@ -166,7 +166,10 @@ func (r *workflowRun) rejoin(ctx context.Context, e *engine.Engine, run *engine.
 		r.warn(fmt.Sprintf("%s changed after run %s was frozen; it continues with its frozen plan. Add --new to start afresh.",
 			strings.Join(changed, ", "), run.ID))
 	}
-	return r.onward(ctx, e, run.ID)
+	r.engine = e
+	return r.run(ctx, func(ctx context.Context, drive engine.Drive) (*engine.Report, error) {
+		return e.Rejoin(ctx, report, drive)
+	})
 }
 
 func changedSources(plan *ir.Plan) (files []string) {

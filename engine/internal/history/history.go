@@ -4,12 +4,12 @@
 package history
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/segmentio/encoding/json"
 
 	"akm/engine/internal/machine"
 	"akm/internal/crashpoint"
@@ -72,10 +72,13 @@ func fold(s *machine.State, record journal.Record) ([]machine.Event, error) {
 // Decode returns a record's events. What it does not know it refuses, because
 // skipping an event could repeat paid work.
 func Decode(record journal.Record) ([]machine.Event, error) {
-	dec := json.NewDecoder(bytes.NewReader(record.Events))
-	dec.DisallowUnknownFields()
 	var events []machine.Event
-	if err := dec.Decode(&events); err != nil {
+	// Decoding is most of a fold, and this library takes half the standard one's time.
+	rest, err := json.Parse(record.Events, &events, json.DisallowUnknownFields)
+	if err == nil && len(rest) > 0 {
+		err = errors.New("more text follows its events")
+	}
+	if err != nil {
 		if strings.HasPrefix(err.Error(), "json: unknown field") {
 			err = fmt.Errorf("%w: %w", machine.ErrUnknownEvent, err)
 		}

@@ -59,14 +59,29 @@ func list() ([]process, error) {
 		return nil, err
 	}
 	var all []process
+	kernel := kernelThreads()
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && !kernel[entry.Name()] {
 			if p, ok := lookup(pid); ok {
 				all = append(all, p)
 			}
 		}
 	}
 	return all, nil
+}
+
+// kernelThreads spares a look at most of a quiet machine's processes. It gives
+// none in a container, where process 2 is an ordinary one.
+func kernelThreads() map[string]bool {
+	const spawner = 2
+	threads := map[string]bool{}
+	if p, ok := lookup(spawner); !ok && p.pid == spawner && p.parent == 0 {
+		children, _ := os.ReadFile(procFile(spawner, "task/2/children"))
+		for pid := range strings.FieldsSeq(string(children)) {
+			threads[pid] = true
+		}
+	}
+	return threads
 }
 
 func lookup(pid int) (process, bool) {
