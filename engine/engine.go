@@ -35,11 +35,8 @@ func OpenToDrive(ctx context.Context, options journal.Options) (*Engine, error) 
 	e, err := open(ctx, options, worker)
 	if spawning.Wait(); err != nil {
 		worker.dismiss()
-		return nil, err
 	}
-	// A step that needs the worker tries again, and reports a failure.
-	_, _ = worker.Ensure()
-	return e, nil
+	return e, err
 }
 
 func open(ctx context.Context, options journal.Options, worker *ownWorker) (*Engine, error) {

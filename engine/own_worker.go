@@ -27,7 +27,7 @@ type ownWorker struct {
 	// line and exited are nil while there is no child.
 	line   *line.Line
 	exited chan struct{}
-	// started means that the child has been told that the journal is open.
+	// started means that the child has been told that it is needed.
 	started   bool
 	failures  int
 	listeners map[string]*line.Handler
@@ -94,7 +94,7 @@ func (w *ownWorker) Ensure() (<-chan struct{}, error) {
 func (w *ownWorker) prepare() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_ = w.spawn()
+	_ = w.spawn() // Ensure tries again, and reports a failure.
 }
 
 // spawn starts a child, which does nothing until Ensure is called.

@@ -16,7 +16,7 @@ func WorkerAddress(worker string) string { return "worker-" + worker }
 
 // The addresses of an engine's own worker, on the line between them.
 const (
-	// StartAddress hears that the journal is open.
+	// StartAddress hears that the worker is needed.
 	StartAddress = "start"
 	// OfferAddress is the worker's private queue.
 	OfferAddress = "offer"

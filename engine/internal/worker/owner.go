@@ -21,8 +21,8 @@ type Owner struct {
 	early [][]byte
 }
 
-// AwaitOwner returns once the owner has opened the journal, so that the two do
-// not each start a host. It returns nil if the owner leaves first.
+// AwaitOwner returns once the owner needs a worker. It has opened the journal by
+// then, so the two do not each start a host. It returns nil if the owner leaves first.
 func AwaitOwner() (*Owner, error) {
 	l, err := line.Inherited()
 	if err != nil {
