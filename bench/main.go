@@ -45,7 +45,7 @@ func run() error {
 	}
 	workloadList := flag.String("workloads", strings.Join(usual, ","), "which workloads to run; there is also "+strings.Join(extra, ", "))
 	peerList := flag.String("peers", "floor,dbos,restate,temporal", "what to measure beside akm; may be empty")
-	rounds := flag.Int("rounds", 3, "how often to measure each figure")
+	rounds := flag.Int("rounds", 5, "how often to measure each figure")
 	toolDir := flag.String("tools", "", "the `directory` that make has built and installed into")
 	parent := flag.String("dir", "", "the `directory` for the stores, on the disk to be measured")
 	flag.Parse()

@@ -142,8 +142,10 @@ func (s *State) Step(id string) *Step { return s.byID[id] }
 // it, else the first that has begun and is not done, else the first that is
 // pending. It is nil if all are done.
 func (s *State) Current() (next *Step) {
-	if at := slices.IndexFunc(s.Steps, func(st *Step) bool { return st.Status == s.Status }); at >= 0 && s.Status != Completed {
-		return s.Steps[at]
+	if s.Status == Failed || s.Status == Blocked {
+		if at := slices.IndexFunc(s.Steps, func(st *Step) bool { return st.Status == s.Status }); at >= 0 {
+			return s.Steps[at]
+		}
 	}
 	for _, st := range s.Steps {
 		if st.underway() || st.Status == Failed || st.Status == Blocked {
