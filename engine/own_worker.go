@@ -22,19 +22,20 @@ const maxFailedStarts = 3
 type ownWorker struct {
 	options journal.Options
 	queue   string
+	// listeners outlast any one child.
+	listeners line.Listeners
 
 	mu sync.Mutex
 	// line and exited are nil while there is no child.
 	line   *line.Line
 	exited chan struct{}
 	// started means that the child has been told that it is needed.
-	started   bool
-	failures  int
-	listeners map[string]*line.Handler
+	started  bool
+	failures int
 }
 
 func newOwnWorker(options journal.Options) *ownWorker {
-	return &ownWorker{options: options, queue: journal.NewID(), listeners: map[string]*line.Handler{}}
+	return &ownWorker{options: options, queue: journal.NewID()}
 }
 
 func (w *ownWorker) Queue() string { return w.queue }
@@ -47,27 +48,8 @@ func (w *ownWorker) Offer(body []byte) {
 	}
 }
 
-// Listen replaces any listener on the address, as a driver does the one before it.
 func (w *ownWorker) Listen(address string, hear line.Handler) (stop func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.listeners[address] = &hear
-	return func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if w.listeners[address] == &hear {
-			delete(w.listeners, address)
-		}
-	}
-}
-
-func (w *ownWorker) listener(address string) line.Handler {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if hear := w.listeners[address]; hear != nil {
-		return *hear
-	}
-	return nil
+	return w.listeners.Listen(address, hear)
 }
 
 func (w *ownWorker) Ensure() (<-chan struct{}, error) {
@@ -120,7 +102,7 @@ func (w *ownWorker) spawn() error {
 	w.line, w.exited, w.started = l, exited, false
 	// The worker may outlive this process, so nothing waits for this goroutine.
 	go func() {
-		l.Serve(w.listener)
+		l.Serve(&w.listeners)
 		_ = cmd.Wait()
 		w.mu.Lock()
 		defer w.mu.Unlock()

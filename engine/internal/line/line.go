@@ -58,13 +58,9 @@ func Inherited() (*Line, error) {
 	return newLine(os.NewFile(in, "line"), os.NewFile(out, "line")), nil
 }
 
-// Handler hears a message. Reply may be called at any time and from any
-// goroutine, and for a Send it does nothing.
-type Handler func(body []byte, reply func([]byte))
-
-// Serve passes each message to the handler that find gives for its address, one
-// at a time and in order. It returns when either end closes, or its process dies.
-func (l *Line) Serve(find func(address string) Handler) {
+// Serve passes each message to its listeners, one at a time and in order. It
+// returns when either end closes, or its process dies.
+func (l *Line) Serve(listeners *Listeners) {
 	defer l.Close()
 	for in := bufio.NewReaderSize(l.in, 16<<10); ; {
 		f, err := readFrame(in)
@@ -80,9 +76,11 @@ func (l *Line) Serve(find func(address string) Handler) {
 				l.out.write(frame{kind: kind, call: f.call, body: body})
 			}
 		}
-		if handle := find(f.address); handle != nil {
-			handle(f.body, func(body []byte) { answer(reply, body) })
-		} else {
+		handlers := listeners.on(f.address)
+		for _, handle := range handlers {
+			(*handle)(f.body, func(body []byte) { answer(reply, body) })
+		}
+		if len(handlers) == 0 {
 			answer(unheard, nil)
 		}
 	}

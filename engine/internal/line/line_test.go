@@ -20,12 +20,33 @@ func pair(t *testing.T) (near, far *Line) {
 	far = newLine(files[0], files[1])
 	t.Cleanup(near.Close)
 	t.Cleanup(far.Close)
-	go near.Serve(func(string) Handler { return nil })
+	go near.Serve(&Listeners{})
 	return near, far
 }
 
 func serve(l *Line, handlers map[string]Handler) {
-	go l.Serve(func(address string) Handler { return handlers[address] })
+	var listeners Listeners
+	for address, handle := range handlers {
+		listeners.Listen(address, handle)
+	}
+	go l.Serve(&listeners)
+}
+
+func TestASecondListenerTakesNothingFromTheFirst(t *testing.T) {
+	near, far := pair(t)
+	var listeners Listeners
+	go far.Serve(&listeners)
+	stopWinner := listeners.Listen("run", func(_ []byte, reply func([]byte)) { reply([]byte("won")) })
+	stopLoser := listeners.Listen("run", func([]byte, func([]byte)) {})
+	for _, stop := range []func(){stopLoser, stopWinner} {
+		if got, err := near.Call(t.Context(), "run", nil); string(got) != "won" {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		stop()
+	}
+	if _, err := near.Call(t.Context(), "run", nil); !errors.Is(err, journal.ErrNoListener) {
+		t.Errorf("after both stopped: %v", err)
+	}
 }
 
 func TestEachCallGetsItsOwnReply(t *testing.T) {

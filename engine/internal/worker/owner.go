@@ -30,11 +30,10 @@ func AwaitOwner() (*Owner, error) {
 	}
 	o := &Owner{line: l, started: make(chan struct{})}
 	start := sync.OnceFunc(func() { close(o.started) })
-	handlers := map[string]line.Handler{
-		wire.StartAddress: func([]byte, func([]byte)) { start() },
-		wire.OfferAddress: o.hear,
-	}
-	go l.Serve(func(address string) line.Handler { return handlers[address] })
+	var listeners line.Listeners
+	listeners.Listen(wire.StartAddress, func([]byte, func([]byte)) { start() })
+	listeners.Listen(wire.OfferAddress, o.hear)
+	go l.Serve(&listeners)
 	select {
 	case <-o.started:
 		return o, nil
