@@ -17,6 +17,10 @@ func TestClusterFiresEachMinuteOnceFromThreeServes(t *testing.T) {
 	url := clustertest.Start(t).URL()
 	observer := machine(t, url)
 	ledger := observer.Write("ledger", "")
+	// A first run that began as its minute ended would rightly have the next one skipped.
+	if now := time.Now(); now.Second() >= 30 {
+		time.Sleep(now.Truncate(time.Minute).Add(time.Minute).Sub(now))
+	}
 	var machines []bench
 	var serves []*e2e.Running
 	for range 3 {
