@@ -239,6 +239,9 @@ func measureBytes(sys system, s *site.Site) ([]float64, error) {
 		return nil, err
 	}
 	after, err := sizeAfter(job)
+	if err == nil && after <= before {
+		err = fmt.Errorf("the store went from %d bytes to %d, so its stop left a log behind", before, after)
+	}
 	return []float64{float64(after-before) / float64(job.Steps)}, err
 }
 

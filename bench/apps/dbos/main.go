@@ -39,6 +39,9 @@ func main() {
 		}
 		return err
 	})
+	// Closing does not always fold the log in, which would then count as stored.
+	_, err = db.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
+	app.Check(err)
 	app.Check(dbos.Shutdown(ctx, 5*time.Second))
 	app.Check(db.Close())
 }
