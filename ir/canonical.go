@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
+
+	"akm/internal/jsondoc"
 )
 
 // JSON is one encoded value whose shape only its author knows: a param, an
@@ -27,14 +27,9 @@ func Canonical(v any) (JSON, error) {
 // Canonicalize rewrites data, which must be exactly one JSON value, as
 // Canonical would encode it.
 func Canonicalize(data []byte) (JSON, error) {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.UseNumber()
-	var tree any
-	if err := dec.Decode(&tree); err != nil {
-		return nil, fmt.Errorf("not JSON: %w", err)
-	}
-	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("not one JSON value: more text follows the first")
+	tree, err := jsondoc.Decode(data)
+	if err != nil {
+		return nil, err
 	}
 	return Encode(tree)
 }

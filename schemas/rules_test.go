@@ -10,6 +10,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"akm/internal/jsondoc"
 )
 
 // generator draws from small pools, so that schemas and values often meet.
@@ -100,7 +102,7 @@ func TestRulesFindWhatAGeneralValidatorFinds(t *testing.T) {
 	for range 2000 {
 		schema, _ := json.Marshal(g.schema(4))
 		ours, faults := read(schema)
-		doc, _ := decode(schema)
+		doc, _ := jsondoc.Decode(schema)
 		compiler := jsonschema.NewCompiler()
 		if err := compiler.AddResource("akm:schema", doc); err != nil || faults != nil {
 			t.Fatal(string(schema), err, faults)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"akm/internal/diag"
+	"akm/internal/jsondoc"
 )
 
 // Fault is one place where a schema leaves the subset.
@@ -50,7 +51,7 @@ func CheckSubset(schema []byte) []Fault {
 
 // read returns rules that are usable only if there is no fault.
 func read(schema []byte) (*rules, []Fault) {
-	doc, err := decode(schema)
+	doc, err := jsondoc.Decode(schema)
 	if err != nil {
 		return nil, []Fault{{Message: "the schema is not JSON"}}
 	}

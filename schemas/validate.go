@@ -1,14 +1,13 @@
 package schemas
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
+
+	"akm/internal/jsondoc"
 )
 
 // maxReported bounds the mismatches named in one error.
@@ -22,7 +21,7 @@ func Validate(schema, value []byte) error {
 	if err != nil {
 		return err
 	}
-	instance, err := decode(value)
+	instance, err := jsondoc.Decode(value)
 	if err != nil {
 		return errors.New("$ is not exactly one JSON value")
 	}
@@ -37,19 +36,6 @@ func Validate(schema, value []byte) error {
 		lines = append(lines[:maxReported], fmt.Sprintf("and %d more", extra))
 	}
 	return errors.New(strings.Join(lines, "; "))
-}
-
-// decode reads one JSON value, whose numbers keep their digits.
-func decode(data []byte) (value any, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		return nil, err
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more text follows the value")
-	}
-	return value, nil
 }
 
 // maxCached keeps a long-lived worker from holding every schema it has met.
