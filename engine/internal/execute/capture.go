@@ -3,7 +3,6 @@ package execute
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"akm/internal/secret"
@@ -66,12 +65,11 @@ func (t *tail) text() string {
 	return strings.ToValidUTF8(text[start:], "\ufffd")
 }
 
-// logs scrubs an attempt's two streams on their way to Job.Log.
+// logs scrubs an attempt's two streams on their way to Job.Log. One goroutine writes both.
 type logs struct {
 	stdout, stderr *secret.Stream
 	// lastErrors is the end of stderr, scrubbed.
 	lastErrors tail
-	calling    sync.Mutex
 }
 
 // openLogs returns logs that pass on at most limit bytes of each stream.
@@ -83,8 +81,6 @@ func (a *attempt) openLogs(limit int) *logs {
 			if a.Log == nil || room < 0 {
 				return
 			}
-			l.calling.Lock()
-			defer l.calling.Unlock()
 			if kept := chunk[:min(len(chunk), room)]; len(kept) > 0 {
 				a.Log(stream, kept)
 			}
