@@ -81,7 +81,7 @@ func randomWork(t *rapid.T, step *ir.Step, mapped bool) {
 // simulate runs the plan to its end and describes that end. With crashes, the
 // process dies after every single event, even between two of one decision.
 func simulate(t *rapid.T, plan *ir.Plan, salt int, crashes bool) string {
-	w := newWorld(t, plan, `{"list":[1,2,2,3],"word":"x"}`)
+	w := newWorld(t, plan, `{"list":[1,2,2,3],"word":"x"}`, nil)
 	succeeded := map[string]bool{}
 	drive := func() { w.apply(machine.Event{DriverStarted: &machine.DriverStarted{}}) }
 	for w.state.Status == machine.Active {

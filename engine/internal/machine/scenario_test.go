@@ -17,10 +17,14 @@ import (
 	"akm/ir"
 )
 
-var update = flag.Bool("update", false, "rewrite the scenarios' expected decisions")
+var (
+	update = flag.Bool("update", false, "rewrite the scenarios' expected decisions")
+	freeze = flag.Bool("freeze", false, "store the scenarios as the journals of the current rules")
+)
 
 // A scenario is a plan in YAML, a line "---", and then commands, each on a line
-// that starts with ">" and followed by the decisions it leads to.
+// that starts with ">" and followed by the decisions it leads to. Commands that
+// are joined by "and" share a record.
 func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(files) == 0 {
@@ -32,7 +36,10 @@ func TestScenarios(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := play(t, string(want))
+			got, w := play(t, string(want))
+			if *freeze {
+				freezeJournal(t, strings.TrimSuffix(filepath.Base(file), ".txt"), w)
+			}
 			if *update {
 				err = os.WriteFile(file, []byte(got), 0o600)
 			} else if got != string(want) {
@@ -45,24 +52,27 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-func play(t *testing.T, scenario string) string {
+func play(t *testing.T, scenario string) (string, *world) {
 	head, script, _ := strings.Cut(scenario, "---\n")
 	var source struct {
 		ir.Plan
-		Steps []ir.Step `json:"steps"`
-		Given ir.JSON   `json:"given"`
+		Steps  []ir.Step       `json:"steps"`
+		Given  ir.JSON         `json:"given"`
+		Parent *machine.Parent `json:"parent"`
 	}
 	fromYAML(t, head, &source)
 	source.MaxConcurrency = cmp.Or(source.MaxConcurrency, 64)
 	if source.Jobs == nil {
 		source.Jobs = []ir.Job{{ID: "main", Steps: source.Steps}}
 	}
-	w := newWorld(t, &source.Plan, cmp.Or(string(source.Given), "{}"))
+	w := newWorld(t, &source.Plan, cmp.Or(string(source.Given), "{}"), source.Parent)
 
 	out := head + "---\n"
 	for line := range strings.Lines(script) {
 		if command, ok := strings.CutPrefix(line, "> "); ok {
-			obey(t, w, strings.TrimSpace(command))
+			for fact := range strings.SplitSeq(strings.TrimSpace(command), " and ") {
+				obey(t, w, fact)
+			}
 			out += line
 			for _, e := range w.decide() {
 				data, err := ir.Encode(e)
@@ -75,7 +85,7 @@ func play(t *testing.T, scenario string) string {
 			out += line
 		}
 	}
-	return out
+	return out, w
 }
 
 func obey(t *testing.T, w *world, command string) {
@@ -95,6 +105,8 @@ func obey(t *testing.T, w *world, command string) {
 		var output ir.JSON
 		fromYAML(t, words[2], &output)
 		w.end(machine.AttemptEnded{Attempt: n, Output: machine.Value{JSON: output}})
+	case "json":
+		w.end(machine.AttemptEnded{Attempt: n, Output: machine.Value{JSON: ir.JSON(words[2])}})
 	case "end":
 		report := machine.AttemptEnded{Attempt: n, Output: machine.Value{JSON: ir.JSON("null")}}
 		fromYAML(t, words[2], &report)

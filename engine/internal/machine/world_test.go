@@ -29,6 +29,8 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
+const seed = 1
+
 // world stands in for a driver and its journal.
 type world struct {
 	t     failer
@@ -36,6 +38,8 @@ type world struct {
 	blobs memoryBlobs
 	now   int64
 	log   []logged
+	// ends has the length of the log after each call of decide, which ends a record.
+	ends []int
 }
 
 type logged struct {
@@ -43,10 +47,11 @@ type logged struct {
 	event []byte
 }
 
-func newWorld(t failer, plan *ir.Plan, params string) *world {
+func newWorld(t failer, plan *ir.Plan, params string, parent *machine.Parent) *world {
 	plan.Version = ir.Version
 	w := &world{t: t, state: &machine.State{}, blobs: memoryBlobs{}, now: 1000}
-	w.apply(machine.Event{RunStarted: &machine.RunStarted{ID: "run", Plan: plan, Params: machine.Value{JSON: ir.JSON(params)}}})
+	start := &machine.RunStarted{ID: "run", Rules: machine.Rules, Plan: plan, Params: machine.Value{JSON: ir.JSON(params)}, Parent: parent}
+	w.apply(machine.Event{RunStarted: start})
 	return w
 }
 
@@ -75,9 +80,10 @@ func (w *world) store(events []machine.Event) {
 
 func (w *world) decide() []machine.Event {
 	w.t.Helper()
-	events, err := machine.Decide(w.state, machine.Tick{Now: w.now, Seed: 1}, w.blobs)
+	events, err := machine.Decide(w.state, machine.Tick{Now: w.now, Seed: seed}, w.blobs)
 	w.must(err)
 	w.store(events)
+	w.ends = append(w.ends, len(w.log))
 	return events
 }
 
