@@ -90,6 +90,11 @@ func (e *Engine) fresh(ctx context.Context, entry journal.Entry) (summary histor
 		return summary, nil
 	}
 	if last, err := e.journal.Last(ctx, entry.Run); err == nil && last.Hash == entry.Head.Hash {
+		if summary.Unattended && !summary.Stopped() {
+			restored, err := e.restored(ctx, last)
+			summary.Unattended = !restored
+			return summary, err
+		}
 		return summary, nil
 	} else if err != nil && !errors.Is(err, journal.ErrNotFound) {
 		return summary, err

@@ -17,8 +17,7 @@ import (
 type Replay struct {
 	Records uint64 `json:"records"`
 	Events  int    `json:"events"`
-	// Decisions counts the events that were derived again and found equal. It
-	// is zero if the run was made under other rules than this version's.
+	// Decisions counts the events that were derived again and found equal.
 	Decisions int `json:"decisions"`
 	Blobs     int `json:"blobs"`
 	// Head is the last record's hash. Kept elsewhere, it would show tampering.

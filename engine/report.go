@@ -92,6 +92,8 @@ type Report struct {
 	unserved map[string]string
 	// foreign marks a run that was imported, or read from a file.
 	foreign bool
+	// unsupervised marks an unattended run that came from a backup, and so waits for a person.
+	unsupervised bool
 }
 
 // Inspect reads a run.
@@ -107,6 +109,9 @@ func (e *Engine) inspect(ctx context.Context, run *history.Run) (report *Report,
 	report = e.report(run)
 	if report.foreign, err = e.imported(ctx, run.ID); err == nil {
 		report.unserved, err = e.unserved(ctx, run.State)
+	}
+	if s := run.State; err == nil && s.Origin.Unattended != nil && s.Stopped == nil {
+		report.unsupervised, err = e.restored(ctx, run.Head)
 	}
 	return report, err
 }
@@ -125,7 +130,9 @@ func (r *Report) Resumed() bool { return !r.drove || r.state.Epoch > 1 }
 
 // Run returns the outline.
 func (r *Report) Run(ctx context.Context) (Run, error) {
-	run, err := describe(ctx, r.source, history.Summarize(r.state))
+	summary := history.Summarize(r.state)
+	summary.Unattended = summary.Unattended && !r.unsupervised
+	run, err := describe(ctx, r.source, summary)
 	run.Imported = r.foreign
 	if run.Activity == Working && r.stalled() {
 		run.Activity = Waiting

@@ -76,7 +76,8 @@ func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*Report, 
 			return nil, err
 		case run.Head.Count == 0:
 			crashpoint.At("driver.allotted")
-			begin := &machine.RunStarted{ID: run.ID, Rules: machine.Rules, Scope: start.Scope, Params: params, PlanHash: hash, Plan: start.Plan}
+			begin := machine.NewRun(run.ID, start.Plan)
+			begin.Scope, begin.Params, begin.PlanHash = start.Scope, params, hash
 			if begin.Parent, err = e.inherit(ctx, run.ID, start); err != nil {
 				return nil, err
 			}
@@ -153,7 +154,8 @@ func (e *Engine) Rejoin(ctx context.Context, unfinished *Report, drive Drive) (*
 	return e.takeOver(ctx, unfinished.state.ID, unfinished.run, drive, false)
 }
 
-// Continue drives an active run onward. A run that is not active is left as it is.
+// Continue drives an active run onward. A run that is not active is left as it
+// is, and one that came from a backup is refused.
 func (e *Engine) Continue(ctx context.Context, id string, drive Drive) (*Report, error) {
 	return e.takeOver(ctx, id, nil, drive, false)
 }
@@ -178,6 +180,11 @@ func (e *Engine) takeOver(ctx context.Context, id string, run *history.Run, driv
 			// The fence is what stops it. This only spares it the wait to find out.
 			_ = wire.TellDriver(ctx, e.journal, e.journal, id, wire.ToDriver{Yield: run.State.Driver.Driver.ID})
 		}
+		if !reopen && run.State.Status == machine.Active {
+			if err := e.refuseRestored(ctx, run); err != nil {
+				return nil, err
+			}
+		}
 		var facts []machine.Event
 		if status := run.State.Status; status != machine.Active {
 			if status == machine.Completed || !reopen {
@@ -189,6 +196,23 @@ func (e *Engine) takeOver(ctx context.Context, id string, run *history.Run, driv
 			return report, err
 		}
 	}
+}
+
+// restored reports whether a run with this head came from a backup or a copy of
+// a store, and has not been driven since.
+func (e *Engine) restored(ctx context.Context, head journal.Head) (bool, error) {
+	origin, err := e.journal.Origin(ctx)
+	return origin.Holds(head), err
+}
+
+// refuseRestored keeps a run that came from a backup or a copy from going on
+// unless a person asks for that very run.
+func (e *Engine) refuseRestored(ctx context.Context, run *history.Run) error {
+	if restored, err := e.restored(ctx, run.Head); err != nil || !restored {
+		return err
+	}
+	return diag.Errorf(diag.RunStateInvalid, "run %s came from a backup or a copy of a store, and may have gone on in the original", run.ID).
+		WithHint("Go on with it by `akm workflow resume %s`, or add --new to start another run.", run.ID)
 }
 
 func held(run *history.Run) error {

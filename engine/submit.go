@@ -43,11 +43,12 @@ func (e *Engine) Submit(ctx context.Context, s Submission) error {
 	if s.Params == nil {
 		s.Params = ir.JSON("{}")
 	}
-	begin := &machine.RunStarted{
-		ID: s.ID, Rules: machine.Rules, Scope: s.Scope, Plan: s.Plan,
-		Origin: machine.Origin{Trigger: string(s.Trigger), Queue: s.Queue},
+	_, err := e.journal.Origin(ctx)
+	if err != nil {
+		return err
 	}
-	var err error
+	begin := machine.NewRun(s.ID, s.Plan)
+	begin.Scope, begin.Origin = s.Scope, machine.Origin{Trigger: string(s.Trigger), Queue: s.Queue}
 	if begin.PlanHash, err = s.Plan.Hash(); err != nil {
 		return err
 	}

@@ -81,8 +81,8 @@ type supervisor struct {
 }
 
 // Supervise drives unattended runs: new ones, and those whose driver was lost.
-// It never takes up a run that was stopped on purpose. Any number of processes
-// may supervise one journal.
+// It never takes up a run that was stopped on purpose, or that came from a
+// backup. Any number of processes may supervise one journal.
 //
 // When ctx ends it lets go of its runs and returns. Their attempts in flight go
 // on, and the next driver collects them.
@@ -183,6 +183,12 @@ func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error
 		return true, nil
 	}
 	log := s.Log.With("run", id, "ref", run.State.Plan.Ref)
+	if restored, err := e.restored(ctx, run.Head); err != nil {
+		return false, err
+	} else if restored {
+		log.Warn("run came from a backup or a copy of a store, and waits for `akm workflow resume`")
+		return true, nil
+	}
 	opening := "run started"
 	if run.State.Epoch > 0 {
 		opening = "run resumed"

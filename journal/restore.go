@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -43,9 +44,14 @@ func Restore(ctx context.Context, o Options, r io.ReadSeeker, overwrite bool) (f
 // which come first, are held back until their heads have theirs.
 func replay(ctx context.Context, in *archive.Reader, conn *nats.Conn) error {
 	var entries []Entry
+	var origin Origin
 	moved := map[uint64]uint64{}
 	out, err := link.NewLoader(conn, func(m link.Message, stream string, seq uint64) {
-		if _, isHead := moved[m.Seq]; isHead && stream == layout.Records {
+		if stream != layout.Records {
+			return
+		}
+		origin.Seq = seq
+		if _, isHead := moved[m.Seq]; isHead {
 			moved[m.Seq] = seq
 		}
 	})
@@ -80,6 +86,14 @@ func replay(ctx context.Context, in *archive.Reader, conn *nats.Conn) error {
 		if err != nil {
 			return err
 		}
+	}
+	origin.At = time.Now()
+	data, err := json.Marshal(originRow{Origin: origin})
+	if err == nil {
+		err = out.Store(ctx, link.Message{Subject: layout.Row(originTable, originGroup, originKey), Data: data})
+	}
+	if err != nil {
+		return err
 	}
 	return out.Wait(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"akm/internal/diag"
+	"akm/journal"
 )
 
 const (
@@ -47,6 +48,8 @@ type runner struct {
 	bound bool
 	// looked is the clock's last reading, and soonest the earliest next of a watch.
 	looked, soonest time.Time
+	// origin is nil until it has been read.
+	origin *journal.Origin
 }
 
 // Run fires the bindings as they fall due, until ctx ends.
@@ -60,9 +63,9 @@ func (s *Scheduler) Run(ctx context.Context, feed Feed) {
 		if bindings, changed := feed.Bindings(); changed {
 			r.bind(ctx, bindings)
 		}
-		r.tick(ctx, clock.Now())
 		pause := nap
-		if len(r.watches) > 0 {
+		if len(r.watches) > 0 && r.learnOrigin(ctx) {
+			r.tick(ctx, clock.Now())
 			pause = min(nap, r.soonest.Sub(clock.Now()))
 		}
 		select {
@@ -178,9 +181,10 @@ func (r *runner) visit(ctx context.Context, w *watch, now time.Time) error {
 				m.Inputs = w.Inputs
 			}
 		}
+		dropped, err := r.dropRestored(ctx, w, m)
 		first := w.times.next(m.floor().In(now.Location()))
-		if first.After(now) {
-			return changed, nil
+		if err != nil || first.After(now) {
+			return changed || dropped, err
 		}
 		return true, r.decide(ctx, w, m, first, now)
 	})
@@ -200,6 +204,11 @@ func (r *runner) decide(ctx context.Context, w *watch, m *mark, first, now time.
 	}
 	missedUpTo := func(last time.Time) Firing {
 		return missedFiring(w.Binding, first, last, w.times.count(first, last), now)
+	}
+	if latest.Before(r.origin.At) {
+		missed := missedUpTo(latest)
+		missed.Reason = Restored
+		return r.take(ctx, w.Binding, m, missed)
 	}
 	f := newFiring(w.Binding, latest, now)
 	if now.Sub(latest) > grace {

@@ -19,8 +19,9 @@ func (a *app) journalRestoreCommand() *cobra.Command {
 		Short: "Make the store from a backup",
 		Long: `Make the store from a backup. Nothing changes unless the backup is whole.
 
-An unfinished run resumes from where the backup saw it, so steps that finished
-after the backup was made run again.`,
+Nothing starts by itself afterwards. An unfinished run waits for "akm workflow
+resume", and goes on from where the backup saw it, so steps that finished later
+run again. One with "on_interrupt: block" first blocks the run, once.`,
 		Example: `  akm journal restore akm.backup
   akm journal restore akm.backup --journal-url tls://nats1:4222`,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -33,10 +33,6 @@ It exits 1 and names the first bad record if the run is damaged.`,
 				if result.statusResult, err = a.describeStatus(ctx, report, false); err != nil {
 					return err
 				}
-				if replay.Decisions == 0 {
-					result.Warnings = append(result.Warnings, otherRules)
-					a.warnf(otherRules)
-				}
 				return a.print(result)
 			})
 		},
@@ -44,8 +40,6 @@ It exits 1 and names the first bad record if the run is damaged.`,
 	cmd.Flags().IntVar(&until, "until", 0, "show the run as it stood after event `n`; show's timeline numbers them")
 	return cmd
 }
-
-const otherRules = "the run was made under other rules than this akm has, so its decisions were not derived again"
 
 type replayResult struct {
 	*engine.Replay

@@ -55,12 +55,14 @@ func (b bench) checkStoredRuns(folder string) {
 
 	b.OK("workflow", "approve", runs.Get("runs.activity=waiting.id"), "ask").Want("run.status", "completed").Want("run.parentRunId", finished)
 	b.wantLedger("last")
-	b.OK("workflow", "resume", runs.Get("runs.activity=interrupted.id")).Want("run.status", "completed")
+	cut := runs.Get("runs.activity=interrupted.id")
+	b.OK("workflow", "resume", cut).Want("run.status", "completed")
 	b.wantLedger("last, b, c")
+	b.OK("workflow", "replay", cut).Want("decisions", "15")
 }
 
 func (b bench) checkFinishedRun(target string) {
-	b.OK("workflow", "replay", target).Want("run.status", "completed").Want("blobs", "1")
+	b.OK("workflow", "replay", target).Want("run.status", "completed").Want("blobs", "1").Want("decisions", "31")
 	shown := b.OK("workflow", "show", target).Want("totals.attempts", "8").Want("totals.inputTokens", "400").
 		Want("steps.id=ask.evidence.output.comment", "Go on.").Want("attempts.stepId=draft.requestedModel", "writer")
 	if got := shown.Get("attempts.stepId=list.output"); !strings.HasSuffix(got, "\n6000") {

@@ -103,7 +103,8 @@ func (b *Bequest) Forecast(blobs machine.Blobs) ([]Forecast, error) {
 	unbounded := *b.plan
 	unbounded.MaxConcurrency, unbounded.Budget = math.MaxInt, ir.Budget{}
 	s := &machine.State{}
-	start := &machine.RunStarted{Plan: &unbounded, Params: machine.Value{JSON: b.params}, Parent: b.Parent}
+	start := machine.NewRun("", &unbounded)
+	start.Params, start.Parent = machine.Value{JSON: b.params}, b.Parent
 	if err := errors.Join(s.Apply(machine.Event{RunStarted: start}, 0), s.Apply(machine.Event{DriverStarted: &machine.DriverStarted{}}, 0)); err != nil {
 		return nil, err
 	}

@@ -92,7 +92,7 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 		for _, earlier := range u.Attempts {
 			// The driver's own worker can find no process that the driver could not.
 			swept := d.swept[earlier.Number] && d.state.Queue(a) == ""
-			if earlier != a && earlier.Worker != nil && earlier.Ended == nil && !earlier.Unstarted && !swept {
+			if earlier != a && earlier.Worker != nil && earlier.Ended == nil && !earlier.Unstarted && !swept && !d.state.Copied(earlier) {
 				work.Supersedes = append(work.Supersedes, d.state.Token(earlier))
 			}
 		}

@@ -142,10 +142,16 @@ func Drive(interrupt context.Context, j *journal.Journal, run *history.Run, opti
 
 // begin journals the epoch, and picks up what the one before left in flight.
 func (d *driver) begin(ctx context.Context) error {
+	origin, err := d.journal.Origin(ctx)
+	if err != nil {
+		return err
+	}
 	d.startRecord()
 	var opening []machine.Event
 	if d.Begin != nil {
 		opening = append(opening, machine.Event{RunStarted: d.Begin})
+	} else if origin.Holds(d.run.Head) {
+		opening = append(opening, machine.Event{RunRestored: &machine.RunRestored{}})
 	}
 	epoch := &machine.DriverStarted{Driver: d.self, MaxSteps: d.MaxSteps, MaxRetries: d.MaxRetries}
 	if d.Timeout > 0 {

@@ -35,7 +35,9 @@ func (d *driver) inquire(ctx context.Context, routine bool) {
 		if tokens[*a.Worker] == nil {
 			tokens[*a.Worker] = map[int]string{}
 		}
-		tokens[*a.Worker][a.Number] = d.state.Token(a)
+		if tokens[*a.Worker][a.Number] = ""; !d.state.Copied(a) {
+			tokens[*a.Worker][a.Number] = d.state.Token(a)
+		}
 	}
 	for worker, attempts := range tokens {
 		d.asking[worker.ID] = true
@@ -58,7 +60,8 @@ func (d *driver) inquire(ctx context.Context, routine bool) {
 }
 
 // investigate returns the reports of those attempts that the worker no longer
-// has. It runs outside the loop. Tokens is keyed by attempt.
+// has. It runs outside the loop. Tokens is keyed by attempt, and is empty for one
+// whose processes belong to another store.
 func (d *driver) investigate(ctx context.Context, worker machine.Process, tokens map[int]string, stop bool) (map[int]wire.Report, error) {
 	gone := slices.Sorted(maps.Keys(tokens))
 	// vouched means that the worker never began those that have no result.
@@ -87,7 +90,7 @@ func (d *driver) investigate(ctx context.Context, worker machine.Process, tokens
 			return nil, err
 		}
 		crashpoint.At("driver.inbox-written")
-		if closed[n] = report; report.Lost != nil && !report.Lost.Unstarted {
+		if closed[n] = report; report.Lost != nil && !report.Lost.Unstarted && tokens[n] != "" {
 			leftovers = append(leftovers, tokens[n])
 		}
 	}

@@ -80,7 +80,7 @@ func Decode(record journal.Record) ([]machine.Event, error) {
 	}
 	if err != nil {
 		if strings.HasPrefix(err.Error(), "json: unknown field") {
-			err = fmt.Errorf("%w: %w", machine.ErrUnknownEvent, err)
+			err = fmt.Errorf("%w: %w", machine.ErrTooNew, err)
 		}
 		return nil, Unreadable(record, err)
 	}
@@ -89,7 +89,7 @@ func Decode(record journal.Record) ([]machine.Event, error) {
 
 // Unreadable explains why a record could not be folded.
 func Unreadable(record journal.Record, err error) error {
-	if errors.Is(err, machine.ErrUnknownEvent) {
+	if errors.Is(err, machine.ErrTooNew) {
 		return diag.Errorf(diag.Incompatible, "record %d of run %s was written by a later akm: %w", record.N, record.Run, err).
 			WithHint("Upgrade akm to open this run.")
 	}

@@ -1,12 +1,11 @@
 package history
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"akm/engine/internal/machine"
@@ -19,8 +18,7 @@ import (
 type Replayed struct {
 	State *machine.State
 	Head  journal.Head
-	// Decisions counts the events that were derived again. It is zero for a run
-	// made under other rules.
+	// Decisions counts the events that were derived again.
 	Events, Decisions int
 	// Blobs are the sorted hashes that the events name.
 	Blobs []string
@@ -70,23 +68,30 @@ func (r *replayer) replay(record journal.Record) error {
 	if err := r.checkPlace(record); err != nil {
 		return Unreadable(record, err)
 	}
-	rest := events[facts:]
-	if r.State.Rules == machine.Rules {
-		derived, err := machine.Decide(r.State, machine.Tick{Now: record.Time, Seed: record.Seed}, r.blobs)
-		if diag.CodeOf(err) != "" {
-			return err
-		} else if err == nil {
-			rest, err = r.compare(rest, derived)
-		}
-		if err != nil {
-			return Unreadable(record, err)
-		}
+	decisions, claims := events[facts:], []machine.Event(nil)
+	if i := slices.IndexFunc(decisions, isClaim); i >= 0 {
+		decisions, claims = decisions[:i], decisions[i:]
 	}
-	if err := r.apply(rest, record.Time); err != nil {
+	err = machine.Verify(r.State, machine.Tick{Now: record.Time, Seed: record.Seed}, r.blobs, decisions)
+	if diag.CodeOf(err) != "" {
+		return err
+	} else if bad, ok := errors.AsType[*machine.Divergence](err); ok {
+		err = fmt.Errorf("event %d: %w", r.Events+bad.Index+1, err)
+	}
+	r.Events, r.Decisions = r.Events+len(decisions), r.Decisions+len(decisions)
+	if err == nil && slices.ContainsFunc(claims, func(e machine.Event) bool { return !isClaim(e) }) {
+		err = errors.New("something other than a claim follows its decisions")
+	}
+	if err == nil {
+		err = r.apply(claims, record.Time)
+	}
+	if err != nil {
 		return Unreadable(record, err)
 	}
 	return nil
 }
+
+func isClaim(e machine.Event) bool { return e.AttemptClaimed != nil }
 
 func (r *replayer) apply(events []machine.Event, at int64) error {
 	for _, e := range events {
@@ -108,43 +113,23 @@ func (r *replayer) checkPlace(record journal.Record) error {
 	case record.N > 1:
 		return nil
 	}
-	if hash, err := r.State.Plan.Hash(); err != nil || hash != r.State.PlanHash {
+	if hash, err := storedPlanHash(record); err != nil || hash != r.State.PlanHash {
 		return errors.Join(errors.New("the plan does not have the hash recorded for it"), err)
 	}
 	return nil
 }
 
-// compare returns the events that follow the decisions.
-func (r *replayer) compare(recorded, derived []machine.Event) ([]machine.Event, error) {
-	count := slices.IndexFunc(recorded, func(e machine.Event) bool { return e.AttemptClaimed != nil })
-	if count < 0 {
-		count = len(recorded)
+// storedPlanHash hashes the plan in a run's first record as it was stored, since
+// this version's types may encode it in another way.
+func storedPlanHash(first journal.Record) (string, error) {
+	var events [1]struct {
+		RunStarted struct{ Plan ir.JSON }
 	}
-	for i := range max(count, len(derived)) {
-		r.Events++
-		r.Decisions++
-		if i < count && i < len(derived) && reflect.DeepEqual(recorded[i], derived[i]) {
-			continue
-		}
-		if was, is := show(recorded[:count], i), show(derived, i); !bytes.Equal(was, is) {
-			return nil, fmt.Errorf("event %d is %.300s, but the rules decide %.300s", r.Events, was, is)
-		}
+	if err := json.Unmarshal(first.Events, &events); err != nil {
+		return "", err
 	}
-	if slices.ContainsFunc(recorded[count:], func(e machine.Event) bool { return e.AttemptClaimed == nil }) {
-		return nil, errors.New("something other than a claim follows its decisions")
-	}
-	return recorded[count:], nil
-}
-
-func show(events []machine.Event, i int) []byte {
-	if i >= len(events) {
-		return []byte("nothing")
-	}
-	data, err := ir.Encode(events[i])
-	if err != nil {
-		return []byte(err.Error())
-	}
-	return data
+	plan, err := ir.Canonicalize(events[0].RunStarted.Plan)
+	return ir.Hash(plan), err
 }
 
 // Walk folds a run's events, and calls visit after each, until visit

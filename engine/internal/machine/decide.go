@@ -19,13 +19,7 @@ type Tick struct {
 // an error, s must be thrown away.
 func Decide(s *State, tick Tick, blobs Blobs) ([]Event, error) {
 	d := decider{State: s, tick: tick, blobs: blobs}
-	for s.Driver != nil && d.err == nil {
-		before := len(d.events)
-		d.next()
-		if len(d.events) == before {
-			break
-		}
-	}
+	d.run()
 	return d.events, d.err
 }
 
@@ -47,8 +41,21 @@ type decider struct {
 	tick   Tick
 	blobs  Blobs
 	events []Event
+	// While verifying, each decision is replaced by the one that was recorded.
+	verifying bool
+	recorded  []Event
 	// err is the first failure to reach a blob. Nothing is decided after it.
 	err error
+}
+
+func (d *decider) run() {
+	for d.Driver != nil && d.err == nil {
+		before := len(d.events)
+		d.next()
+		if len(d.events) == before {
+			break
+		}
+	}
 }
 
 // next makes the most urgent decision, if there is one. Results are always
@@ -76,6 +83,9 @@ func (d *decider) next() {
 }
 
 func (d *decider) emit(e Event) {
+	if d.verifying && d.err == nil {
+		e, d.err = d.matching(e)
+	}
 	if d.err != nil {
 		return
 	}

@@ -52,7 +52,7 @@ func (d *decider) conclude() {
 func (d *decider) stop(e RunStopped) { d.emit(Event{RunStopped: &e}) }
 
 func (d *decider) allDone() bool {
-	return !slices.ContainsFunc(d.Steps, func(st *Step) bool { return st.Status == Pending || !releases(st.Result) })
+	return !slices.ContainsFunc(d.Steps, func(st *Step) bool { return st.Status == Pending || !d.Rules.releases(st.Result) })
 }
 
 // skipDependentJobs skips every job that needs a failed one, however indirectly.

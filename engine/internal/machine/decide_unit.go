@@ -22,6 +22,9 @@ func (d *decider) feed(st *Step) bool {
 	if d.inherit(st) {
 		return true
 	}
+	if st.inDoubt && st.Judge == nil {
+		return d.holdInDoubt(st)
+	}
 	if err := d.overBudget(); err != nil {
 		if st.flying == 0 {
 			d.finish(st, failure(ReasonBudget, err))
@@ -88,7 +91,7 @@ func (d *decider) settle(u *Unit) {
 		finish(Completed, "")
 	case report.Failure == ir.ReasonRateLimit && u.parkedMs+d.parkFor(a) <= spec.MaxWaitMs:
 		again(ForRateLimit, report.EndedAt+d.parkFor(a))
-	case report.Mismatch && spec.Request.Engine != nil && u.Index != JudgeIndex && u.correction == "":
+	case report.Mismatch && spec.Request.Engine != nil && u.Index != JudgeIndex && !u.corrected:
 		again(ForCorrection, 0)
 	case retries:
 		again(ForRetry, d.tick.Now+d.backoff(a, spec.Retry.BackoffMs, u.retries))

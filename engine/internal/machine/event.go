@@ -14,6 +14,7 @@ type Event struct {
 	// Facts come from outside.
 	RunStarted       *RunStarted       `json:"runStarted,omitempty"`
 	DriverStarted    *DriverStarted    `json:"driverStarted,omitempty"`
+	RunRestored      *RunRestored      `json:"runRestored,omitempty"`
 	RunReopened      *RunReopened      `json:"runReopened,omitempty"`
 	StopRequested    *StopRequested    `json:"stopRequested,omitempty"`
 	AttemptClaimed   *AttemptClaimed   `json:"attemptClaimed,omitempty"`
@@ -54,8 +55,11 @@ func (p Process) String() string {
 
 // RunStarted is a run's first event.
 type RunStarted struct {
-	ID       string   `json:"id"`
-	Rules    int      `json:"rules"`
+	ID    string  `json:"id"`
+	Rules RuleSet `json:"rules"`
+	// Requires repeats Rules from version 2 on. The first release does not check
+	// Rules, but it refuses a field that it does not know.
+	Requires RuleSet  `json:"requires,omitempty"`
 	Scope    string   `json:"scope"`
 	Params   Value    `json:"params"`
 	PlanHash string   `json:"planHash"`
@@ -95,6 +99,9 @@ type DriverStarted struct {
 	// of its limits stays used, and a stop that it had begun goes on.
 	Continues bool `json:"continues,omitempty"`
 }
+
+// RunRestored says that the records before it came from a backup, or from a copy of a store.
+type RunRestored struct{}
 
 // RunReopened gives a failed or blocked run, and its steps, another chance.
 type RunReopened struct{}

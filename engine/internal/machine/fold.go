@@ -23,6 +23,8 @@ func (s *State) Apply(e Event, at int64) error {
 		return s.start(e.RunStarted)
 	case e.DriverStarted != nil:
 		s.beginEpoch(e.DriverStarted)
+	case e.RunRestored != nil:
+		s.restore()
 	case e.RunReopened != nil:
 		s.reopen()
 	case e.StopRequested != nil:
@@ -61,15 +63,15 @@ func (s *State) Apply(e Event, at int64) error {
 	case e.UnitDeferred != nil:
 		return onAttempt(s, e.UnitDeferred.Attempt, e.UnitDeferred, s.deferUnit)
 	case e.UnitFinished != nil:
-		return onAttempt(s, e.UnitFinished.Attempt, e.UnitFinished, finishUnit)
+		return onAttempt(s, e.UnitFinished.Attempt, e.UnitFinished, s.finishUnit)
 	default:
-		return ErrUnknownEvent
+		return fmt.Errorf("%w: an event", ErrTooNew)
 	}
 	return nil
 }
 
-// ErrUnknownEvent marks an event that a later version wrote.
-var ErrUnknownEvent = errors.New("unknown event")
+// ErrTooNew marks what a later version wrote.
+var ErrTooNew = errors.New("unknown to this version")
 
 // onStep applies an event to a step. Apply reports whether the event fits.
 func onStep[E any](s *State, id string, event E, apply func(*Step, E) bool) error {
@@ -91,11 +93,8 @@ func onAttempt[E any](s *State, n int, event E, apply func(*Attempt, E) bool) er
 }
 
 func (s *State) start(e *RunStarted) error {
-	if e.Plan == nil {
-		return errors.New("the first event has no plan")
-	}
-	if e.Plan.Version != ir.Version {
-		return fmt.Errorf("%w: plan format %d", ErrUnknownEvent, e.Plan.Version)
+	if err := e.check(); err != nil {
+		return err
 	}
 	s.RunStarted, s.Status, s.CreatedAt = *e, Active, s.UpdatedAt
 	s.byID, s.open, s.perEngine = map[string]*Step{}, map[int]*Attempt{}, map[string]int{}
@@ -165,7 +164,7 @@ func (s *State) beginEpoch(e *DriverStarted) {
 func (s *State) reopen() {
 	s.Status = Active
 	for _, st := range s.Steps {
-		if st.Status != Pending && !releases(st.Result) {
+		if st.Status != Pending && !s.Rules.releases(st.Result) {
 			s.reopenStep(st)
 			s.agenda.file(st)
 		}

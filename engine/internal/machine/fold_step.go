@@ -55,13 +55,16 @@ func (s *State) finishStep(st *Step, e *StepFinished) bool {
 		st.StartedAt = s.UpdatedAt
 	}
 	st.Status, st.Result, st.FinishedAt, st.list = e.Status, e, s.UpdatedAt, nil
+	if e.Status == Blocked && e.Reason == ReasonInterrupted {
+		st.inDoubt = false
+	}
 	if e.Status != Skipped {
 		s.Executed = append(s.Executed, st)
 	}
 	if target := s.byID[e.Chosen]; target != nil {
 		target.chosen = true
 	}
-	if releases(e) {
+	if s.Rules.releases(e) {
 		for _, next := range st.dependents {
 			next.unmet--
 			next.afterRerun = next.afterRerun || st.afterRerun || st.ran
@@ -70,9 +73,6 @@ func (s *State) finishStep(st *Step, e *StepFinished) bool {
 	}
 	return true
 }
-
-// releases reports whether a step that ended so lets those that need it start.
-func releases(e *StepFinished) bool { return e.Status == Completed || e.Reason == ReasonNotChosen }
 
 func (s *State) rerunStep(st *Step, _ *StepReopened) bool {
 	if st.Status != Failed {

@@ -100,7 +100,7 @@ func (s *State) deferUnit(a *Attempt, e *UnitDeferred) bool {
 	case ForRetry:
 		u.tries = tries{retries: u.retries + 1}
 	case ForCorrection:
-		u.correction, u.losses = a.Ended.Detail, 0
+		u.corrected, u.correction, u.losses = true, a.Ended.Detail, 0
 	case ForRateLimit:
 		u.parks, u.losses = u.parks+1, 0
 		u.parkedMs += e.Until - a.Ended.EndedAt
@@ -113,14 +113,14 @@ func (s *State) deferUnit(a *Attempt, e *UnitDeferred) bool {
 	return true
 }
 
-func finishUnit(a *Attempt, e *UnitFinished) bool {
+func (s *State) finishUnit(a *Attempt, e *UnitFinished) bool {
 	if (a.Ended == nil && (e.Status != Blocked || e.Reason != ReasonInterrupted)) || !takeEnded(a) {
 		return false
 	}
 	u, st := a.Unit, a.Unit.Step
 	u.Status, u.Reason = e.Status, e.Reason
-	switch tolerated := e.Status == Failed && u.Spec().ContinueOnError; {
-	case e.Status != Completed && !tolerated:
+	switch {
+	case e.Status != Completed && !s.Rules.tolerates(u):
 		st.fatal = append(st.fatal, u)
 	case u != st.Judge:
 		st.Done++

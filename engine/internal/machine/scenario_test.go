@@ -99,6 +99,8 @@ func obey(t *testing.T, w *world, command string) {
 		if words[0] == "resume" {
 			w.apply(machine.Event{RunReopened: &machine.RunReopened{}})
 		}
+	case "restore":
+		w.apply(machine.Event{RunRestored: &machine.RunRestored{}})
 	case "claim":
 		w.claim(n)
 	case "ok":

@@ -41,7 +41,9 @@ type State struct {
 	spent int
 	// working counts steps that are started and unfinished, approvals aside.
 	working int
-	agenda  agenda
+	// copied counts the attempts that began before the last restore.
+	copied int
+	agenda agenda
 }
 
 // Epoch is one driver's spell.
@@ -81,6 +83,8 @@ type Step struct {
 	routed, chosen bool
 	// ran marks a step that dispatched a unit, and afterRerun one that follows such a step.
 	ran, afterRerun bool
+	// inDoubt marks a step that blocks before its next unit, because of a restore.
+	inDoubt bool
 	// loopsUsed and reruns count against max_loops and the epoch's MaxRetries.
 	loopsUsed, reruns int
 	// flying counts open attempts.
@@ -112,6 +116,7 @@ type Unit struct {
 type tries struct {
 	retries, losses, parks int
 	parkedMs               int64
+	corrected              bool
 	correction             string
 }
 

@@ -50,7 +50,8 @@ type logged struct {
 func newWorld(t failer, plan *ir.Plan, params string, parent *machine.Parent) *world {
 	plan.Version = ir.Version
 	w := &world{t: t, state: &machine.State{}, blobs: memoryBlobs{}, now: 1000}
-	start := &machine.RunStarted{ID: "run", Rules: machine.Rules, Plan: plan, Params: machine.Value{JSON: ir.JSON(params)}, Parent: parent}
+	start := machine.NewRun("run", plan)
+	start.Params, start.Parent = machine.Value{JSON: ir.JSON(params)}, parent
 	w.apply(machine.Event{RunStarted: start})
 	return w
 }

@@ -1,0 +1,46 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+
+	"akm/ir"
+)
+
+// RuleSet is a version of the rules.
+//
+// To change what is decided, put the new behaviour behind a method below that
+// compares the version. If the current version has been released, first freeze
+// its scenarios with `go test -run Scenarios -freeze`, and then raise Rules.
+// Text for people may be reworded freely: see Event.withoutText.
+type RuleSet int
+
+// Rules is the version under which a new run is decided.
+const Rules RuleSet = 2
+
+// NewRun returns the first event of a run under the current rules.
+func NewRun(id string, plan *ir.Plan) *RunStarted {
+	return &RunStarted{ID: id, Rules: Rules, Requires: Rules, Plan: plan}
+}
+
+// check refuses a run that this version cannot decide.
+func (e *RunStarted) check() error {
+	switch {
+	case e.Plan == nil || e.Plan.Version < 1 || e.Rules < 1:
+		return errors.New("the first event has no plan, or no version")
+	case e.Plan.Version > ir.Version:
+		return fmt.Errorf("%w: plan format %d", ErrTooNew, e.Plan.Version)
+	case e.Rules > Rules:
+		return fmt.Errorf("%w: rules of version %d", ErrTooNew, e.Rules)
+	}
+	return nil
+}
+
+// releases reports whether a step that ended so lets those that need it start.
+func (RuleSet) releases(e *StepFinished) bool {
+	return e.Status == Completed || e.Reason == ReasonNotChosen
+}
+
+// tolerates reports whether a unit that ended so has null as its result, and
+// does not fail its step.
+func (RuleSet) tolerates(u *Unit) bool { return u.Status == Failed && u.Spec().ContinueOnError }
