@@ -29,6 +29,8 @@ type Job struct {
 	// are canonical, may be megabytes long, and are the same for all jobs with
 	// the same RunID and StepID.
 	Params, Inputs ir.JSON
+	// InputsAltered marks the parts of Inputs that akm changed. Only a model is given such.
+	InputsAltered []ir.Alteration
 	// TaskInputs is like Inputs, keyed by name. It is nil unless the work is a
 	// task that declares inputs.
 	TaskInputs ir.JSON
@@ -63,6 +65,8 @@ type Result struct {
 	// text as a string, or null if that is empty. After a failure it is
 	// whatever text there was.
 	Output ir.JSON
+	// Altered marks the parts of Output that are not as the step gave them.
+	Altered []ir.Alteration
 	// Stderr is the last 2,000 characters of that stream.
 	Stderr   string
 	ExitCode *int

@@ -10,6 +10,8 @@ const maxInline = 32 << 10
 type Value struct {
 	JSON ir.JSON `json:"json,omitempty"`
 	Blob string  `json:"blob,omitempty"`
+	// Altered marks the parts that akm had to change.
+	Altered []ir.Alteration `json:"altered,omitempty"`
 }
 
 // Blobs is a run's content-addressed storage. Since a hash fixes what Load

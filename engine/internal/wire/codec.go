@@ -17,7 +17,9 @@ import (
 
 const (
 	// version is that of the messages. Peers must agree on it.
-	version = 1
+	version = 2
+	// oldestStored is the first version of the reports that an inbox may hold.
+	oldestStored = 1
 	// maxBody keeps a message well under the journal's limit.
 	maxBody = 400 << 10
 	// patience is how long a peer has to answer. Silence proves nothing, so
@@ -48,10 +50,14 @@ func Encode[T any](ctx context.Context, j *journal.Journal, run string, message 
 // Decode unpacks what Encode made. Its library is quicker than the standard one,
 // but could not encode, since it does not know omitzero.
 func Decode[T any](ctx context.Context, j *journal.Journal, run string, data []byte) (message T, err error) {
+	return decode[T](ctx, j, run, data, version)
+}
+
+func decode[T any](ctx context.Context, j *journal.Journal, run string, data []byte, oldest int) (message T, err error) {
 	e := envelope[T]{Message: &message}
 	err = json.Unmarshal(data, &e)
 	switch {
-	case e.Version != version:
+	case e.Version < oldest || e.Version > version:
 		return message, diag.Errorf(diag.Incompatible, "another akm process speaks protocol %d, and this one %d", e.Version, version).
 			WithHint("Let it finish, or use the akm that started it.")
 	case err != nil:
@@ -62,7 +68,7 @@ func Decode[T any](ctx context.Context, j *journal.Journal, run string, data []b
 	if data, err = j.Blob(ctx, run, e.Blob); err != nil {
 		return message, err
 	}
-	return Decode[T](ctx, j, run, data)
+	return decode[T](ctx, j, run, data, oldest)
 }
 
 // Carrier takes messages to other processes: the journal does, to any, and a
@@ -125,5 +131,5 @@ func Settle(ctx context.Context, j *journal.Journal, run string, attempt int, re
 	if body, err = j.Settle(ctx, run, attempt, body); err != nil {
 		return Report{}, err
 	}
-	return Decode[Report](ctx, j, run, body)
+	return decode[Report](ctx, j, run, body, oldestStored)
 }

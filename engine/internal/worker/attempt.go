@@ -102,14 +102,17 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 	if !result.ResetAt.IsZero() {
 		ended.ResetAt = result.ResetAt.UnixMilli()
 	}
-	return report, w.keep(&ended.Output, result.Output, blobs)
+	ok = w.keep(&ended.Output, result.Output, blobs)
+	ended.Output.Altered = result.Altered
+	return report, ok
 }
 
 func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job execute.Job, err error) {
 	job = execute.Job{
 		Token: work.Token, Supersedes: work.Supersedes, Request: work.Request, Credentials: work.Credentials, Kind: work.Kind,
 		RunID: run, StepID: work.Step, UnitID: work.Unit, IdempotencyKey: work.Key,
-		Item: work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction,
+		InputsAltered: work.Inputs.Altered,
+		Item:          work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction,
 	}
 	if w.Root != "" {
 		job.Request.Context.Dir = w.Root
