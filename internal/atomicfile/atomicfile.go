@@ -18,12 +18,12 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 
 // Write is Replace for what fill streams. If fill fails, path is left as it was.
 func Write(path string, mode fs.FileMode, fill func(io.Writer) error) error {
-	return write(path, mode, fill, os.Rename)
+	return Draft(path, mode, true, func(draft *os.File) error { return fill(draft) })
 }
 
 // Create is Replace, but fails with fs.ErrExist if there is anything at path.
 func Create(path string, data []byte, mode fs.FileMode) error {
-	return write(path, mode, whole(data), os.Link)
+	return Draft(path, mode, false, func(draft *os.File) error { return whole(data)(draft) })
 }
 
 func whole(data []byte) func(io.Writer) error {
@@ -33,7 +33,13 @@ func whole(data []byte) func(io.Writer) error {
 	}
 }
 
-func write(path string, mode fs.FileMode, fill func(io.Writer) error, publish func(draft, path string) error) error {
+// Draft is Write for a fill that may read back what it wrote. Unless replace is
+// set, it fails as Create does.
+func Draft(path string, mode fs.FileMode, replace bool, fill func(*os.File) error) error {
+	publish := os.Link
+	if replace {
+		publish = os.Rename
+	}
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
