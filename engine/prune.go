@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
+	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
@@ -21,7 +23,11 @@ func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]R
 		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, entry)
+		// The index is never ahead of a run, so one that it has as recent need not be read.
+		var indexed history.Summary
+		if json.Unmarshal(entry.Summary, &indexed) != nil || !instant(indexed.UpdatedAt).After(before) {
+			entries = append(entries, entry)
+		}
 	}
 	runs := []Run{}
 	for _, entry := range entries {
@@ -35,7 +41,21 @@ func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]R
 			runs = append(runs, *run)
 		}
 	}
-	return runs, nil
+	if preview {
+		return runs, nil
+	}
+	return runs, errors.Join(e.journal.PruneSlots(ctx), e.pruneRoster(ctx))
+}
+
+// pruneRoster strikes off the pruned runs that no supervisor saw stop.
+func (e *Engine) pruneRoster(ctx context.Context) error {
+	return e.journal.Table(rosterTable).DeleteIf(ctx, func(row journal.Row) (bool, error) {
+		var enrolled enrolment
+		if err := json.Unmarshal(row.Data, &enrolled); err != nil {
+			return false, err
+		}
+		return e.journal.Pruned(ctx, enrolled.Run)
+	})
 }
 
 func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Time, preview bool) (*Run, error) {

@@ -51,7 +51,7 @@ func TestAPruneThatOvertakesABackupLeavesOnlyATombstoneInIt(t *testing.T) {
 	e := newEmbedded(t)
 	must(Restore(ctx, Options{Dir: e.dir}, bytes.NewReader(must(os.ReadFile(file.Name()))), false))
 	restored := e.open()
-	equal(t, fmt.Sprint(listRuns(t, restored, Filter{})), "["+kept+"]")
+	equal(t, fmt.Sprint(listRuns(t, restored, Filter{Scope: "/project"})), "["+kept+"]")
 	equal(t, len(must(restored.Blob(ctx, kept, large))), len(noise))
 	wantError(t, errOf(readRun(t, restored, doomed)), ErrPruned)
 	equal(t, must(restored.Settled(ctx, doomed, 1)), false)

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"akm/journal/internal/layout"
+	"akm/journal/internal/link"
 )
 
 // Table holds small durable values that belong to no run's records. Each has a
@@ -50,6 +51,28 @@ func (t Table) Delete(ctx context.Context, group, key string, seq uint64) error 
 // Trim removes the row whose Seq is given, and all that were written before it.
 func (t Table) Trim(ctx context.Context, seq uint64) error {
 	return t.journal.link.Purge(ctx, layout.Fences, layout.RowsIn(t.name, ""), seq+1)
+}
+
+// DeleteIf removes the rows that unwanted picks, but none that is rewritten meanwhile.
+func (t Table) DeleteIf(ctx context.Context, unwanted func(Row) (bool, error)) error {
+	// The unwanted rows that come before any other go in one call.
+	leading, lastLeading := true, uint64(0)
+	err := t.journal.link.Scan(ctx, layout.Fences, layout.RowsIn(t.name, ""), 0, func(m link.Message) error {
+		switch drop, err := unwanted(Row{Data: m.Data, Seq: m.Seq}); {
+		case err != nil, !drop:
+			leading = false
+			return err
+		case leading:
+			lastLeading = m.Seq
+			return nil
+		default:
+			return t.journal.link.Purge(ctx, layout.Fences, m.Subject, m.Seq+1)
+		}
+	})
+	if err != nil || lastLeading == 0 {
+		return err
+	}
+	return t.Trim(ctx, lastLeading)
 }
 
 // Rows yields the rows of a group, or of all if that is empty, the most recently

@@ -118,23 +118,30 @@ func History(ctx context.Context, j *journal.Journal, ref string) iter.Seq2[Firi
 	}
 }
 
-// Forget deletes the firings that were decided before a time. Their due times
-// stay taken.
+// Forget deletes the firings that were decided before a time, and the marks
+// that only name pruned runs. Due times stay taken.
 func Forget(ctx context.Context, j *journal.Journal, before time.Time) error {
-	history := j.Table(historyTable)
-	for row, err := range history.Rows(ctx, "") {
+	err := j.Table(historyTable).DeleteIf(ctx, func(row journal.Row) (bool, error) {
 		var f Firing
-		if err == nil {
-			err = decode(row, &f)
-		}
-		if err != nil {
-			return err
-		}
-		if f.At.Before(before) {
-			return history.Trim(ctx, row.Seq)
-		}
+		err := decode(row, &f)
+		return f.At.Before(before), err
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	// Each start by hand with new inputs leaves such a mark.
+	return j.Table(markTable).DeleteIf(ctx, func(row journal.Row) (bool, error) {
+		var m mark
+		if err := decode(row, &m); err != nil || !m.floor().IsZero() || m.Watched != "" || len(m.Pending) > 0 {
+			return false, err
+		}
+		for _, run := range m.Runs {
+			if pruned, err := j.Pruned(ctx, run); !pruned {
+				return false, err
+			}
+		}
+		return true, nil
+	})
 }
 
 // encode leaves canonical inputs as they are, which json.Marshal does not.

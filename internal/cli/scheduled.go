@@ -5,12 +5,16 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"akm/assets"
 	"akm/engine"
 	"akm/internal/config"
+	"akm/internal/retention"
 	"akm/internal/timetable"
 	"akm/ir"
 	"akm/resolver"
@@ -51,6 +55,7 @@ func (a *app) fire(ctx context.Context, c scheduledCall, started func(*engine.En
 		return err
 	}
 	return a.withEngine(ctx, func(e *engine.Engine) error {
+		defer a.startRetention(ctx, e)
 		firing, err := scheduler.New(scheduler.Options{
 			Journal: e.Journal(), Live: liveness(e, e.Supervised),
 			Start: func(ctx context.Context, _ scheduler.Binding, run string) error {
@@ -71,6 +76,38 @@ func (a *app) fire(ctx context.Context, c scheduledCall, started func(*engine.En
 		}
 		return cmp.Or(c.unresolved, fmt.Errorf("the firing of %s failed: %s", firing.Ref, firing.Error))
 	})
+}
+
+// startRetention applies journal.retention, if that is due, in a process of its
+// own. A long prune must not keep this one alive: launchd skips the firings of a
+// job that has not exited.
+func (a *app) startRetention(ctx context.Context, e *engine.Engine) {
+	// The run may have been long, and the retention raised meanwhile.
+	dirs, _ := a.dirs() // The engine was opened from them.
+	cfg, err := config.Load(dirs)
+	if err != nil {
+		return
+	}
+	due, err := retention.Due(ctx, e.Journal(), cfg)
+	if due {
+		err = startDetached("journal", "prune", "--scheduled")
+	}
+	if err != nil {
+		a.warnf("journal.retention was not applied: %v", err)
+	}
+}
+
+func startDetached(args ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	return cmd.Process.Release()
 }
 
 // whyNoRun explains a firing that started nothing.

@@ -36,7 +36,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Fire schedules, drive detached runs and serve the web page",
 		Long: `Fire the enabled schedules, and drive the runs that they and
 "akm workflow run --detach" start. Edits to tasks and to the config are picked up.
-It prints the address of the web page, with the token that opens it.
+It prints the address of the web page, with the token that opens it. If
+journal.retention is set, it deletes older runs as it starts, and then hourly.
 
 SIGINT or SIGTERM ends it. Steps in flight go on, and the next "akm serve"
 resumes their runs. The log goes to stderr: text on a terminal, else JSON lines.`,
@@ -114,6 +115,10 @@ func (s *server) run(ctx context.Context) error {
 
 	parts.Go(func() error { return s.serveHTTP(ctx) })
 	parts.Go(func() error { return s.engine.Supervise(ctx, engine.Supervision{Log: s.log, Stopped: s.stopped}) })
+	parts.Go(func() error {
+		s.retain(ctx, dirs)
+		return nil
+	})
 	parts.Go(func() error {
 		firer.Run(ctx, scheduler.Feed{
 			Bindings: func() ([]scheduler.Binding, bool) {

@@ -15,7 +15,7 @@ import (
 )
 
 func taskLogPath(dirs config.Dirs, task, run string) string {
-	return filepath.Join(dirs.Cache, "tasks", "logs", task, run+".log")
+	return filepath.Join(dirs.TaskLogs(), task, run+".log")
 }
 
 // taskLog copies a run's output from the journal to a file.

@@ -24,6 +24,7 @@ type Config struct {
 	SharedEnvBundles []string
 	Workflow         Workflow
 	Scheduler        Scheduler
+	Journal          Journal
 	Output           Output
 	// ModelAliases is the root table: alias, then column, then model. Keys are lower-case.
 	ModelAliases map[string]map[string]Alias

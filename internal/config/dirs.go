@@ -68,3 +68,6 @@ func (d Dirs) ModelsFile() string { return filepath.Join(d.Config, "models.json"
 
 // Journal is the directory of the embedded store and its locks.
 func (d Dirs) Journal() string { return filepath.Join(d.Data, "journal") }
+
+// TaskLogs is the directory that has a folder of logs for each task.
+func (d Dirs) TaskLogs() string { return filepath.Join(d.Cache, "tasks", "logs") }

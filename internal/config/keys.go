@@ -20,12 +20,13 @@ func SplitKey(key string) ([]string, error) {
 var knownKeys = map[string][]string{
 	"": {
 		"configVersion", "extends", "bundles", "defaultBundle", "defaultWriteTarget", "engines", "modelAliases",
-		"defaults", "execution", "workflow", "scheduler", "output",
+		"defaults", "execution", "workflow", "scheduler", "journal", "output",
 	},
 	"defaults":  {"engine", "llmEngine"},
 	"execution": {"allowedTools", "sharedEnvBundles"},
 	"workflow":  {"judgeEngine", "maxConcurrency", "defaultMapConcurrency"},
 	"scheduler": {"enabled", "overlap", "catchUp", "policies"},
+	"journal":   {"retention"},
 	"output":    {"format", "detail"},
 }
 

@@ -87,7 +87,7 @@ func (d *decoder) extend(config *jsondoc.Node, seen []string) *jsondoc.Node {
 		d.fault(key, "extends-unreadable", "cannot be read: "+err.Error(), "Give a path relative to this file, or bundle//path.")
 		return config
 	}
-	d.dropLocalOnly(base, "bundles", "defaultBundle", "defaultWriteTarget", "scheduler", "execution")
+	d.dropLocalOnly(base, "bundles", "defaultBundle", "defaultWriteTarget", "scheduler", "execution", "journal")
 	for _, engine := range base.Get("engines").Members() {
 		d.dropLocalOnly(engine, "apiKey", "apiKeyFile", "bin", "args", "workspace")
 	}
@@ -116,7 +116,7 @@ func (d *decoder) basePath(key field) string {
 	return path
 }
 
-// dropLocalOnly removes from a base the keys that would let it run programs or read secrets.
+// dropLocalOnly removes from a base the keys that would let it run programs, read secrets or delete runs.
 func (d *decoder) dropLocalOnly(object *jsondoc.Node, keys ...string) {
 	for _, key := range keys {
 		if n := object.Get(key); n != nil {

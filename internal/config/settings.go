@@ -39,6 +39,7 @@ func (d *decoder) settings(root field) {
 		putFolded(d, d.ModelAliases, f, d.aliases(f))
 	}
 	d.scheduler(d.object(root, "scheduler"))
+	d.Journal.Retention = d.retention(d.object(root, "journal").get("retention"))
 }
 
 func (d *decoder) concurrency(f field, fallback int) int {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"akm/engine"
+	"akm/internal/retention"
 	"akm/ir"
 	"akm/journal"
 )
@@ -45,7 +46,7 @@ func (r *Report) checkJournal(ctx context.Context, o Options) {
 	if n := len(c.interrupted); n > 0 {
 		active = newCheck(activeRuns, Warn, fmt.Sprintf("Interrupted runs: %d. Resume or abandon each.", n), c.interrupted[:min(n, maxListed)]...)
 	}
-	r.HardChecks, r.Advisories = append(r.HardChecks, store), append(r.Advisories, active)
+	r.HardChecks, r.Advisories = append(r.HardChecks, store), append(r.Advisories, active, c.checkRetention(o.Dirs))
 	r.checkWorkers(c)
 	r.Metrics = Metrics{
 		TaskFailRate: c.tasks.rate(), AgentFailureRate: c.agents.rate(), WorkflowFailRate: c.workflows.rate(),
@@ -57,6 +58,7 @@ func (r *Report) checkJournal(ctx context.Context, o Options) {
 type census struct {
 	since                    time.Time
 	store                    journal.Info
+	lastPass                 retention.Pass
 	tasks, agents, workflows tally
 	interrupted, unreadable  []string
 	workers                  []engine.Worker
@@ -85,6 +87,9 @@ func (c *census) take(ctx context.Context, options journal.Options) {
 	defer e.Close()
 	if c.workers, err = e.Workers(ctx); err == nil {
 		c.queued, err = e.Queued(ctx)
+	}
+	if err == nil {
+		c.lastPass, err = retention.Last(ctx, j)
 	}
 	if err != nil {
 		c.unreadable = describe(err)
