@@ -53,8 +53,10 @@ type Answer struct {
 	Comment  string
 }
 
-// Answer records the reply. If no process drives the run, this one goes on with it.
+// Answer records the reply. If no process drives the run, this one goes on with
+// it after an approval, and starts nothing after a rejection.
 func (e *Engine) Answer(ctx context.Context, id string, answer Answer, drive Drive) (*Report, error) {
+	drive.passive = !answer.Approved
 	event := new(machine.ApprovalAnswered(answer))
 	return e.control(ctx, id, drive, wire.ToDriver{Answer: event}, machine.Event{ApprovalAnswered: event},
 		func(run *history.Run, delivered bool) (done bool, err error) {

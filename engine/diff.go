@@ -55,7 +55,7 @@ func Diff(ctx context.Context, a, b *Report) (*Difference, error) {
 	for i, c := range changes {
 		d.Changes[i] = Change(c)
 	}
-	cause, summary := audit.Cause(changes)
+	cause, summary := audit.Cause(changes, side(a), side(b))
 	d.Cause, d.Summary = (*Change)(cause), summary
 	d.Delta = Spending{DurationMs: d.B.DurationMs - d.A.DurationMs, Usage: ir.Usage{
 		InputTokens:  minus(d.B.InputTokens, d.A.InputTokens),

@@ -13,7 +13,7 @@ import (
 
 // Fork has a new run reuse the results of an earlier one. A unit is reused if
 // its request, item, inputs and params are as they were, and no step before it
-// ran again.
+// ran again. An approval is reused only if every step after it is.
 type Fork struct {
 	Parent *Report
 	// From, if set, is a step that runs again whatever has changed, with all after it.
@@ -29,7 +29,7 @@ func (s Start) bequest(ctx context.Context) (*audit.Bequest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return audit.Bequeath(parent.state, params, s.Plan, s.Params, s.Fork.From)
+	return audit.Bequeath(parent.state, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.source))
 }
 
 // inherit gives a new run its own copy of all that it may reuse.
@@ -53,7 +53,8 @@ type Forecast struct {
 	// only if a judge or a person lets an earlier one pass.
 	Action string `json:"action"`
 	Why    string `json:"reason,omitempty"`
-	// LastUsage and LastDurationMs are what the step took in the parent.
+	// LastUsage and LastDurationMs are what the step took in the parent. If only
+	// some of its units run again, they are what those took.
 	LastUsage      ir.Usage `json:"lastUsage"`
 	LastDurationMs int64    `json:"lastDurationMs"`
 }

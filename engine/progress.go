@@ -69,6 +69,8 @@ func opening(st *machine.Step, start *machine.StepStarted) string {
 	switch {
 	case st.Spec.Approval != nil:
 		return "waiting for approval"
+	case start.Redo != nil:
+		return fmt.Sprintf("loop %d, on %d of its %d items", st.Loop, len(start.Redo), start.Units) + strings.TrimSuffix(", after: "+oneLine(start.Feedback), ", after: ")
 	case start.Feedback != "":
 		return fmt.Sprintf("loop %d, after: %s", st.Loop, oneLine(start.Feedback))
 	case st.Spec.Map != nil && start.Units == 1:
@@ -103,4 +105,14 @@ func oneLine(text string) string {
 		return cut + "…"
 	}
 	return line
+}
+
+// bothEnds is oneLine for a failure that ends in a program's last words, which say most.
+func bothEnds(text string) string {
+	const head = maxSummary / 4
+	line := []rune(strings.Join(strings.Fields(text), " "))
+	if len(line) <= maxSummary {
+		return string(line)
+	}
+	return string(line[:head]) + " … " + string(line[len(line)-(maxSummary-head):])
 }

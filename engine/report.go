@@ -76,9 +76,11 @@ type Run struct {
 	CreatedAt     time.Time  `json:"createdAt"`
 	UpdatedAt     time.Time  `json:"updatedAt"`
 	CompletedAt   *time.Time `json:"completedAt"`
-	// Error and Outputs are given by a Report, and not by a listing.
+	// Error, Outputs and Next are given by a Report, and not by a listing.
 	Error   string  `json:"error,omitempty"`
 	Outputs ir.JSON `json:"outputs,omitempty"`
+	// Next is what a person can do to move the run on.
+	Next []Advice `json:"next,omitempty"`
 }
 
 // Report is one run, as it stood when it was read.
@@ -137,6 +139,7 @@ func (r *Report) Run(ctx context.Context) (Run, error) {
 	if run.Activity == Working && r.stalled() {
 		run.Activity = Waiting
 	}
+	run.Next = r.advice(run)
 	if stopped := r.state.Stopped; stopped != nil && err == nil {
 		run.Error = stopped.Detail
 		run.Outputs, err = r.load(ctx, stopped.Outputs)

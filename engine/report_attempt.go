@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -40,10 +41,12 @@ type Attempt struct {
 	Provenance []ir.Provenance      `json:"provenance"`
 	Notices    []ir.Notice          `json:"notices"`
 
-	Output   ir.JSON  `json:"output,omitempty"`
-	Stderr   string   `json:"stderr,omitempty"`
-	ExitCode *int     `json:"exitCode,omitempty"`
-	Usage    ir.Usage `json:"usage"`
+	Output ir.JSON `json:"output,omitempty"`
+	// Altered marks the parts of Output that akm had to change.
+	Altered  []ir.Alteration `json:"altered,omitempty"`
+	Stderr   string          `json:"stderr,omitempty"`
+	ExitCode *int            `json:"exitCode,omitempty"`
+	Usage    ir.Usage        `json:"usage"`
 
 	// Worker is "machine:pid".
 	Worker      string     `json:"worker,omitempty"`
@@ -105,7 +108,7 @@ func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
 	spec := a.Unit.Spec()
 	attempt := Attempt{
 		Number: a.Number, StepID: a.Unit.Step.Spec.ID, UnitID: a.UnitID(), Judge: a.Unit.Index == machine.JudgeIndex,
-		RequestedModel: spec.Request.Model, Dir: spec.Request.Context.Dir,
+		RequestedModel: spec.Request.Model, Dir: cmp.Or(a.Dir, spec.Request.Context.Dir),
 		Provenance: append([]ir.Provenance{}, spec.Provenance...), Notices: append([]ir.Notice{}, spec.Notices...),
 		ScheduledAt: instant(a.ScheduledAt), StartedAt: moment(a.ClaimedAt), FinishedAt: moment(a.ClosedAt),
 	}
@@ -144,7 +147,7 @@ func attemptOutcome(s *machine.State, a *machine.Attempt) string {
 }
 
 func (a *Attempt) report(e *machine.AttemptEnded) {
-	a.FailureReason, a.Diagnostic, a.ServedModel = e.Failure, e.Detail, e.Model
+	a.FailureReason, a.Diagnostic, a.ServedModel, a.Altered = e.Failure, e.Detail, e.Model, e.Output.Altered
 	a.Stderr, a.ExitCode, a.Usage, a.Notices = e.Stderr, e.ExitCode, e.Usage, append(a.Notices, e.Notices...)
 	a.StartedAt, a.FinishedAt = moment(e.StartedAt), moment(e.EndedAt)
 }

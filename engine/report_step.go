@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"akm/engine/internal/machine"
@@ -22,6 +24,8 @@ type Step struct {
 	WaitingForQueue string `json:"waitingForQueue,omitempty"`
 	// Question is set while an approval step waits for its answer.
 	Question string `json:"question,omitempty"`
+	// Inputs are an approval step's, keyed by reference. Report.StepsWithInputs fills them in.
+	Inputs map[string]ir.JSON `json:"inputs,omitempty"`
 	// Summary is one line. Notes is the whole cause of a failure.
 	Summary       string     `json:"summary,omitempty"`
 	Notes         string     `json:"notes,omitempty"`
@@ -53,6 +57,24 @@ type Rejection struct {
 
 // Steps returns every step, in the plan's order.
 func (r *Report) Steps() []Step { return r.steps(r.state.Steps) }
+
+// StepsWithInputs is Steps, with what each approval step shows to the person it asks.
+func (r *Report) StepsWithInputs(ctx context.Context) ([]Step, error) {
+	steps := r.Steps()
+	for i, st := range r.state.Steps {
+		if st.Spec.Approval == nil || len(st.Spec.Inputs) == 0 || st.Start == nil {
+			continue
+		}
+		inputs, err := r.load(ctx, st.Start.Inputs)
+		if err == nil {
+			err = json.Unmarshal(inputs, &steps[i].Inputs)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return steps, nil
+}
 
 // Executed returns the steps that were finished by the call that gave this
 // report, in that order. Skipped steps are not among them.
@@ -99,7 +121,7 @@ func (r *Report) steps(list []*machine.Step) []Step {
 		if queue := r.unserved[st.Spec.ID]; queue != "" && driven {
 			steps[i].Activity, steps[i].WaitingForQueue, steps[i].Summary = Waiting, queue, noWorker(queue)
 		}
-		if !driven && steps[i].Activity != "" && (!st.Asking() || r.state.Status != machine.Active) {
+		if !driven && steps[i].Activity != "" && (!st.Asking() || r.state.Status == machine.Failed) {
 			steps[i].Activity = Interrupted
 		}
 	}
@@ -141,6 +163,8 @@ func (step *Step) describeResult(st *machine.Step) {
 	switch {
 	case st.Status == machine.Skipped:
 		step.Summary, step.Notes = result.Detail, ""
+	case slices.ContainsFunc(st.Units, func(u *machine.Unit) bool { return u.Reason == result.Reason && endsInStderr(u) }):
+		step.FailureReason, step.Summary = result.Reason, fmt.Sprintf("%s: %s", result.Reason, bothEnds(result.Detail))
 	case st.Status != machine.Completed:
 		step.FailureReason, step.Summary = result.Reason, fmt.Sprintf("%s: %s", result.Reason, oneLine(result.Detail))
 	case step.Reused > 0 && step.Reused == step.UnitCount:
@@ -160,6 +184,10 @@ func (step *Step) describeResult(st *machine.Step) {
 	default:
 		step.Summary = "completed"
 	}
+}
+
+func endsInStderr(u *machine.Unit) bool {
+	return u.Status == machine.Failed && !u.Last().Ended.Mismatch && u.Last().Ended.Stderr != ""
 }
 
 func (step *Step) describeProgress(st *machine.Step) {

@@ -24,8 +24,9 @@ type Start struct {
 	Params ir.JSON
 	// Scope groups the runs of one project.
 	Scope string
-	// Join makes do with the workflow's active run in the scope, if it has one
-	// with the same params, so that two racing starts make one run.
+	// Join continues the workflow's open run in the scope, if it has one, so that
+	// two racing starts make one run. It is an error if that run was started with
+	// other params or flags.
 	Join bool
 	// Fork, if set, has the run reuse the results of an earlier one.
 	Fork *Fork
@@ -52,6 +53,10 @@ type Drive struct {
 	// error is then ErrReleased.
 	Supervised bool
 	Watcher
+	// Amend is journaled before the run goes on. Only Resume takes it.
+	Amend Amendment
+
+	passive bool
 }
 
 // Start freezes a run in the journal and drives it.
@@ -70,25 +75,23 @@ func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*Report, 
 		} else if err != nil {
 			return nil, err
 		}
-		params, err := machine.NewValue(start.Params, history.Blobs(ctx, e.journal, run.ID))
-		switch {
-		case err != nil:
-			return nil, err
-		case run.Head.Count == 0:
-			crashpoint.At("driver.allotted")
-			begin := machine.NewRun(run.ID, start.Plan)
-			begin.Scope, begin.Params, begin.PlanHash = start.Scope, params, hash
-			if begin.Parent, err = e.inherit(ctx, run.ID, start); err != nil {
+		if run.Head.Count > 0 {
+			if err := e.report(run).CheckJoin(ctx, start.Params, start.Plan.Flags); err != nil {
 				return nil, err
 			}
-			if report, err := e.drive(ctx, run, drive, begin); !errors.Is(err, driver.ErrRaced) {
-				return report, err
-			}
-		case params.Equal(run.State.Params):
 			return e.Continue(ctx, run.ID, drive)
-		default:
-			return nil, diag.Errorf(diag.InvalidFlagValue, "%s has an active run, %s, with other params", start.Plan.Ref, run.ID).
-				WithHint("Add --new to start another run, or continue that one with `akm workflow resume %s`.", run.ID)
+		}
+		begin := machine.NewRun(run.ID, start.Plan)
+		begin.Scope, begin.PlanHash = start.Scope, hash
+		if begin.Params, err = machine.NewValue(start.Params, history.Blobs(ctx, e.journal, run.ID)); err != nil {
+			return nil, err
+		}
+		crashpoint.At("driver.allotted")
+		if begin.Parent, err = e.inherit(ctx, run.ID, start); err != nil {
+			return nil, err
+		}
+		if report, err := e.drive(ctx, run, drive, begin); !errors.Is(err, driver.ErrRaced) {
+			return report, err
 		}
 	}
 }
@@ -110,7 +113,7 @@ func (e *Engine) allot(ctx context.Context, start Start) (*history.Run, error) {
 	}
 	switch run, err := e.unfinished(ctx, slot.Run); {
 	case errors.Is(err, journal.ErrPruned):
-	case errors.Is(err, journal.ErrNotFound), run != nil && err == nil && run.State.Status == machine.Active:
+	case errors.Is(err, journal.ErrNotFound), run != nil && err == nil && isOpen(run.State):
 		return run, nil
 	case err != nil:
 		return nil, err
@@ -192,6 +195,9 @@ func (e *Engine) takeOver(ctx context.Context, id string, run *history.Run, driv
 			}
 			facts = []machine.Event{{RunReopened: &machine.RunReopened{}}}
 		}
+		if reopen && drive.Amend != (Amendment{}) {
+			facts = append(facts, machine.Event{RunAmended: drive.Amend.event(run.State)})
+		}
 		if report, err := e.drive(ctx, run, drive, nil, facts...); !errors.Is(err, driver.ErrRaced) {
 			return report, err
 		}
@@ -229,7 +235,7 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 	}
 	options := driver.Options{
 		Worker: e.worker, Begin: begin, Facts: facts,
-		MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, Timeout: drive.Timeout,
+		MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, Timeout: drive.Timeout, Passive: drive.passive,
 		Observe: e.narrator(ctx, drive.Progress),
 	}
 	report := e.report(run)

@@ -58,6 +58,8 @@ func momentOf(at history.Place, e machine.Event, s *machine.State) Moment {
 		say("driverStarted", fmt.Sprintf("epoch %d, driven by %s:%d", s.Epoch, e.DriverStarted.Driver.Machine, e.DriverStarted.Driver.PID))
 	case e.RunRestored != nil:
 		say("runRestored", "taken up from a backup, or from a copy of the store")
+	case e.RunAmended != nil:
+		say("runAmended", describeAmendment(e.RunAmended))
 	case e.RunReopened != nil:
 		say("runReopened", "reopened")
 	case e.StopRequested != nil:

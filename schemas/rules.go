@@ -51,10 +51,16 @@ func (p *place) String() string {
 	}
 }
 
-// mismatches returns a line for each rule that the value, or one within it, breaks.
-func (r *rules) mismatches(at *place, value any) (lines []string) {
-	r.check(at, value, func(at *place, requirement string) { lines = append(lines, at.String()+" "+requirement) })
-	return lines
+// item returns the index of the root list's item that the place is in, or -1.
+func (p *place) item() int {
+	switch {
+	case p == nil:
+		return -1
+	case p.parent == nil:
+		return p.index
+	default:
+		return p.parent.item()
+	}
 }
 
 func (r *rules) accepts(value any) bool {

@@ -116,10 +116,7 @@ func TestRulesFindWhatAGeneralValidatorFinds(t *testing.T) {
 			} else {
 				accepted++
 			}
-			for _, line := range ours.mismatches(nil, value) {
-				at, _, _ := strings.Cut(line, " ")
-				got = append(got, dotted.Replace(at))
-			}
+			ours.check(nil, value, func(at *place, _ string) { got = append(got, dotted.Replace(at.String())) })
 			slices.Sort(got)
 			slices.Sort(want)
 			if !slices.Equal(got, want) {

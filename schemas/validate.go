@@ -25,7 +25,17 @@ func Validate(schema, value []byte) error {
 	if err != nil {
 		return errors.New("$ is not exactly one JSON value")
 	}
-	lines := r.mismatches(nil, instance)
+	var lines []string
+	var items []int
+	whole := false
+	r.check(nil, instance, func(at *place, requirement string) {
+		lines = append(lines, at.String()+" "+requirement)
+		if item := at.item(); item >= 0 {
+			items = append(items, item)
+		} else {
+			whole = true
+		}
+	})
 	if len(lines) == 0 {
 		return nil
 	}
@@ -35,8 +45,22 @@ func Validate(schema, value []byte) error {
 	if extra := len(lines) - maxReported; extra > 0 {
 		lines = append(lines[:maxReported], fmt.Sprintf("and %d more", extra))
 	}
-	return errors.New(strings.Join(lines, "; "))
+	if whole {
+		items = nil
+	}
+	return &Mismatch{text: strings.Join(lines, "; "), Items: slices.Compact(slices.Sorted(slices.Values(items)))}
 }
+
+// Mismatch is the error of a value that does not satisfy its schema.
+type Mismatch struct {
+	// Items are the sorted indexes of the items at fault, if the value is a list
+	// and nothing else is wrong with it.
+	Items []int
+
+	text string
+}
+
+func (m *Mismatch) Error() string { return m.text }
 
 // maxCached keeps a long-lived worker from holding every schema it has met.
 const maxCached = 256

@@ -14,20 +14,21 @@ import (
 )
 
 type agentResult struct {
-	SchemaVersion int         `json:"schemaVersion"`
-	Shape         string      `json:"shape"`
-	OK            bool        `json:"ok"`
-	RunID         string      `json:"runId"`
-	Engine        string      `json:"engine"`
-	ExitCode      *int        `json:"exitCode"`
-	Stdout        string      `json:"stdout"`
-	Stderr        string      `json:"stderr"`
-	DurationMs    int64       `json:"durationMs"`
-	Usage         ir.Usage    `json:"usage"`
-	Error         string      `json:"error,omitempty"`
-	Reason        ir.Reason   `json:"reason,omitempty"`
-	Warnings      []string    `json:"warnings,omitempty"`
-	Notices       []ir.Notice `json:"notices,omitempty"`
+	SchemaVersion int             `json:"schemaVersion"`
+	Shape         string          `json:"shape"`
+	OK            bool            `json:"ok"`
+	RunID         string          `json:"runId"`
+	Engine        string          `json:"engine"`
+	ExitCode      *int            `json:"exitCode"`
+	Stdout        string          `json:"stdout"`
+	Stderr        string          `json:"stderr"`
+	DurationMs    int64           `json:"durationMs"`
+	Usage         ir.Usage        `json:"usage"`
+	Error         string          `json:"error,omitempty"`
+	Reason        ir.Reason       `json:"reason,omitempty"`
+	Warnings      []string        `json:"warnings,omitempty"`
+	Notices       []ir.Notice     `json:"notices,omitempty"`
+	Next          []engine.Advice `json:"next,omitempty"`
 }
 
 // runOnce journals and executes the one-step plan of a command or an agent,
@@ -56,7 +57,7 @@ func (a *app) runOnce(ctx context.Context, plan *ir.Plan) error {
 		} else {
 			status = max(status, 1)
 			if a.format() == "text" {
-				a.say(red, "error:", fmt.Sprintf("%s [%s]\n  Try it again with `akm workflow resume %s`.", result.Error, result.Reason, result.RunID))
+				a.say(red, "error:", fmt.Sprintf("%s [%s]\n%s", result.Error, result.Reason, indented(phrase.Advice(result.Next...))))
 			}
 		}
 		return a.printAndExit(result, status)
@@ -72,7 +73,7 @@ func describeReply(ctx context.Context, report *engine.Report) (agentResult, err
 	}
 	result := agentResult{
 		SchemaVersion: 2, Shape: "agent-result", OK: run.Status == engine.Completed, RunID: run.ID, Engine: unit.Request.Engine.Name,
-		Usage: run.Usage, Warnings: plan.Warnings, Notices: slices.Concat(unit.Notices, report.Notices()),
+		Usage: run.Usage, Next: run.Next, Warnings: plan.Warnings, Notices: slices.Concat(unit.Notices, report.Notices()),
 	}
 	reply, err := report.LastReply(ctx)
 	if reply != nil {

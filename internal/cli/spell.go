@@ -27,6 +27,9 @@ type driveFlags struct {
 
 const maxStepRetries = 100
 
+// waitingStatus is the exit status of a command that leaves its run waiting.
+const waitingStatus = 3
+
 func (f *driveFlags) declare(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.MaxSteps, "max-steps", 0, "stop after `n` steps have finished")
 	cmd.Flags().IntVar(&f.MaxRetries, "max-retries", 0, "rerun a failed step up to `n` times")
@@ -60,6 +63,8 @@ type spell struct {
 	warnings []string
 	// withStatus adds the result of "status" to that of "run".
 	withStatus bool
+	// scheduled marks a firing, for which a wait is no cause for an exit status.
+	scheduled bool
 }
 
 func (s *spell) warn(warnings ...string) {
@@ -96,7 +101,11 @@ func (s *spell) run(ctx context.Context, begin func(context.Context, engine.Driv
 		if result.Run.StoppedBy != engine.ByApproval || signalStatus != 0 || drive.MaxSteps > 0 {
 			return s.print(ctx, report, result, signalStatus)
 		}
-		answer, answered := s.app.askApproval(report)
+		steps, err := report.StepsWithInputs(ctx)
+		if err != nil {
+			return err
+		}
+		answer, answered := s.app.askApproval(steps)
 		if !answered {
 			return s.print(ctx, report, result, 0)
 		}
@@ -111,7 +120,10 @@ func (s *spell) print(ctx context.Context, report *engine.Report, result runResu
 	for _, notice := range report.Notices() {
 		s.warn(notice.Message)
 	}
-	result.StepsProcessed, result.Warnings, result.steps = len(result.Executed), s.warnings, report.Steps()
+	result.StepsProcessed, result.Warnings = len(result.Executed), s.warnings
+	if result.steps, err = report.StepsWithInputs(ctx); err != nil {
+		return err
+	}
 	result.Done, result.TimedOut = run.Status == engine.Completed, run.StoppedBy == engine.ByTimeout
 	result.Aborted = slices.Contains([]engine.Cause{engine.ByInterrupt, engine.ByTimeout, engine.ByCancel, engine.ByAbandon}, run.StoppedBy)
 	for _, step := range result.steps {
@@ -133,6 +145,8 @@ func (s *spell) print(ctx context.Context, report *engine.Report, result runResu
 		status = signalStatus
 	case result.Aborted, run.Status == engine.Failed, run.Status == engine.Blocked, run.StoppedBy == engine.ByOutputs:
 		status = 1
+	case run.StoppedBy == engine.ByApproval && !s.scheduled:
+		status = waitingStatus
 	}
 	return s.app.printAndExit(result, status)
 }

@@ -21,11 +21,12 @@ const configErrorStatus = 78
 
 // taskOutcome is what `task run` prints.
 type taskOutcome struct {
-	OK       bool       `json:"ok"`
-	RunID    string     `json:"runId,omitempty"`
-	Result   taskResult `json:"result"`
-	ExitCode int        `json:"exitCode"`
-	Warnings []string   `json:"warnings,omitempty"`
+	OK       bool            `json:"ok"`
+	RunID    string          `json:"runId,omitempty"`
+	Result   taskResult      `json:"result"`
+	ExitCode int             `json:"exitCode"`
+	Warnings []string        `json:"warnings,omitempty"`
+	Next     []engine.Advice `json:"next,omitempty"`
 
 	text string
 }
@@ -127,11 +128,13 @@ func describeTaskRun(ctx context.Context, dirs config.Dirs, taskID string, repor
 	return r, err
 }
 
-func (r taskResult) exitStatus(signalStatus int) int {
+func (r taskResult) exitStatus(run engine.Run, signalStatus int) int {
 	switch {
+	case run.StoppedBy == engine.ByApproval && run.Trigger != engine.BySchedule:
+		return waitingStatus
 	case r.Status == string(engine.Completed), r.Status == string(engine.Active):
 		return 0
-	case r.Status == string(engine.Interrupted) && signalStatus != 0:
+	case run.StoppedBy == engine.ByInterrupt && signalStatus != 0:
 		return signalStatus
 	case r.Target.Cmd != nil && r.Detail.ExitCode != nil && *r.Detail.ExitCode == configErrorStatus:
 		return configErrorStatus
@@ -160,19 +163,23 @@ func (a *app) tellTask(ctx context.Context, report *engine.Report, o taskOutcome
 	if err != nil {
 		return err
 	}
+	steps, err := report.StepsWithInputs(ctx)
+	if err != nil {
+		return err
+	}
 	var next strings.Builder
-	writeNextMove(&next, run, report.Steps())
+	writeNextMove(&next, run, steps)
 	switch {
 	case o.OK:
 		a.progressf(green, "✓", "%s completed in %s (run %s)", r.ID, phrase.Duration(r.FinishedAt.Sub(r.StartedAt)), run.ID)
-	case o.ExitCode == 0:
+	case r.Status == string(engine.Active):
 		a.progressf(dim, "·", "run %s %s\n%s", run.ID, phrase.Standing(run), next.String())
 	default:
 		why := strings.TrimSpace(r.Detail.Error)
 		if why != "" {
 			why = fmt.Sprintf(": %s [%s]", why, r.Detail.Reason)
 		}
-		a.say(red, "error:", fmt.Sprintf("%s %s%s\n  Its log is %s\n  Go on with `akm workflow resume %s`.", r.ID, r.Status, why, r.Log, run.ID))
+		a.say(red, "error:", fmt.Sprintf("%s %s%s\n  Its log is %s\n%s", r.ID, r.Status, why, r.Log, indented(phrase.Advice(run.Next...))))
 	}
 	return exit
 }

@@ -165,7 +165,11 @@ func (a *app) driveTask(ctx context.Context, e *engine.Engine, task *resolver.Ta
 	if err != nil {
 		return err
 	}
-	outcome := taskOutcome{RunID: id, Result: result, ExitCode: result.exitStatus(signalStatus), Warnings: task.Warnings}
+	run, err := report.Run(ctx)
+	if err != nil {
+		return err
+	}
+	outcome := taskOutcome{RunID: id, Result: result, ExitCode: result.exitStatus(run, signalStatus), Warnings: task.Warnings, Next: run.Next}
 	outcome.OK = result.Status == string(engine.Completed)
 	if a.format() == "text" {
 		return a.tellTask(ctx, report, outcome, log.echo != nil)

@@ -31,7 +31,7 @@ func (a *app) answerCommand(name, short string, approved bool) *cobra.Command {
 		Long: short + `.
 
 The answer is recorded with your user name and the time. If no process drives
-the run, this one does.`,
+the run, this one does; after a rejection it starts nothing.`,
 		Example: "  akm workflow " + name + ` 01JFY3Q8 sign-off --comment "Read the changelog"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			answer.Step, answer.By = args[1], userName()
@@ -56,15 +56,15 @@ func userName() string {
 
 // askApproval puts the first open question to the person at the terminal. It
 // reports false if there is none, or they would rather answer later.
-func (a *app) askApproval(report *engine.Report) (engine.Answer, bool) {
+func (a *app) askApproval(steps []engine.Step) (engine.Answer, bool) {
 	if !a.stderrIsTerminal || !a.stdoutIsTerminal || !term.IsTerminal(int(os.Stdin.Fd())) {
 		return engine.Answer{}, false
 	}
-	for _, step := range report.Steps() {
+	for _, step := range steps {
 		if step.Question == "" {
 			continue
 		}
-		a.say(yellow, "?", fmt.Sprintf("%s asks:\n%s", step.ID, indented(step.Question)))
+		a.say(yellow, "?", fmt.Sprintf("%s asks:\n%s", step.ID, question(step)))
 		for lines := bufio.NewScanner(os.Stdin); ; {
 			fmt.Fprint(os.Stderr, "Approve? y, n, or Enter to answer later: ")
 			lines.Scan()

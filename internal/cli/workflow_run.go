@@ -24,8 +24,8 @@ type workflowRun struct {
 	freeze freezeFlags
 	fresh  bool
 
-	detach, scheduled bool
-	queue             string
+	detach bool
+	queue  string
 }
 
 func (a *app) workflowRunCommand() *cobra.Command {
@@ -37,7 +37,8 @@ func (a *app) workflowRunCommand() *cobra.Command {
 as flags after that.
 
 If the workflow has an active run in this project, that run goes on instead,
-from its frozen plan. --new starts another.`,
+from its frozen plan, provided that the params, flags and directory are the same.
+--new starts another. The exit status is 3 while the run waits for an approval.`,
 		Example: `  akm workflow run examples/workflows/repo-report.md
   akm workflow run workflows/review --base main --engine claude
   akm workflow run ./release.yml --new --timeout 2h
@@ -124,15 +125,15 @@ func (r *workflowRun) byRef(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if last.Status == engine.Active {
+		if report != nil && report.Open() {
 			return r.rejoin(ctx, e, report, last)
 		}
 		start, err := r.newStart(scope)
 		if err != nil {
 			return err
 		}
-		if report != nil && last.StoppedBy != engine.ByAbandon {
-			r.warn(fmt.Sprintf("starting a new run; the last one is %s, and `akm workflow resume %s` would keep its finished steps", last.Status, last.ID))
+		if len(last.Next) > 0 && last.StoppedBy != engine.ByAbandon {
+			r.warn(fmt.Sprintf("starting a new run; the last one is %s, and `%s` would keep its finished steps", last.Status, last.Next[len(last.Next)-1].Commands[0]))
 		}
 		return r.start(ctx, e, start)
 	})
@@ -150,17 +151,20 @@ func (r *workflowRun) start(ctx context.Context, e *engine.Engine, start engine.
 	})
 }
 
-// rejoin continues the active run, unless the command asks for something else.
-// The very command that started it is taken, so that it can be typed again.
-func (r *workflowRun) rejoin(ctx context.Context, e *engine.Engine, report *engine.Report, run engine.Run) error {
-	other := r.freezeFlag() != ""
-	if len(r.params) > 0 {
-		params, _, err := resolver.BindParams(report.Plan().Params, r.params)
-		other = other || err != nil || string(params) != string(run.Params)
+// rejoin continues the open run, if the command asks for just what that run does.
+// So the command that started it can be typed again.
+func (r *workflowRun) rejoin(ctx context.Context, e *engine.Engine, report *engine.Report, run engine.Run) (err error) {
+	flags := ir.Flags{Cwd: r.freeze.Dir, Engine: r.freeze.Engine, Model: r.freeze.Model}
+	if flags.Dir, err = os.Getwd(); err != nil {
+		return err
 	}
-	if other {
-		return diag.Errorf(diag.InvalidFlagValue, "%s has an active run, %s, whose params and settings are frozen", run.Ref, run.ID).
-			WithHint("Add --new to start another run, or go on with `akm workflow resume %s`.", run.ID)
+	params, _, err := resolver.BindParams(report.Plan().Params, r.params)
+	if err != nil {
+		return diag.Errorf(diag.InvalidFlagValue, "%s has an unfinished run, %s, which takes other params: %w", run.Ref, run.ID, err).
+			WithHint("Go on with that run as it is by `akm workflow resume %s`, or add --new to start another.", run.ID)
+	}
+	if err := report.CheckJoin(ctx, params, flags); err != nil {
+		return err
 	}
 	if changed := changedSources(report.Plan()); len(changed) > 0 && run.Activity != engine.Working {
 		r.warn(fmt.Sprintf("%s changed after run %s was frozen; it continues with its frozen plan. Add --new to start afresh.",

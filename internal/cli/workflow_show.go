@@ -71,7 +71,10 @@ func describeRun(ctx context.Context, report *engine.Report, step string) (r sho
 	if r.Timeline, err = report.Timeline(ctx, step); err != nil {
 		return r, err
 	}
-	r.Steps = slices.DeleteFunc(report.Steps(), func(s engine.Step) bool { return step != "" && s.ID != step })
+	if r.Steps, err = report.StepsWithInputs(ctx); err != nil {
+		return r, err
+	}
+	r.Steps = slices.DeleteFunc(r.Steps, func(s engine.Step) bool { return step != "" && s.ID != step })
 	for i, s := range r.Steps {
 		r.Totals.Usage, r.Totals.ReusedUnits = r.Totals.Add(s.Usage), r.Totals.ReusedUnits+s.Reused
 		if r.Steps[i].Evidence, err = report.Evidence(ctx, s.ID); err != nil {
@@ -110,6 +113,13 @@ func (r showResult) writeText(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	writeTable(w, rows)
+	for _, step := range r.Steps {
+		if step.Question != "" {
+			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, question(step))
+		} else if step.Inputs != nil {
+			fmt.Fprintf(w, "\nStep %s showed:\n%s\n", step.ID, indented(inputsText(step)))
+		}
+	}
 	if r.inFull {
 		for _, attempt := range r.Attempts {
 			writeAttempt(w, attempt)
@@ -160,6 +170,9 @@ func writeAttempt(w io.Writer, a engine.Attempt) {
 	section("Persona", a.Persona)
 	section("Prompt", a.Prompt)
 	section("Output", phrase.Text(a.Output))
+	for _, altered := range a.Altered {
+		section("Altered", strings.TrimPrefix(strings.Join(altered.Path, ".")+": the result "+altered.Detail, ": "))
+	}
 	section("Stderr", a.Stderr)
 	section("Diagnostic", a.Diagnostic)
 	var why strings.Builder

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -71,7 +73,8 @@ func (a *app) describeStatus(ctx context.Context, report *engine.Report, units b
 }
 
 func describeWorkflow(ctx context.Context, report *engine.Report, evidence bool) (w *workflowStatus, err error) {
-	w = &workflowStatus{Ref: report.Plan().Ref, Title: report.Plan().Title, Steps: report.Steps()}
+	w = &workflowStatus{Ref: report.Plan().Ref, Title: report.Plan().Title}
+	w.Steps, err = report.StepsWithInputs(ctx)
 	for i := 0; evidence && err == nil && i < len(w.Steps); i++ {
 		w.Steps[i].Evidence, err = report.Evidence(ctx, w.Steps[i].ID)
 	}
@@ -115,22 +118,34 @@ func writeNextMove(w io.Writer, run engine.Run, steps []engine.Step) {
 	if run.Error != "" {
 		fmt.Fprintf(w, "\n%s\n", run.Error)
 	}
+	asking := map[string]engine.Step{}
 	for _, step := range steps {
-		switch {
-		case step.FailureReason != "":
+		if step.FailureReason != "" {
 			fmt.Fprintf(w, "\nStep %s %s [%s]:\n%s\n", step.ID, step.Status, step.FailureReason, indented(step.Notes))
-		case step.WaitingForQueue != "":
-			fmt.Fprintf(w, "\nStep %s needs a worker. Start one where it should run:\n  akm worker --queue %s\n", step.ID, step.WaitingForQueue)
-		case step.Question != "" && run.Status == engine.Active:
-			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, indented(step.Question))
-			fmt.Fprintf(w, "\nAnswer with one of:\n  akm workflow approve %[1]s %[2]s\n  akm workflow reject %[1]s %[2]s\n", run.ID, step.ID)
+		} else if step.Question != "" {
+			asking[step.ID] = step
 		}
 	}
-	if phrase.Resumable(run) {
-		fmt.Fprintf(w, "\nFinished steps are kept. Go on with:\n  akm workflow resume %s\n", run.ID)
+	for _, advice := range run.Next {
+		if step, ok := asking[advice.StepID]; ok {
+			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, question(step))
+		}
+		fmt.Fprint(w, "\n", phrase.Advice(advice))
 	}
 }
 
+// question gives what an approval step shows, and then what it asks.
+func question(step engine.Step) string {
+	return indented(inputsText(step) + step.Question)
+}
+
+func inputsText(step engine.Step) (text string) {
+	for _, reference := range slices.Sorted(maps.Keys(step.Inputs)) {
+		text += fmt.Sprintf("%s:\n%s\n\n", reference, indented(phrase.Pretty(step.Inputs[reference])))
+	}
+	return text
+}
+
 func indented(text string) string {
-	return "  " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ")
+	return "  " + strings.ReplaceAll(strings.TrimRightFunc(strings.TrimLeft(text, "\r\n"), unicode.IsSpace), "\n", "\n  ")
 }

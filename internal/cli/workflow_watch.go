@@ -20,7 +20,8 @@ func (a *app) workflowWatchCommand() *cobra.Command {
 plain lines on stderr. A workflow's ref or path means its latest run in this scope.
 
 Ctrl-C ends the watching, and leaves the run alone. The result is that of
-"status". The exit status is 1 if the run is left failed, blocked or interrupted.`,
+"status". The exit status is 1 if the run is left failed, blocked or interrupted,
+and 3 if it waits.`,
 		Example: `  akm workflow watch 01JFY3Q8
   akm workflow watch workflows/review`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -68,6 +69,8 @@ func (a *app) watch(ctx context.Context, e *engine.Engine, id string) error {
 	halted := run.Activity == engine.Interrupted && run.StoppedBy != engine.ByMaxSteps
 	if status == 0 && (halted || run.Status == engine.Failed || run.Status == engine.Blocked) {
 		status = 1
+	} else if status == 0 && run.Activity == engine.Waiting {
+		status = waitingStatus
 	}
 	return a.printAndExit(result, status)
 }

@@ -70,7 +70,7 @@ func spanMachines(t *testing.T, url string, env ...string) {
 	}
 
 	lab.release("slow")
-	author.OK("workflow", "resume", id).Want("run.activity", "waiting")
+	author.Run("workflow", "resume", id).WantExit(3).Want("run.activity", "waiting")
 	reviewer.OK("workflow", "approve", id, "ask").Want("done", "true")
 	if context := lab.Read("context"); !strings.Contains(context, large) {
 		t.Errorf("the context has %d bytes, and not the whole output", len(context))

@@ -71,9 +71,9 @@ func TestAForkOutlivesThePruningOfItsParent(t *testing.T) {
 	b := newBench(t)
 	b.workflow("", "a, unit: {exec: {command: [sh, -c, 'work; seq 100000']}}", "ask, approval: {}",
 		`b, inputs: [steps.a.output], unit: {exec: {command: [sh, -c, 'grep -o 100000 $AKM_CONTEXT_FILE']}}`)
-	parent := b.OK("workflow", "run", "flow.md").Get("run.id")
+	parent := b.Run("workflow", "run", "flow.md").WantExit(3).Get("run.id")
 	b.OK("workflow", "approve", parent, "ask")
-	fork := b.OK("workflow", "fork", parent, "--from", "ask").Want("run.activity", "waiting").Get("run.id")
+	fork := b.Run("workflow", "fork", parent, "--from", "ask").WantExit(3).Want("run.activity", "waiting").Get("run.id")
 
 	b.OK("journal", "prune", "--older-than", "1d", "--yes").Want("runs.#", "0")
 	b.OK("journal", "prune", "--older-than", "0s").Want("runs.#", "1")

@@ -82,9 +82,9 @@ func storeFormat(t *testing.T, folder string) {
 		"list, unit: {exec: {command: [seq, '6000']}}",
 		"each, map: {over: params.items, concurrency: 1, unit: {exec: {command: [sh, -c, 'echo item $AKM_ITEM']}}}",
 		"draft, inputs: [steps.each.output], gate: {max_loops: 2}", "ask, approval: {}", "last, "+noted)
-	id := b.OK("workflow", "run", "flow.md", "--cwd", "/").Get("run.id")
+	id := b.Run("workflow", "run", "flow.md", "--cwd", "/").WantExit(3).Get("run.id")
 	b.OK("workflow", "approve", id, "ask", "--comment", "Go on.")
-	b.OK("workflow", "fork", id, "--from", "ask")
+	b.Run("workflow", "fork", id, "--from", "ask").WantExit(3)
 
 	b.Write("cut.md", markdown("", "a, "+noted, "b, "+noted, "c, "+noted))
 	b.Write("~/hold-b", "")

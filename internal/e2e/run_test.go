@@ -204,14 +204,14 @@ func TestAModelGetsOneCorrectiveRetry(t *testing.T) {
 func TestAnApprovalWaitsWithNoProcessAlive(t *testing.T) {
 	b := newBench(t)
 	b.workflow("", "a, "+working, "ask, approval: {}", "b, inputs: [steps.ask.output.comment], unit: {exec: {command: [printenv, AKM_INPUTS]}}")
-	id := b.OK("workflow", "run", "flow.md").Want("run.status", "active").Want("run.activity", "waiting").Get("run.id")
+	id := b.Run("workflow", "run", "flow.md").WantExit(3).Want("run.status", "active").Want("run.activity", "waiting").Get("run.id")
 	b.WaitUntilIdle()
 	b.OK("workflow", "status", id).Want("workflow.steps.1.question", "Do ask.")
 	b.Run("workflow", "approve", id, "b").WantError(diag.RunStateInvalid)
 
 	b.Run("workflow", "reject", id, "ask").WantExit(1).Want("workflow.steps.1.evidence.output.approved", "false")
 	b.Run("workflow", "approve", id, "ask").WantError(diag.RunStateInvalid)
-	b.OK("workflow", "resume", id).Want("run.activity", "waiting")
+	b.Run("workflow", "resume", id).WantExit(3).Want("run.activity", "waiting")
 	b.OK("workflow", "approve", id, "ask", "--comment", "go").Want("done", "true").
 		Want("workflow.steps.2.evidence.output", `{"steps.ask.output.comment":"go"}`)
 	b.wantLedger("start a, end a")

@@ -100,7 +100,7 @@ func TestTabCompletesRefsRunsAndSteps(t *testing.T) {
 	b.Write("~/team/commands/tidy.md", "Tidy up.\n")
 	b.Write("workflows/local.md", markdown("", "only, "+trivial))
 	b.OK("bundle", "add", b.Path("~/team"))
-	done, waiting := b.OK("workflow", "run", "workflows/local.md").Get("run.id"), b.OK("workflow", "run", "review").Get("run.id")
+	done, waiting := b.OK("workflow", "run", "workflows/local.md").Get("run.id"), b.Run("workflow", "run", "review").WantExit(3).Get("run.id")
 
 	want("workflow run ", "workflows/review workflows/local.md")
 	want("workflow run --new rev", "review")

@@ -152,7 +152,7 @@ func TestReleaseTagsTheTestedCommitOnlyAfterApproval(t *testing.T) {
 	release := exampleWorkflow(t, "release")
 	s.Run("workflow", "run", release, "--version", "v1").WantExit(1)
 
-	id := s.OK("workflow", "run", release, "--version", "v2").Want("run.activity", "waiting").Get("run.id")
+	id := s.Run("workflow", "run", release, "--version", "v2").WantExit(3).Want("run.activity", "waiting").Get("run.id")
 	if tags := inProject(t, s, "git tag; git commit -q --allow-empty -m untested"); tags != "v1\n" {
 		t.Fatalf("before the approval the tags are %q", tags)
 	}
@@ -177,11 +177,11 @@ func TestEveryWorkflowInTheManualRuns(t *testing.T) {
 	for i, block := range blocks {
 		file := s.Write(fmt.Sprint("example", i, map[string]string{"markdown": ".md", "yaml": ".yml"}[block[1]]), block[2])
 		s.OK("workflow", "plan", file).Want("warnings", "[]")
-		result := s.OK("workflow", "run", file)
+		result := s.Run("workflow", "run", file)
 		if strings.Contains(block[2], "approval:") {
-			result = s.OK("workflow", "approve", result.Get("run.id"), "confirm")
+			result = s.OK("workflow", "approve", result.WantExit(3).Get("run.id"), "confirm")
 		}
-		result.Want("run.status", "completed")
+		result.WantExit(0).Want("run.status", "completed")
 	}
 }
 

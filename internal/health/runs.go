@@ -107,7 +107,9 @@ func (c *census) take(ctx context.Context, options journal.Options) {
 func (c *census) count(run engine.Run) {
 	// A run that --max-steps paused is where its user wants it.
 	if run.Activity == engine.Interrupted && run.StoppedBy != engine.ByMaxSteps {
-		c.interrupted = append(c.interrupted, fmt.Sprintf("%s: akm workflow resume %s", run.Ref, run.ID))
+		// Where a resume cannot help, the run's status says what can.
+		command := map[bool]string{true: "resume", false: "status"}[run.StoppedBy != engine.ByOutputs]
+		c.interrupted = append(c.interrupted, fmt.Sprintf("%s: akm workflow %s %s", run.Ref, command, run.ID))
 	}
 	if run.Status == engine.Active || run.UpdatedAt.Before(c.since) {
 		return

@@ -3,6 +3,7 @@
 package phrase
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -58,4 +59,34 @@ func Text(value ir.JSON) (text string) {
 		return string(value)
 	}
 	return text
+}
+
+// Indenting multiplies a value's size by its depth, so both are bounded.
+const maxIndentedBytes, maxIndentedDepth = 1 << 20, 32
+
+// Pretty is Text, with lists and objects indented.
+func Pretty(value ir.JSON) string {
+	var b bytes.Buffer
+	if len(value) == 0 || len(value) > maxIndentedBytes || (value[0] != '{' && value[0] != '[') || !shallow(value) || json.Indent(&b, value, "", "  ") != nil {
+		return Text(value)
+	}
+	return b.String()
+}
+
+func shallow(value ir.JSON) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(value) && depth <= maxIndentedDepth; i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth <= maxIndentedDepth
 }

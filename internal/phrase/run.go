@@ -27,6 +27,7 @@ func Standing(run engine.Run) string {
 	switch {
 	case run.CompletedAt != nil:
 		line += " in " + Duration(run.CompletedAt.Sub(run.CreatedAt))
+	case run.Status == engine.Blocked:
 	case run.StoppedBy == engine.ByTimeout:
 		line = "timed out"
 	case run.StoppedBy == engine.ByMaxSteps:
@@ -44,10 +45,19 @@ func Standing(run engine.Run) string {
 	return line
 }
 
-// Resumable reports whether `workflow resume` is the way on for a run.
+// Resumable reports whether `workflow resume` would take the run up. Whether
+// that helps is for the run's Next to say.
 func Resumable(run engine.Run) bool {
 	return run.Status == engine.Failed || run.Status == engine.Blocked ||
 		(run.Activity == engine.Interrupted && run.StoppedBy != engine.ByOutputs)
+}
+
+// Advice gives each piece of advice, and under it its commands, on lines of their own.
+func Advice(all ...engine.Advice) (text string) {
+	for _, advice := range all {
+		text += advice.Text + "\n  " + strings.Join(advice.Commands, "\n  ") + "\n"
+	}
+	return text
 }
 
 // StepState is a step's status, or its activity while it has one.

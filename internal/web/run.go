@@ -39,7 +39,11 @@ func readRun(v *visit, report *engine.Report) (page, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, steps := report.Plan(), report.Steps()
+	steps, err := report.StepsWithInputs(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	plan := report.Plan()
 	p := &runPage{
 		frame: frame{template: "run", Title: runName(run) + " · " + phrase.RunState(run), Section: "runs", Final: run.Status == engine.Completed},
 		Run:   run, Total: len(steps), Sources: plan.Sources, Warnings: plan.Warnings, spans: report.Spans(), busy: report.Busy(),
@@ -51,7 +55,7 @@ func readRun(v *visit, report *engine.Report) (page, error) {
 		case step.Status == engine.Completed || step.Status == engine.Skipped:
 			p.Done++
 			continue
-		case step.Question != "" && run.Status == engine.Active && !run.Imported && len(p.Questions) < maxCallouts:
+		case answerable(run, step) && len(p.Questions) < maxCallouts:
 			p.Questions = append(p.Questions, step)
 		case step.Status != engine.Pending && len(p.Failures) < maxCallouts:
 			p.Failures = append(p.Failures, step)
@@ -79,6 +83,18 @@ func (p *runPage) Name() string { return runName(p.Run) }
 
 // Standing explains a stop that the run's state does not.
 func (p *runPage) Standing() string { return phrase.Standing(p.Run) }
+
+// WayOn is the advice for a run that has stopped short of its end, or nil.
+func (p *runPage) WayOn() *engine.Advice {
+	if at := slices.IndexFunc(p.Run.Next, func(a engine.Advice) bool { return a.Action == "resume" || a.Action == "fork" }); at >= 0 {
+		return &p.Run.Next[at]
+	}
+	return nil
+}
+
+func answerable(run engine.Run, step engine.Step) bool {
+	return step.Question != "" && slices.ContainsFunc(run.Next, func(a engine.Advice) bool { return a.Action == "answer" && a.StepID == step.ID })
+}
 
 // Timeline is drawn up to the present while the run is active.
 func (p *runPage) Timeline() timeline {

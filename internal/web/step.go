@@ -49,9 +49,7 @@ type tally struct {
 func (p *stepPage) RunName() string { return runName(p.Run) }
 
 // Asking reports whether the step can be answered.
-func (p *stepPage) Asking() bool {
-	return p.Step.Question != "" && p.Run.Status == engine.Active && !p.Run.Imported
-}
+func (p *stepPage) Asking() bool { return answerable(p.Run, p.Step) }
 
 func (s *Site) step(v *visit, report *engine.Report) (page, error) {
 	p, err := readStep(v.Request, report)

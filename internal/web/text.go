@@ -1,8 +1,6 @@
 package web
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -55,35 +53,10 @@ func (f *frame) addText(r *http.Request, t text) {
 	f.Texts = append(f.Texts, t)
 }
 
-// Indenting multiplies a value's size by its depth, so both are bounded.
-const maxIndentedBytes, maxIndentedDepth = 1 << 20, 32
-
-// pretty gives a string's text, nothing for an empty object, and other values as indented JSON.
+// pretty gives nothing for an empty object.
 func pretty(value ir.JSON) string {
 	if string(value) == "{}" {
 		return ""
 	}
-	var b bytes.Buffer
-	if len(value) == 0 || len(value) > maxIndentedBytes || (value[0] != '{' && value[0] != '[') || !shallow(value) || json.Indent(&b, value, "", "  ") != nil {
-		return phrase.Text(value)
-	}
-	return b.String()
-}
-
-func shallow(value ir.JSON) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(value) && depth <= maxIndentedDepth; i++ {
-		switch c := value[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		}
-	}
-	return depth <= maxIndentedDepth
+	return phrase.Pretty(value)
 }

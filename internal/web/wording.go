@@ -14,7 +14,7 @@ import (
 
 // wording is what templates may call. Nothing here returns markup.
 var wording = template.FuncMap{
-	"runState": phrase.RunState, "stepState": phrase.StepState, "resumable": phrase.Resumable,
+	"runState": phrase.RunState, "stepState": phrase.StepState, "pretty": phrase.Pretty,
 	"outcome": phrase.Outcome, "model": phrase.Model, "cost": phrase.Cost, "spending": phrase.Spending, "count": phrase.Count,
 	"runPath": runPath, "stepPath": stepPath, "tone": tone, "stamp": stamp, "relative": relative,
 	"runTime": runTime, "stepTime": stepTime, "attemptTime": attemptTime, "between": between,

@@ -38,7 +38,7 @@ func (o *outcome) String() string {
 // fine reports whether the command succeeded, was ended by a signal, left its
 // run stopped, or failed with one of the codes.
 func (o *outcome) fine(codes ...diag.Code) bool {
-	return o.exit == 0 || o.signalled || (o.exit == 1 && o.result.Run.ID != "") || slices.Contains(codes, o.code)
+	return o.exit == 0 || o.signalled || (o.exit == 1 && o.result.Run.ID != "") || (o.exit == 3 && o.result.Run.StoppedBy == "approval") || slices.Contains(codes, o.code)
 }
 
 // akm runs a command to its end. If watch is not nil, it is given the process.

@@ -102,12 +102,7 @@ func (c *comparison) compare(kind, step string, a, b Side, of func(Side) (fields
 
 func sources(s Side) (fields, error) {
 	hashes := fields{}
-	for _, source := range s.Plan.Sources {
-		// Files are matched by their place in the bundle, which may have moved.
-		name := source.File
-		if hashes[name] != nil {
-			name = source.Ref
-		}
+	for name, source := range s.namedSources() {
 		hashes[name] = quote(source.Hash)
 	}
 	return hashes, nil
@@ -122,7 +117,7 @@ func params(s Side) (f fields, err error) {
 }
 
 func planSettings(s Side) (fields, error) {
-	return fieldsOf(ir.Plan{Budget: s.Plan.Budget, MaxConcurrency: s.Plan.MaxConcurrency, Outputs: s.Plan.Outputs})
+	return fieldsOf(ir.Plan{Budget: s.Budget, MaxConcurrency: s.Plan.MaxConcurrency, Outputs: s.Plan.Outputs})
 }
 
 func servedModel(st *machine.Step) string {
@@ -169,24 +164,6 @@ func textDiff(a, b ir.JSON) string {
 		return ""
 	}
 	return hunks
-}
-
-// Cause returns the change that best explains the others, or nil, and a line
-// that says so. An edit to a file counts only if it reached the plan.
-func Cause(changes []Change) (*Change, string) {
-	first := slices.IndexFunc(changes, func(c Change) bool { return c.Kind != Source })
-	switch {
-	case len(changes) == 0:
-		return nil, "Nothing differs but cost and time."
-	case first < 0:
-		return &changes[0], changes[0].String() + ", but no step's settings or output did."
-	case first > 0 && changes[first].Kind == Setting:
-		return &changes[0], fmt.Sprintf("%s: %s.", changes[0], changes[first])
-	case changes[first].Kind == Output || changes[first].Kind == Status:
-		return &changes[first], changes[first].String() + ", from the same request and params."
-	default:
-		return &changes[first], changes[first].String() + "."
-	}
 }
 
 func (c Change) String() string {

@@ -52,6 +52,8 @@ type Options struct {
 	Timeout time.Duration
 	// Continues keeps the limits and the deadline of the lost driver, if there is one.
 	Continues bool
+	// Passive starts no work: the epoch only takes in its facts and what is in flight.
+	Passive bool
 	// Release makes Drive return ErrReleased at once. Attempts in flight go on.
 	Release <-chan struct{}
 	// Observe sees each record's events once they are durable.
@@ -153,7 +155,7 @@ func (d *driver) begin(ctx context.Context) error {
 	} else if origin.Holds(d.run.Head) {
 		opening = append(opening, machine.Event{RunRestored: &machine.RunRestored{}})
 	}
-	epoch := &machine.DriverStarted{Driver: d.self, MaxSteps: d.MaxSteps, MaxRetries: d.MaxRetries}
+	epoch := &machine.DriverStarted{Driver: d.self, MaxSteps: d.MaxSteps, MaxRetries: d.MaxRetries, Passive: d.Passive}
 	if d.Timeout > 0 {
 		epoch.Deadline = d.tick.Now + d.Timeout.Milliseconds()
 	}

@@ -66,7 +66,7 @@ func CheckAnswer(s *machine.State, step string) error {
 		return fmt.Errorf("step %s is not an approval step", step)
 	case st.Answer != nil && st.Status != machine.Pending:
 		return fmt.Errorf("step %s has already been answered, by %s", step, st.Answer.By)
-	case s.Status != machine.Active:
+	case s.Status != machine.Active && s.Status != machine.Blocked:
 		return fmt.Errorf("run %s is %s, and takes no answer until it is resumed", s.ID, s.Status)
 	case !st.Asking():
 		return fmt.Errorf("step %s is not waiting for an answer", step)

@@ -69,6 +69,12 @@ func (d *decider) next() {
 		d.windDown()
 		return
 	}
+	if d.Driver.Passive {
+		if d.withdrawUnclaimed(); len(d.open) == 0 {
+			d.conclude()
+		}
+		return
+	}
 	if st := d.agenda.ready.first(d.Steps); st != nil && d.begin(st) {
 		return
 	}
@@ -124,20 +130,27 @@ func (d *decider) encode(v any) ir.JSON {
 	return data
 }
 
-// resolve returns what ref points at. Its error is the step's, not the run's.
-func (d *decider) resolve(ref ir.Reference) (ir.JSON, error) {
+// resolve returns what ref points at, and the parts of that which akm has
+// changed. Its error is the step's, not the run's.
+func (d *decider) resolve(ref ir.Reference) (value ir.JSON, altered []ir.Alteration, err error) {
 	param, id := ref.Root()
 	if param != "" {
 		var params map[string]ir.JSON
 		d.decode(d.Params, &params)
 		if params[param] == nil {
-			return nil, fmt.Errorf("%s does not resolve: the run was started without --%s", ref, param)
+			return nil, nil, fmt.Errorf("%s does not resolve: the run was started without --%s", ref, param)
 		}
-		return ref.Select(params[param])
+		value, err = ref.Select(params[param])
+		return value, nil, err
 	}
 	st := d.byID[id]
 	if st == nil || st.Status != Completed {
-		return nil, fmt.Errorf("%s does not resolve: step %s did not run", ref, id)
+		return nil, nil, fmt.Errorf("%s does not resolve: step %s did not run", ref, id)
 	}
-	return ref.Select(d.load(st.Result.Output))
+	output := st.Result.Output
+	if len(output.Altered) > 0 {
+		altered = ir.Within(output.Altered, ref.Path()...)
+	}
+	value, err = ref.Select(d.load(output))
+	return value, altered, err
 }

@@ -25,10 +25,10 @@ func (d *decider) begin(st *Step) bool {
 		start, err := d.firstLoop(st)
 		reason := ReasonReference
 		if err == nil {
-			start.TaskInputs, reason, err = d.taskInputs(st.Spec.TaskInputs)
+			start.TaskInputs, reason, err = d.taskInputs(st)
 		}
 		if err != nil {
-			d.finish(st, failure(reason, err))
+			d.finish(st, unresolved(reason, err))
 		} else {
 			d.emit(Event{StepStarted: start})
 		}
@@ -41,20 +41,25 @@ func (d *decider) firstLoop(st *Step) (*StepStarted, error) {
 	if st.Result != nil && st.Result.Rejection != nil {
 		start.Feedback = st.Result.Rejection.String()
 	}
+	if st.Result != nil {
+		start.Redo = st.Result.Redo
+	}
 	if len(st.Spec.Inputs) > 0 {
 		inputs := map[ir.Reference]ir.JSON{}
+		var marks []ir.Alteration
 		for _, ref := range st.Spec.Inputs {
-			value, err := d.resolve(ref)
+			value, altered, err := d.input(st, ref)
 			if err != nil {
 				return nil, err
 			}
-			inputs[ref] = value
+			inputs[ref], marks = value, append(marks, ir.Under(string(ref), altered)...)
 		}
 		start.Inputs = d.value(d.encode(inputs))
+		start.Inputs.Altered = marks
 	}
 	switch {
 	case st.Spec.Map != nil:
-		list, err := d.resolve(st.Spec.Map.Over)
+		list, err := d.whole(st.Spec.Map.Over)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +74,8 @@ func (d *decider) firstLoop(st *Step) (*StepStarted, error) {
 }
 
 // taskInputs returns the object that a task is given, or why there is none.
-func (d *decider) taskInputs(bound *ir.TaskInputs) (Value, ir.Reason, error) {
+func (d *decider) taskInputs(st *Step) (Value, ir.Reason, error) {
+	bound := st.Spec.TaskInputs
 	if d.Plan.Kind == ir.KindTask && len(d.Plan.Params) > 0 {
 		return d.Params, "", nil
 	}
@@ -80,7 +86,7 @@ func (d *decider) taskInputs(bound *ir.TaskInputs) (Value, ir.Reason, error) {
 	maps.Copy(inputs, bound.Values)
 	for _, name := range slices.Sorted(maps.Keys(bound.From)) {
 		input := bound.From[name]
-		value, err := d.resolve(input.From)
+		value, _, err := d.input(st, input.From)
 		if err != nil {
 			return Value{}, ReasonReference, fmt.Errorf("input %s: %w", name, err)
 		}
@@ -93,17 +99,21 @@ func (d *decider) taskInputs(bound *ir.TaskInputs) (Value, ir.Reason, error) {
 }
 
 func (d *decider) route(route *ir.Route) StepFinished {
-	input, err := d.resolve(route.Input)
+	input, err := d.whole(route.Input)
 	if err != nil {
-		return failure(ReasonReference, err)
+		return unresolved(ReasonReference, err)
 	}
 	text, ok := scalarText(input)
+	matches := func(branch string) bool { return branch == text }
+	if number, isNumber := ir.Number(string(input)); isNumber && d.Rules.comparesNumbersByValue() {
+		text, matches = number, func(branch string) bool { other, _ := ir.Number(branch); return other == number }
+	}
 	if !ok {
 		return failure(ReasonNoRoute, fmt.Errorf("%s is an array or an object, and a route needs a scalar", route.Input))
 	}
 	target := route.Default
 	for _, branch := range route.When {
-		if branch.Match == text {
+		if matches(branch.Match) {
 			target = branch.Step
 			break
 		}

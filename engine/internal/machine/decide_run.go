@@ -11,19 +11,25 @@ import (
 
 // windDown ends a run that was asked to stop, once nothing is in flight.
 func (d *decider) windDown() {
-	for _, a := range d.OpenAttempts() {
-		if a.Worker == nil {
-			d.emit(Event{UnitWithdrawn: &UnitWithdrawn{Attempt: a.Number}})
-		}
-	}
+	d.withdrawUnclaimed()
 	switch {
 	case len(d.open) > 0:
 	case d.allDone() && d.Status == Active && d.Stopping != Abandon:
 		d.complete()
 	case d.Stopping == Cancel || d.Stopping == Abandon:
 		d.stop(RunStopped{Status: Failed, Cause: d.Stopping})
+	case d.Rules.blocksOnStop() && d.Interrupted():
+		d.stop(RunStopped{Status: Blocked, Cause: d.Stopping})
 	default:
 		d.stop(RunStopped{Status: Active, Cause: d.Stopping})
+	}
+}
+
+func (d *decider) withdrawUnclaimed() {
+	for _, a := range d.OpenAttempts() {
+		if a.Worker == nil {
+			d.emit(Event{UnitWithdrawn: &UnitWithdrawn{Attempt: a.Number}})
+		}
 	}
 }
 
@@ -90,7 +96,7 @@ func (d *decider) complete() {
 	outputs := map[string]ir.JSON{}
 	for _, name := range slices.Sorted(maps.Keys(d.Plan.Outputs)) {
 		output := d.Plan.Outputs[name]
-		value, err := d.resolve(output.From)
+		value, _, err := d.resolve(output.From)
 		if err == nil && output.Schema != nil {
 			err = schemas.Validate(output.Schema, value)
 		}

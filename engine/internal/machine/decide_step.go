@@ -57,7 +57,7 @@ func (d *decider) fail(st *Step, u *Unit) {
 		result.Detail = fmt.Sprintf("the judge gave no verdict (%s): %s", u.Reason, result.Detail)
 	case st.Spec.Map != nil:
 		result.Detail = fmt.Sprintf("item %d: %s", u.Index, result.Detail)
-	case u.Status == Failed && u.Last().Ended.Mismatch && st.Spec.Output != nil && d.loop(st, result.Detail):
+	case u.Status == Failed && u.Last().Ended.Mismatch && st.Spec.Output != nil && d.loop(st, result.Detail, nil):
 		return
 	}
 	d.finish(st, result)
@@ -68,7 +68,7 @@ func (d *decider) fail(st *Step, u *Unit) {
 func (d *decider) present(st *Step) {
 	artifact, err := d.reduce(st)
 	if err != nil {
-		result := failure(ReasonNoMajority, err)
+		result := unresolved(ReasonNoMajority, err)
 		result.Restart = true
 		d.finish(st, result)
 		return
@@ -78,7 +78,10 @@ func (d *decider) present(st *Step) {
 		if err := schemas.Validate(st.Spec.Output, d.load(artifact)); err != nil {
 			result := failure(ir.ReasonValidation, fmt.Errorf("the step's output does not match its schema: %w", err))
 			result.Output, result.Restart = artifact, true
-			if !d.loop(st, result.Detail) {
+			if mismatch, ok := errors.AsType[*schemas.Mismatch](err); ok {
+				result.Redo = d.faulted(st, mismatch.Items)
+			}
+			if !d.loop(st, result.Detail, result.Redo) {
 				d.finish(st, result)
 			}
 			return
@@ -96,7 +99,7 @@ func (d *decider) reduce(st *Step) (Value, error) {
 	case st.Spec.Map == nil:
 		return st.Units[0].Output(), nil
 	case st.Spec.Map.Vote:
-		return vote(st.Units)
+		return d.vote(st.Units)
 	}
 	list := []byte{'['}
 	for i, u := range st.Units {
@@ -105,54 +108,34 @@ func (d *decider) reduce(st *Step) (Value, error) {
 		}
 		list = append(list, d.load(u.Output())...)
 	}
-	return d.value(append(list, ']')), nil
-}
-
-func vote(units []*Unit) (Value, error) {
-	counts := map[string]int{}
-	winner, most, tied := null, 0, false
-	for _, u := range units {
-		if u.Status != Completed {
-			continue
-		}
-		key := u.Output().Blob + string(u.Output().JSON)
-		counts[key]++
-		if n := counts[key]; n >= most {
-			winner, most, tied = u.Output(), n, n == most
-		}
-	}
-	switch {
-	case most == 0 && len(units) > 0:
-		return null, errors.New("no unit succeeded, so there is nothing to vote on")
-	case tied:
-		return null, fmt.Errorf("the vote is tied at %d", most)
-	}
-	return winner, nil
+	artifact := d.value(append(list, ']'))
+	artifact.Altered = itemAlterations(st.Units)
+	return artifact, nil
 }
 
 // weigh acts on the judge's verdict.
 func (d *decider) weigh(st *Step) {
 	var verdict Verdict
 	d.decode(st.Judge.Output(), &verdict)
-	switch {
+	switch redo := d.faulted(st, verdict.Items); {
 	case verdict.Complete:
 		d.finish(st, StepFinished{Status: Completed, Output: st.Artifact})
-	case !d.loop(st, verdict.String()):
+	case !d.loop(st, verdict.String(), redo):
 		d.finish(st, StepFinished{
 			Status: Blocked, Reason: ReasonGateRejected, Detail: verdict.String(),
-			Output: st.Artifact, Rejection: &verdict, Restart: true,
+			Output: st.Artifact, Rejection: &verdict, Restart: true, Redo: redo,
 		})
 	}
 }
 
 // loop runs the step again with feedback, and reports false if it may not. A
 // command cannot read feedback, so an exec step never loops.
-func (d *decider) loop(st *Step, feedback string) bool {
+func (d *decider) loop(st *Step, feedback string, redo []int) bool {
 	if st.Spec.Gate == nil || st.loopsUsed >= st.Spec.Gate.MaxLoops || st.Spec.Unit.Request.Exec != nil {
 		return false
 	}
 	next := *st.Start
-	next.Feedback = feedback
+	next.Feedback, next.Redo = feedback, redo
 	d.emit(Event{StepStarted: &next})
 	return true
 }

@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -51,19 +50,6 @@ func (d *decider) feed(st *Step) bool {
 	return true
 }
 
-func (d *decider) overBudget() error {
-	budget, tokens, cost := d.Plan.Budget, d.Usage.Tokens(), d.Usage.CostUSD
-	switch {
-	case budget.MaxUnits > 0 && d.spent >= budget.MaxUnits:
-		return fmt.Errorf("budget.max_units is %d, and the run has dispatched %d", budget.MaxUnits, d.spent)
-	case budget.MaxTokens > 0 && tokens != nil && *tokens >= budget.MaxTokens:
-		return fmt.Errorf("budget.max_tokens is %d, and the run has used %d", budget.MaxTokens, *tokens)
-	case budget.MaxCostUSD > 0 && cost != nil && *cost >= budget.MaxCostUSD:
-		return fmt.Errorf("budget.max_cost_usd is %g, and the run has cost %.6g", budget.MaxCostUSD, *cost)
-	}
-	return nil
-}
-
 // settle gives the verdict on a unit whose attempt has closed.
 func (d *decider) settle(u *Unit) {
 	a, spec := u.Last(), u.Spec()
@@ -78,6 +64,8 @@ func (d *decider) settle(u *Unit) {
 	aborted := report != nil && report.Failure == ir.ReasonAborted
 
 	switch {
+	case aborted && a.stopped && spec.BlockOnInterrupt && d.Rules.blocksOnStop():
+		finish(Blocked, ReasonInterrupted)
 	case aborted && a.stopped:
 		again(ForStop, 0)
 	case report == nil || (aborted && !retries):

@@ -15,6 +15,7 @@ type Event struct {
 	RunStarted       *RunStarted       `json:"runStarted,omitempty"`
 	DriverStarted    *DriverStarted    `json:"driverStarted,omitempty"`
 	RunRestored      *RunRestored      `json:"runRestored,omitempty"`
+	RunAmended       *RunAmended       `json:"runAmended,omitempty"`
 	RunReopened      *RunReopened      `json:"runReopened,omitempty"`
 	StopRequested    *StopRequested    `json:"stopRequested,omitempty"`
 	AttemptClaimed   *AttemptClaimed   `json:"attemptClaimed,omitempty"`
@@ -98,10 +99,21 @@ type DriverStarted struct {
 	// Continues marks an epoch that stands in for a lost one. What that one used
 	// of its limits stays used, and a stop that it had begun goes on.
 	Continues bool `json:"continues,omitempty"`
+	// Passive marks an epoch that starts no work. It ends once it has collected what is in flight.
+	Passive bool `json:"passive,omitempty"`
 }
 
 // RunRestored says that the records before it came from a backup, or from a copy of a store.
 type RunRestored struct{}
+
+// RunAmended changes what a frozen run may spend, or where it works.
+type RunAmended struct {
+	// Budget replaces the caps for which it is not zero.
+	Budget ir.Budget `json:"budget,omitzero"`
+	// The plan's paths in the directory MovedFrom are now in MovedTo.
+	MovedFrom string `json:"movedFrom,omitempty"`
+	MovedTo   string `json:"movedTo,omitempty"`
+}
 
 // RunReopened gives a failed or blocked run, and its steps, another chance.
 type RunReopened struct{}
@@ -170,6 +182,8 @@ type StepStarted struct {
 	Units int `json:"units"`
 	// Feedback is why the loop before was rejected.
 	Feedback string `json:"feedback,omitempty"`
+	// Redo, if set, lists the items that run again. The others keep their results.
+	Redo []int `json:"redo,omitempty"`
 }
 
 // JudgeIndex stands for a step's judge where a unit's index is expected.
@@ -242,6 +256,8 @@ type StepFinished struct {
 	Rejection *Verdict `json:"rejection,omitempty"`
 	// Restart makes a reopening run all units again, not only unfinished ones.
 	Restart bool `json:"restart,omitempty"`
+	// Redo, if set, limits the restart to these items.
+	Redo []int `json:"redo,omitempty"`
 }
 
 // Verdict is a judge's answer.
@@ -249,6 +265,8 @@ type Verdict struct {
 	Complete bool     `json:"complete"`
 	Missing  []string `json:"missing"`
 	Feedback string   `json:"feedback"`
+	// Items are the indexes of a map's results that are at fault, if it names any.
+	Items []int `json:"items,omitempty"`
 }
 
 // StepReopened spends one of the epoch's MaxRetries.
@@ -302,6 +320,7 @@ const (
 	ReasonBudget       ir.Reason = "budget_exceeded"
 	ReasonReference    ir.Reason = "unresolved_reference"
 	ReasonTaskInput    ir.Reason = "input_binding_invalid"
+	ReasonAltered      ir.Reason = "input_altered"
 	ReasonNoRoute      ir.Reason = "no_route"
 	ReasonNoMajority   ir.Reason = "no_majority"
 	ReasonGateRejected ir.Reason = "gate_rejected"

@@ -25,6 +25,8 @@ func (s *State) Apply(e Event, at int64) error {
 		s.beginEpoch(e.DriverStarted)
 	case e.RunRestored != nil:
 		s.restore()
+	case e.RunAmended != nil:
+		s.amend(e.RunAmended)
 	case e.RunReopened != nil:
 		s.reopen()
 	case e.StopRequested != nil:
@@ -44,7 +46,7 @@ func (s *State) Apply(e Event, at int64) error {
 	case e.GateReached != nil:
 		return onStep(s, e.GateReached.Step, e.GateReached, reachGate)
 	case e.ApprovalAnswered != nil:
-		return onStep(s, e.ApprovalAnswered.Step, e.ApprovalAnswered, answer)
+		return onStep(s, e.ApprovalAnswered.Step, e.ApprovalAnswered, s.answer)
 	case e.StepFinished != nil:
 		return onStep(s, e.StepFinished.Step, e.StepFinished, s.finishStep)
 	case e.StepReopened != nil:
@@ -96,7 +98,7 @@ func (s *State) start(e *RunStarted) error {
 	if err := e.check(); err != nil {
 		return err
 	}
-	s.RunStarted, s.Status, s.CreatedAt = *e, Active, s.UpdatedAt
+	s.RunStarted, s.Status, s.CreatedAt, s.Budget = *e, Active, s.UpdatedAt, e.Plan.Budget
 	s.byID, s.open, s.perEngine = map[string]*Step{}, map[int]*Attempt{}, map[string]int{}
 	for j := range e.Plan.Jobs {
 		job := &e.Plan.Jobs[j]

@@ -6,6 +6,11 @@ func (s *State) startStep(st *Step, e *StepStarted) bool {
 	if st.Status != Pending || st.unmet > 0 || st.flying > 0 || (st.Spec.Unit == nil && e.Units != 0) {
 		return false
 	}
+	if st.earlier = nil; e.Redo != nil {
+		if st.earlier = st.Units; len(st.earlier) != e.Units {
+			return false
+		}
+	}
 	if st.Start == nil {
 		st.StartedAt = s.UpdatedAt
 		s.countWorking(st, 1)
@@ -15,6 +20,7 @@ func (s *State) startStep(st *Step, e *StepStarted) bool {
 	st.loopsUsed++
 	st.Units, st.Done, st.Artifact, st.Judge, st.Answer = nil, 0, Value{}, nil, nil
 	st.ended, st.deferred, st.fatal, st.list = nil, nil, nil, nil
+	st.carryOver()
 	if legacy := s.Legacy(st); legacy != nil && st.Spec.Approval != nil {
 		st.Answer = legacy.Answer
 	}
@@ -37,11 +43,14 @@ func reachGate(st *Step, e *GateReached) bool {
 	return true
 }
 
-func answer(st *Step, e *ApprovalAnswered) bool {
+// answer lets a blocked run go on as far as it can. Its blocked steps stay so.
+func (s *State) answer(st *Step, e *ApprovalAnswered) bool {
 	if !st.Asking() {
 		return false
 	}
-	st.Answer = e
+	if st.Answer = e; s.Status == Blocked {
+		s.Status = Active
+	}
 	return true
 }
 

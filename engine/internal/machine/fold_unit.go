@@ -16,6 +16,7 @@ func (s *State) schedule(st *Step, e *UnitScheduled) bool {
 		}
 		u = &Unit{ID: e.Unit, Step: st, Index: e.Index, Status: Pending}
 		st.Units = append(st.Units, u)
+		st.carryOver()
 	}
 	if u.Attempts == nil {
 		s.Units = append(s.Units, u)
@@ -36,6 +37,7 @@ func (s *State) claim(a *Attempt, e *AttemptClaimed) bool {
 		return false
 	}
 	a.Worker, a.ClaimedAt, a.Unit.Status = &e.Worker, s.UpdatedAt, Running
+	a.Dir = a.Unit.Spec().Request.Context.Dir
 	return true
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"akm/ir"
 )
@@ -75,6 +76,12 @@ func (u *Unit) Item(blobs Blobs) (ir.JSON, error) {
 	}
 	item, _, err := u.Step.item(u.Index, blobs)
 	return item, err
+}
+
+// Key is the unit's id without a loop suffix.
+func (u *Unit) Key() string {
+	key, _, _ := strings.Cut(u.ID, "~l")
+	return key
 }
 
 func (st *Step) loopSuffix() string {

@@ -1,7 +1,7 @@
 package machine
 
 import (
-	"strings"
+	"slices"
 
 	"akm/ir"
 )
@@ -30,13 +30,18 @@ type Legacy struct {
 // Bequeath returns what a fork could take from the step, or nil. Failures and
 // rejected work are no results.
 func (s *State) Bequeath(st *Step) *Legacy {
-	if st.Start == nil || (st.Status != Pending && st.Result.Restart) {
+	var rejected []int
+	if st.Start == nil {
 		return nil
+	} else if st.Status != Pending && st.Result.Restart {
+		if rejected = st.Result.Redo; rejected == nil {
+			return nil
+		}
 	}
 	legacy := &Legacy{Given: st.Start.fingerprint(), Units: map[string]Value{}, Usage: s.Cost(st)}
 	for _, u := range st.Units {
-		if u.Status == Completed {
-			legacy.Units[strings.TrimSuffix(u.ID, st.loopSuffix())] = u.Output()
+		if _, redo := slices.BinarySearch(rejected, u.Index); u.Status == Completed && !redo {
+			legacy.Units[u.Key()] = u.Output()
 		}
 	}
 	if st.Status == Completed {
@@ -76,19 +81,19 @@ func (s *State) Legacy(st *Step) *Legacy {
 	return nil
 }
 
-// Inheritable counts the units of a started step that the parent has results for.
-func (s *State) Inheritable(st *Step, blobs Blobs) (n int, err error) {
-	legacy := s.Legacy(st)
-	for i := 0; legacy != nil && i < st.Start.Units; i++ {
-		_, id, err := st.item(i, blobs)
+// Uninherited returns the keys of a started step's units that the parent has no result for.
+func (s *State) Uninherited(st *Step, blobs Blobs) (map[string]bool, error) {
+	legacy, keys := s.Legacy(st), map[string]bool{}
+	for i := range st.Start.Units {
+		_, key, err := st.item(i, blobs)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		if !legacy.Units[id].IsZero() {
-			n++
+		if legacy == nil || legacy.Units[key].IsZero() {
+			keys[key] = true
 		}
 	}
-	return n, nil
+	return keys, nil
 }
 
 // inherit completes the step's next unit from the parent, and reports whether it could.

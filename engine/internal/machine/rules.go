@@ -44,3 +44,15 @@ func (RuleSet) releases(e *StepFinished) bool {
 // tolerates reports whether a unit that ended so has null as its result, and
 // does not fail its step.
 func (RuleSet) tolerates(u *Unit) bool { return u.Status == Failed && u.Spec().ContinueOnError }
+
+// comparesNumbersByValue has a vote and a route take 4 and 4.0 for one number,
+// and tell numbers apart by every digit.
+func (r RuleSet) comparesNumbersByValue() bool { return r >= 2 }
+
+// blocksOnStop has a unit with BlockOnInterrupt block when its attempt is
+// stopped on purpose, as it does when that is lost.
+func (r RuleSet) blocksOnStop() bool { return r >= 2 }
+
+// redoesOnlyNamedItems has a rejected map keep the items that its schema or its
+// judge did not name.
+func (r RuleSet) redoesOnlyNamedItems() bool { return r >= 2 }

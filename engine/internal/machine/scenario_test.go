@@ -99,6 +99,10 @@ func obey(t *testing.T, w *world, command string) {
 		if words[0] == "resume" {
 			w.apply(machine.Event{RunReopened: &machine.RunReopened{}})
 		}
+	case "amend":
+		var amendment machine.RunAmended
+		fromYAML(t, strings.TrimPrefix(command, words[0]), &amendment)
+		w.apply(machine.Event{RunAmended: &amendment})
 	case "restore":
 		w.apply(machine.Event{RunRestored: &machine.RunRestored{}})
 	case "claim":

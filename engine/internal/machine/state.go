@@ -15,6 +15,8 @@ type State struct {
 	Status               Status
 	CreatedAt, UpdatedAt int64
 	Usage                ir.Usage
+	// Budget is the plan's, as amended.
+	Budget ir.Budget
 
 	Epoch uint64
 	// Driver holds the epoch. It is nil once the epoch has ended with Stopped.
@@ -89,6 +91,8 @@ type Step struct {
 	loopsUsed, reruns int
 	// flying counts open attempts.
 	flying int
+	// earlier has the units of the loop before, if the current one keeps some.
+	earlier []*Unit
 	// ended awaits a verdict, deferred another attempt, and fatal a reopening.
 	ended, deferred, fatal []*Unit
 	// list and given cache what follows from Start. They are no part of the state.
@@ -129,7 +133,9 @@ type Attempt struct {
 	ScheduledAt, ClaimedAt, ClosedAt int64
 	// Worker is nil until it is claimed.
 	Worker *Process
-	Sent   Value
+	// Dir is where it ran, which the plan no longer says once the run has moved.
+	Dir  string
+	Sent Value
 	// Ended is the report. A closed attempt without one was lost or Unstarted.
 	Ended     *AttemptEnded
 	Unstarted bool
@@ -161,6 +167,11 @@ func (s *State) Current() (next *Step) {
 		}
 	}
 	return next
+}
+
+// Interrupted reports whether a step is blocked because the outcome of an attempt is unknown.
+func (s *State) Interrupted() bool {
+	return slices.ContainsFunc(s.Steps, func(st *Step) bool { return st.Status == Blocked && st.Result.Reason == ReasonInterrupted })
 }
 
 // Open returns attempt n if it is scheduled or running, else nil.

@@ -1,0 +1,126 @@
+package audit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"akm/engine/internal/machine"
+	"akm/ir"
+)
+
+// Forecast is what a fork would do with one step.
+type Forecast struct {
+	StepID, Action, Why string
+	LastUsage           ir.Usage
+	LastDurationMs      int64
+}
+
+// simulate lets the machine take the fork as far as it goes with no worker.
+func (b *Bequest) simulate(blobs machine.Blobs) (*machine.State, error) {
+	unbounded := *b.plan
+	unbounded.MaxConcurrency, unbounded.Budget = math.MaxInt, ir.Budget{}
+	s := &machine.State{}
+	start := machine.NewRun("", &unbounded)
+	start.Params, start.Parent = machine.Value{JSON: b.params}, b.Parent
+	if err := errors.Join(s.Apply(machine.Event{RunStarted: start}, 0), s.Apply(machine.Event{DriverStarted: &machine.DriverStarted{}}, 0)); err != nil {
+		return nil, err
+	}
+	_, err := machine.Decide(s, machine.Tick{}, blobs)
+	return s, err
+}
+
+// Forecast tells what the machine would really do.
+func (b *Bequest) Forecast(blobs machine.Blobs) ([]Forecast, error) {
+	s, err := b.simulate(blobs)
+	if err != nil {
+		return nil, err
+	}
+	var forecasts []Forecast
+	// behind has, for each step that is held up, the forecast of what holds it.
+	behind := map[string]Forecast{}
+	for _, st := range s.Steps {
+		f := Forecast{StepID: st.Spec.ID, Action: "rerun"}
+		if old := b.was.Step(f.StepID); old != nil {
+			f.LastUsage, f.LastDurationMs = b.was.Cost(old), Duration(old)
+		}
+		holder, err := b.foresee(&f, s, st, behind, blobs)
+		if err != nil {
+			return nil, err
+		}
+		behind[f.StepID] = holder
+		forecasts = append(forecasts, f)
+	}
+	return forecasts, nil
+}
+
+// foresee fills in f, and returns what those after the step must wait for.
+func (b *Bequest) foresee(f *Forecast, s *machine.State, st *machine.Step, behind map[string]Forecast, blobs machine.Blobs) (Forecast, error) {
+	gate := Forecast{StepID: f.StepID, Action: "depends"}
+	switch {
+	case st.Status == machine.Completed:
+		f.Action = "reuse"
+		return Forecast{}, nil
+	case st.Status == machine.Skipped:
+		f.Action, f.Why = "skip", st.Result.Detail
+		return Forecast{}, nil
+	case st.Status != machine.Pending:
+		f.Why = "it would fail: " + st.Result.Detail
+	case st.Judge != nil:
+		f.Why = "only its judge is asked again"
+		b.limitCost(f, func(u *machine.Unit) bool { return u.Index == machine.JudgeIndex })
+		return gate, nil
+	case st.Asking():
+		f.Why = cmp.Or(b.why[f.StepID], "it has no answer")
+		return gate, nil
+	case st.Start == nil:
+		return b.foreseeHeld(f, st, behind), nil
+	case s.Legacy(st) == nil:
+		f.Why = cmp.Or(b.why[f.StepID], "its inputs changed")
+	case st.Spec.Map == nil:
+		f.Why = "it did not succeed last time"
+	default:
+		again, err := s.Uninherited(st, blobs)
+		f.Why = fmt.Sprintf("%d of its %d items have no result; the others are reused", len(again), st.Start.Units)
+		b.limitCost(f, func(u *machine.Unit) bool { return again[u.Key()] || u.Index == machine.JudgeIndex })
+		return *f, err
+	}
+	return *f, nil
+}
+
+// limitCost makes a step's last cost and time those of its units that run again.
+func (b *Bequest) limitCost(f *Forecast, again func(*machine.Unit) bool) {
+	f.LastUsage, f.LastDurationMs = ir.Usage{}, 0
+	for _, a := range b.was.Attempts {
+		if a.Ended != nil && a.Unit.Step.Spec.ID == f.StepID && again(a.Unit) {
+			f.LastUsage, f.LastDurationMs = f.LastUsage.Add(a.Ended.Usage), f.LastDurationMs+a.Ended.EndedAt-a.Ended.StartedAt
+		}
+	}
+}
+
+func (b *Bequest) foreseeHeld(f *Forecast, st *machine.Step, behind map[string]Forecast) (holder Forecast) {
+	for _, id := range st.Spec.Needs {
+		if behind[id].Action == "rerun" || holder.Action == "" {
+			holder = behind[id]
+		}
+	}
+	switch own := b.why[f.StepID]; {
+	case own != "" && st.Spec.Unit != nil:
+		f.Why = own
+		return *f
+	case holder.Action == "rerun":
+		f.Why = "it comes after " + holder.StepID + ", which runs again"
+	default:
+		f.Action, f.Why = "depends", "it is reused if "+holder.StepID+" passes as it is"
+	}
+	return holder
+}
+
+// Duration is how long a step took in milliseconds, or zero if it has not ended.
+func Duration(st *machine.Step) int64 {
+	if st.Status == machine.Pending {
+		return 0
+	}
+	return st.FinishedAt - st.StartedAt
+}
