@@ -60,6 +60,9 @@ func (j *Journal) Blob(ctx context.Context, run, hash string) ([]byte, error) {
 		if _, end := j.Last(ctx, run); errors.Is(end, ErrPruned) {
 			return nil, end
 		}
+		if j.repair(ctx, run) {
+			return j.blob(ctx, run, hash)
+		}
 	}
 	return data, err
 }

@@ -65,6 +65,7 @@ type Journal struct {
 	// counts writes the receipt that each record has.
 	counts   receipt.Pad
 	blobTurn *semaphore.Weighted
+	checked  checkedLately
 	// cluster is nil if the store is embedded.
 	cluster *membership
 }
@@ -115,6 +116,8 @@ func Open(ctx context.Context, o Options) (*Journal, error) {
 		Explain:  func(err error) error { return host.Explain(dir, err) },
 		Patience: o.patience,
 		Grouped:  layout.Grouped,
+		Prepare:  j.checkBeforeReading,
+		Failing:  j.suspectDamage,
 	})
 	if err != nil {
 		return nil, err

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"akm/internal/crashpoint"
+	"akm/journal/internal/host"
 	"akm/journal/internal/layout"
 )
 
@@ -14,6 +16,7 @@ import (
 //
 // A tombstone stays, and fences out any writer. The entry goes last, so an
 // interrupted Prune is still listed, and calling it again with any head finishes it.
+// The run's bytes stay in the store's files until Compact, or the host's next clean stop.
 func (j *Journal) Prune(ctx context.Context, run string, after Head) error {
 	if err := checkRunID(run); err != nil {
 		return err
@@ -25,6 +28,11 @@ func (j *Journal) Prune(ctx context.Context, run string, after Head) error {
 	}
 	if _, err := decodeRecord(run, last.Data); !errors.Is(err, ErrPruned) {
 		return fmt.Errorf("prune run %s: %w", run, ErrFenced)
+	}
+	if j.cluster == nil {
+		if err := host.NotePruning(j.dir, run); err != nil {
+			return host.Explain(j.dir, err)
+		}
 	}
 	j.counts.Remove(countReceipt(run))
 	j.receipts.Remove(inboxReceipts(run))
@@ -44,6 +52,37 @@ func (j *Journal) Prune(ctx context.Context, run string, after Head) error {
 		}
 		crashpoint.At("prune.purging")
 		if err := j.link.Purge(ctx, part.stream, part.filter, part.before); err != nil {
+			return err
+		}
+	}
+	if j.cluster == nil {
+		return host.NotePruned(j.dir, run)
+	}
+	return nil
+}
+
+// maxCompactions allows for hosts that are killed, or that first have damage to repair.
+const maxCompactions = 5
+
+// Compact takes the bytes of pruned runs out of every file of an embedded store.
+// It restarts the host, which rewrites only the blocks that held them. Live runs
+// go on. If nothing was pruned since the last call, it only lists a directory.
+func (j *Journal) Compact(ctx context.Context) error {
+	if j.cluster != nil {
+		return nil
+	}
+	runs, unfinished := host.Pruned(j.dir)
+	for _, run := range unfinished {
+		if err := j.Prune(ctx, run, Head{}); err != nil {
+			return err
+		}
+	}
+	runs = append(runs, unfinished...)
+	for tries := 0; slices.ContainsFunc(runs, func(run string) bool { return host.AwaitsErasure(j.dir, run) }); tries++ {
+		if tries == maxCompactions {
+			return host.Explain(j.dir, errors.New("the pruned runs could not be taken out of its files"))
+		}
+		if err := j.replaceHost(ctx, host.Greeting.StopSubject); err != nil {
 			return err
 		}
 	}

@@ -11,17 +11,31 @@ import (
 	"akm/journal/internal/layout"
 )
 
-// Recheck replaces the host with one that checks every block of the store, and
-// keeps the damaged ones aside. Live runs go on.
+// Recheck replaces the host with one that checks every block of the store. It
+// repairs what it can, and keeps other damaged blocks aside. Live runs go on.
 func (j *Journal) Recheck(ctx context.Context) error {
 	if j.receipts == "" {
 		return nil
 	}
+	return j.replaceHost(ctx, host.Greeting.RecheckSubject)
+}
+
+// TakeRepairs returns the files of an embedded store that were found damaged and
+// repaired with no loss. Each repair is returned once, to whoever asks first.
+func TakeRepairs(o Options) (paths []string) {
+	if o.Cluster.URL != "" {
+		return nil
+	}
+	return host.TakeRepairs(o.Dir)
+}
+
+// replaceHost asks the host to exit, on one of its subjects, and waits for the next.
+func (j *Journal) replaceHost(ctx context.Context, subject func(host.Greeting) string) error {
 	if err := j.link.Flush(ctx); err != nil {
 		return err
 	}
 	greeting := j.host.Load()
-	_ = j.link.Current().Publish(greeting.RecheckSubject(), nil) // It fails when the host is going anyway.
+	_ = j.link.Current().Publish(subject(*greeting), nil) // It fails when the host is going anyway.
 	if err := j.awaitHost(ctx, greeting); err != nil {
 		return err
 	}

@@ -42,6 +42,9 @@ func (j *Journal) Append(ctx context.Context, after Head, r Record) (Head, error
 		after.Seq = last.Seq
 	}
 	last, won, err := j.link.Swap(ctx, layout.Records, layout.Record(r.Run), after.Seq, data)
+	if err == nil && last.Seq < after.Seq && j.repair(ctx, r.Run) {
+		last, won, err = j.link.Swap(ctx, layout.Records, layout.Record(r.Run), after.Seq, data)
+	}
 	switch {
 	case err != nil:
 		return Head{}, err
@@ -67,6 +70,9 @@ func (j *Journal) Read(ctx context.Context, run string, after Head, visit func(R
 	if diag.CodeOf(err) == diag.JournalDamaged {
 		if _, end := j.Last(ctx, run); errors.Is(end, ErrPruned) {
 			return head, end
+		}
+		if j.repair(ctx, run) {
+			return j.read(ctx, run, head, visit)
 		}
 	}
 	return head, err

@@ -36,7 +36,7 @@ func (a *app) withEngine(ctx context.Context, use func(*engine.Engine) error) er
 	}
 	// Whatever use stored has been acknowledged, so closing can lose nothing.
 	defer func() { _ = e.Close() }()
-	return use(e)
+	return a.reportRepairs(options, use(e))
 }
 
 // withStore is withEngine for a command that only looks. If there is no store,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +46,19 @@ func (a *app) withJournal(ctx context.Context, otherwise error, use func(*journa
 		return err
 	}
 	defer func() { _ = j.Close() }()
-	return use(j)
+	return a.reportRepairs(options, use(j))
+}
+
+// reportRepairs tells of repairs to the store, and returns err. After an error
+// it leaves them to the next command, since stderr is then one document.
+func (a *app) reportRepairs(options journal.Options, err error) error {
+	if err != nil || a.flags.quiet {
+		return err
+	}
+	if paths := journal.TakeRepairs(options); len(paths) > 0 {
+		a.warnf("repaired damage to %s, with nothing lost. If this happens again, check the disk.", strings.Join(paths, ", "))
+	}
+	return nil
 }
 
 func (a *app) journalInfoCommand() *cobra.Command {

@@ -128,7 +128,7 @@ func start(ctx context.Context, dir, executable string) error {
 	}
 	cmd.ExtraFiles = []*os.File{hostEnd}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	err = cmd.Start()
+	err = startBoundByModes(cmd, dir)
 	_ = hostEnd.Close()
 	if err != nil {
 		// Not wrapped, or Explain would blame the directory for the program's permissions.

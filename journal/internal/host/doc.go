@@ -27,6 +27,8 @@ type Greeting struct {
 	// Lock identifies the lock file. A copy of a store names the original's
 	// socket until its own host has written over that.
 	Lock string `json:"lock"`
+	// Checks means that the host answers on CheckSubject.
+	Checks bool `json:"checks,omitempty"`
 }
 
 // StopSubject is where a host listens for a request to exit.
@@ -34,6 +36,9 @@ func (g Greeting) StopSubject() string { return "akm.host." + g.ID + ".stop" }
 
 // RecheckSubject is like StopSubject, and has the next host check every block.
 func (g Greeting) RecheckSubject() string { return "akm.host." + g.ID + ".recheck" }
+
+// CheckSubject is where a host answers a Check with a Verdict.
+func (g Greeting) CheckSubject() string { return "akm.host." + g.ID + ".check" }
 
 func lockPath(dir string) string   { return filepath.Join(dir, "host.lock") }
 func logPath(dir string) string    { return filepath.Join(dir, "host.log") }

@@ -44,43 +44,34 @@ func LogLost(dir, run string) (note string, lost bool) {
 	return note, err == nil
 }
 
-// takeInventory lets the next host check only the blocks that have changed since.
-func takeInventory(dir string) error {
-	inventories := map[string]salvage.Inventory{}
-	for _, stream := range layout.OnDisk {
-		inventory, err := salvage.Take(filepath.Join(streamsDir(dir), stream))
-		if err != nil {
-			return err
-		}
-		inventories[stream] = inventory
-	}
-	data, err := json.Marshal(inventories)
-	if err == nil {
-		receipt.In(dir).Put(inventoryReceipt, data)
-	}
-	return err
-}
-
 // rescue gets to damage before the server does, which would cut a block short
 // and take a stream with bad metadata for one that does not exist.
-func rescue(dir string, stoppedCleanly, all bool, log *logger) error {
-	receipts := receipt.In(dir)
+func (h *host) rescue() error {
+	dir, receipts := h.dir, receipt.In(h.dir)
 	if !Exists(dir) {
 		// They are those of a store that was deleted.
-		return os.RemoveAll(string(receipts))
+		return errors.Join(os.RemoveAll(string(receipts)), os.RemoveAll(parityDir(dir)), os.RemoveAll(prunedDir(dir)))
+	}
+	if repaired, err := repairFormat(dir); err != nil {
+		return err
+	} else if repaired {
+		h.noteRepair(formatPath(dir))
 	}
 	// The blocks of another format may not be what they seem.
 	established, err := checkFormat(dir)
 	if err != nil {
 		return err
 	}
+	var left inventory
+	if !h.lock.stoppedCleanly || json.Unmarshal(receipts.Get(inventoryReceipt), &left) != nil || left.Streams == nil {
+		left = inventory{}
+		receipts.Remove(IndexSound)
+	}
+	for _, stream := range h.streams {
+		stream.Unseal()
+	}
 	if err := checkWritable(dir); err != nil {
 		return err
-	}
-	var inventories map[string]salvage.Inventory
-	if !stoppedCleanly || json.Unmarshal(receipts.Get(inventoryReceipt), &inventories) != nil {
-		inventories = nil
-		receipts.Remove(IndexSound)
 	}
 	for _, config := range layout.Streams() {
 		if config.Storage != jetstream.FileStorage {
@@ -91,12 +82,13 @@ func rescue(dir string, stoppedCleanly, all bool, log *logger) error {
 			if kept, err := salvage.Metadata(files, asideDir(dir), config); err != nil {
 				return fmt.Errorf("check the metadata of %s: %w", config.Name, err)
 			} else if kept != "" {
-				log.Errorf("The metadata of %s was damaged, and is written anew; as found, it is %s", config.Name, kept)
+				h.noteRepair(filepath.Join(files, "meta.inf"))
 			}
 		}
-		losses, err := salvage.Stream(files, asideDir(dir), inventories[config.Name], all)
-		for _, loss := range losses {
-			log.Errorf("A block of %s is damaged or missing. Any sound messages stay in the store; see %s", config.Name, loss.Kept)
+		found, err := h.streams[config.Name].Open(left.Streams[config.Name], h.lock.recheck)
+		h.noteRepair(found.Repaired...)
+		for _, loss := range found.Losses {
+			h.log.Errorf("A block of %s is damaged or missing. Any sound messages stay in the store; see %s", config.Name, loss.Kept)
 			noteLoss(dir, config.Name, loss)
 		}
 		if err != nil {

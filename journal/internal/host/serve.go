@@ -43,6 +43,9 @@ type host struct {
 	idle     time.Duration
 	dir      string
 	recheck  atomic.Bool
+	streams  streams
+	// stop ends the host in good order.
+	stop func()
 }
 
 // Serve is the body of the host process, which must exit when it returns: only
@@ -50,9 +53,9 @@ type host struct {
 func Serve(dir string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	h := &host{dir: dir}
+	h := &host{dir: dir, streams: streamsIn(dir), stop: stop}
 	defer runtime.KeepAlive(h)
-	err := h.start(ctx, dir, stop)
+	err := h.start(ctx, dir)
 	if h.listener != nil {
 		defer os.RemoveAll(filepath.Dir(h.listener.Addr().String()))
 	}
@@ -84,7 +87,7 @@ func report(err error) {
 	_ = json.NewEncoder(pipe).Encode(r) // The client may be gone.
 }
 
-func (h *host) start(ctx context.Context, dir string, stop func()) (err error) {
+func (h *host) start(ctx context.Context, dir string) (err error) {
 	h.idle = defaultIdle
 	if value := os.Getenv(idleVariable); value != "" {
 		ms, err := strconv.ParseUint(value, 10, 31)
@@ -111,19 +114,22 @@ func (h *host) start(ctx context.Context, dir string, stop func()) (err error) {
 	if err != nil {
 		return err
 	}
-	h.greeting = Greeting{Protocol: protocol, ID: life.ID, PID: os.Getpid(), Lock: identity(h.lock.info)}
+	h.greeting = Greeting{Protocol: protocol, ID: life.ID, PID: os.Getpid(), Lock: identity(h.lock.info), Checks: true}
 
-	if err := rescue(dir, h.lock.stoppedCleanly, h.lock.recheck, h.log); err != nil {
+	if err := h.rescue(); err != nil {
 		return err
 	}
 	var conn *nats.Conn
 	if h.server, conn, err = openStore(ctx, dir, h.log, true); err != nil {
 		return err
 	}
-	if _, err := conn.Subscribe(h.greeting.StopSubject(), func(*nats.Msg) { stop() }); err != nil {
+	if _, err := conn.Subscribe(h.greeting.StopSubject(), func(*nats.Msg) { h.stop() }); err != nil {
 		return err
 	}
-	if _, err := conn.Subscribe(h.greeting.RecheckSubject(), func(*nats.Msg) { h.recheck.Store(true); stop() }); err != nil {
+	if _, err := conn.Subscribe(h.greeting.RecheckSubject(), func(*nats.Msg) { h.stopToRecheck() }); err != nil {
+		return err
+	}
+	if _, err := conn.Subscribe(h.greeting.CheckSubject(), h.answerCheck); err != nil {
 		return err
 	}
 	return conn.Flush()
@@ -134,6 +140,7 @@ func (h *host) serve(ctx context.Context) (err error) {
 	var running sync.WaitGroup
 	joined, left := make(chan net.Conn), make(chan struct{})
 	running.Go(func() { h.accept(ctx, joined) })
+	running.Go(func() { h.protectSealed(ctx) })
 	defer func() {
 		cancel()
 		_ = h.listener.Close()
@@ -187,9 +194,15 @@ func (h *host) serve(ctx context.Context) (err error) {
 	}
 }
 
+func (h *host) stopToRecheck() {
+	h.recheck.Store(true)
+	h.stop()
+}
+
 func (h *host) noteCleanStop() error {
-	if err := takeInventory(h.dir); err != nil {
-		return err
+	if err := h.streams.close(h.dir); err != nil {
+		// With no inventory, the next host checks every block.
+		h.log.Errorf("Put the blocks in order: %v", err)
 	}
 	if h.recheck.Load() {
 		return h.lock.write(recheckStop)

@@ -28,6 +28,10 @@ const (
 // OnDisk lists the streams that outlive the server.
 var OnDisk = []string{Records, Index, Fences, Blobs, Logs}
 
+// Bulky lists the streams whose old blocks are checked when they are read. The
+// others are checked whole when the host starts.
+var Bulky = []string{Records, Blobs, Logs}
+
 // Grouped lists the streams in which the writes of many runs may share a sync.
 var Grouped = []string{Records, Index}
 
@@ -199,6 +203,23 @@ func IsStored(subject string) bool {
 	return len(tokens) > 2 && tokens[0] == "akm" &&
 		slices.Contains([]string{"record", "index", "slot", "inbox", "blob", "log"}, tokens[1]) &&
 		!slices.ContainsFunc(tokens, func(token string) bool { return !Plain(strings.TrimPrefix(token, "~")) })
+}
+
+// RunOf returns the token of the run that a subject belongs to, or that a filter
+// is confined to. It is empty if there is none.
+func RunOf(subject string) string {
+	kind, rest, _ := strings.Cut(strings.TrimPrefix(subject, "akm."), ".")
+	var run string
+	switch kind {
+	case "record", "log", "blob", "inbox":
+		run, _, _ = strings.Cut(rest, ".")
+	case "index":
+		run = rest[strings.LastIndexByte(rest, '.')+1:]
+	}
+	if run == "*" || run == ">" {
+		return ""
+	}
+	return run
 }
 
 func prefix(run string) string { return Token(run[:min(len(run), PrefixLength)]) }

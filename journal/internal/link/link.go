@@ -43,6 +43,11 @@ type Server struct {
 	Grouped []string
 	// Replicated means that a direct read may go to a replica that is behind.
 	Replicated bool
+	// Prepare, if set, is called before the messages that match filter are read
+	// or purged, from a sequence on.
+	Prepare func(ctx context.Context, stream, filter string, from uint64) error
+	// Failing, if set, is called when an operation has failed a few times. It must not block.
+	Failing func()
 }
 
 // Link is a connection that comes back.
@@ -204,11 +209,20 @@ func (l *Link) Do(ctx context.Context, try func(context.Context, *nats.Conn) err
 			return fmt.Errorf("write to the journal: %w", err)
 		case ctx.Err() == nil && tries >= minTries && time.Since(began) >= l.server.Patience:
 			return l.server.Explain(err)
+		case tries == minTries && l.server.Failing != nil:
+			l.server.Failing()
 		}
 		sleep(ctx, pause)
 		pause = min(2*pause+time.Millisecond, 250*time.Millisecond)
 	}
 	return ctx.Err()
+}
+
+func (l *Link) prepare(ctx context.Context, stream, filter string, from uint64) error {
+	if l.server.Prepare == nil {
+		return nil
+	}
+	return l.server.Prepare(ctx, stream, filter, from)
 }
 
 // Flush returns once a live server has answered.

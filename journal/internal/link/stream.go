@@ -131,6 +131,9 @@ func (l *Link) Swap(ctx context.Context, stream, subject string, after uint64, d
 
 // Last returns the last message that matches filter, as the stream's leader has it.
 func (l *Link) Last(ctx context.Context, stream, filter string) (last Message, err error) {
+	if err := l.prepare(ctx, stream, filter, 0); err != nil {
+		return last, err
+	}
 	err = l.Do(ctx, func(ctx context.Context, conn *nats.Conn) (err error) {
 		last, err = lastOn(ctx, conn, stream, filter)
 		return err
@@ -177,6 +180,9 @@ func (l *Link) Subjects(ctx context.Context, stream, filter string) (map[string]
 
 // Purge removes the messages that match filter: those before a sequence, or all if that is zero.
 func (l *Link) Purge(ctx context.Context, stream, filter string, before uint64) error {
+	if err := l.prepare(ctx, stream, filter, 0); err != nil {
+		return err
+	}
 	_, err := l.ask(ctx, query{Filter: filter, Seq: before}.to("STREAM.PURGE", stream))
 	return err
 }
@@ -218,6 +224,9 @@ func (l *Link) Page(ctx context.Context, stream, filter string, from uint64, lim
 }
 
 func (l *Link) directPage(ctx context.Context, stream, filter string, from uint64, limit int) (page []Message, more bool, err error) {
+	if err := l.prepare(ctx, stream, filter, from); err != nil {
+		return nil, false, err
+	}
 	ask := query{Seq: from, NextFor: filter, Batch: min(limit, maxPage), MaxBytes: pageBytes}.to("DIRECT.GET", stream)
 	err = l.Do(ctx, func(ctx context.Context, conn *nats.Conn) error {
 		page, more = page[:0], false

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
+	"iter"
 
 	"github.com/minio/highwayhash"
 
@@ -19,12 +20,62 @@ const (
 	prefixBytes   = 22
 	checksumBytes = 8
 	hasHeaders    = 1 << 31
+	// erasedBit in a sequence marks what is left of a removed message.
+	erasedBit = 1 << 63
+	// removalBit marks the server's note that the message with that sequence is removed.
+	removalBit = 1 << 62
 )
 
 type block struct {
 	content []byte
 	sum     hash.Hash64
 	scratch [checksumBytes]byte
+}
+
+// message is the bytes of one sound message.
+type message []byte
+
+func (m message) sequence() uint64 { return binary.LittleEndian.Uint64(m[4:]) }
+
+func (m message) subject() []byte {
+	return m[prefixBytes : prefixBytes+int(binary.LittleEndian.Uint16(m[20:]))]
+}
+
+// messages yields each sound message with its offset, and passes over bad bytes.
+func (b *block) messages() iter.Seq2[int, message] {
+	return func(yield func(int, message) bool) {
+		for at := 0; at < len(b.content); {
+			n := b.soundLength(b.content[at:])
+			if n > 0 && !yield(at, b.content[at:at+n]) {
+				return
+			}
+			at += max(n, 1)
+		}
+	}
+}
+
+// erased returns what holds m's place in the sequence, and nothing else of it.
+func (b *block) erased(m message) message {
+	stub := binary.LittleEndian.AppendUint32(nil, prefixBytes+checksumBytes)
+	stub = binary.LittleEndian.AppendUint64(stub, m.sequence()|erasedBit)
+	stub = append(append(stub, m[12:20]...), 0, 0)
+	b.sum.Reset()
+	b.sum.Write(stub[4:20])
+	return b.sum.Sum(stub)
+}
+
+func (b *block) sound() bool { return b.soundUntil(0) == len(b.content) }
+
+// torn reports whether the block's only fault is that its last message is incomplete.
+func (b *block) torn() bool {
+	bad := b.soundUntil(0)
+	if bad == len(b.content) || !b.cutShort(bad) {
+		return false
+	}
+	for range (&block{content: b.content[bad:], sum: b.sum}).messages() {
+		return false
+	}
+	return true
 }
 
 // soundUntil returns where the row of sound messages that begins at an offset ends.
@@ -82,13 +133,12 @@ var subjectPattern = lazy.Regexp(`\x00akm(?:\.[\w~-]{1,64}){2,5}`)
 // made out in the rest.
 func (b *block) withoutDamage() (sound []byte, subjects []string) {
 	var bad []byte
-	for at := 0; at < len(b.content); at++ {
-		end := b.soundUntil(at)
-		sound = append(sound, b.content[at:end]...)
-		if at = end; at < len(b.content) {
-			bad = append(bad, b.content[at])
-		}
+	end := 0
+	for at, m := range b.messages() {
+		sound, bad = append(sound, m...), append(bad, b.content[end:at]...)
+		end = at + len(m)
 	}
+	bad = append(bad, b.content[end:]...)
 	for _, at := range subjectPattern().FindAllIndex(bad, -1) {
 		// The data that follows a subject can look like more of it.
 		if start := at[0] + 1; start >= 2 {

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,10 +19,10 @@ type Stamp struct {
 	Modified int64 `json:"modified"`
 }
 
-// Take lists the blocks of the stream stored in dir.
-func Take(dir string) (Inventory, error) {
+// take lists the stream's blocks.
+func (s *Stream) take() (Inventory, error) {
 	inventory := Inventory{}
-	files, err := os.ReadDir(filepath.Join(dir, "msgs"))
+	files, err := os.ReadDir(s.blocksDir())
 	if errors.Is(err, fs.ErrNotExist) {
 		return inventory, nil
 	}
@@ -31,7 +30,9 @@ func Take(dir string) (Inventory, error) {
 		name, isBlock := strings.CutSuffix(f.Name(), Block)
 		if number, err := strconv.Atoi(name); isBlock && err == nil {
 			info, err := f.Info()
-			if err != nil {
+			if errors.Is(err, fs.ErrNotExist) {
+				continue // A running server has removed it.
+			} else if err != nil {
 				return nil, err
 			}
 			inventory[number] = Stamp{info.Size(), info.ModTime().UnixNano()}

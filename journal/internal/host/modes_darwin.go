@@ -1,0 +1,7 @@
+package host
+
+import "os/exec"
+
+// startBoundByModes only starts the host. Nothing binds root here, so root's
+// host checks every block as it starts.
+func startBoundByModes(cmd *exec.Cmd, _ string) error { return cmd.Start() }

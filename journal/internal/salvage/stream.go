@@ -1,0 +1,151 @@
+package salvage
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// Stream is the files of one stream. It is safe for concurrent use.
+type Stream struct {
+	// Dir is the server's directory for the stream.
+	Dir string
+	// ParityDir holds the parity of its files.
+	ParityDir string
+	// Aside is where damaged files are kept.
+	Aside string
+	// Whole means that Open checks every block.
+	Whole bool
+
+	mu     sync.Mutex
+	blocks map[int]*blockState
+	// closed means that the server has stopped.
+	closed bool
+}
+
+// blockState is what this process knows of a block.
+type blockState struct {
+	// checked is when the block was last found sound, or first seen if this process's server made it.
+	checked time.Time
+	// protected is the stamp of the block that its parity is known to describe.
+	protected Stamp
+	// contents describes the protected block. It is read when first needed.
+	contents *contents
+	// sealed means read-only, and held that the block has a second name.
+	sealed, held bool
+}
+
+func (s *Stream) state(number int) *blockState {
+	if s.blocks == nil {
+		s.blocks = map[int]*blockState{}
+	}
+	if s.blocks[number] == nil {
+		s.blocks[number] = &blockState{checked: time.Now()}
+	}
+	return s.blocks[number]
+}
+
+const (
+	// summaryName is the server's summary of the blocks. Without it, it reads them all as it starts.
+	summaryName  = "index.db"
+	paritySuffix = ".parity"
+	heldSuffix   = ".held"
+)
+
+func (s *Stream) blocksDir() string     { return filepath.Join(s.Dir, "msgs") }
+func (s *Stream) summaryPath() string   { return filepath.Join(s.blocksDir(), summaryName) }
+func (s *Stream) summaryParity() string { return filepath.Join(s.ParityDir, summaryName+paritySuffix) }
+
+func (s *Stream) blockPath(number int) string {
+	return filepath.Join(s.blocksDir(), strconv.Itoa(number)+Block)
+}
+
+func (s *Stream) parityPath(number int) string {
+	return filepath.Join(s.ParityDir, strconv.Itoa(number)+paritySuffix)
+}
+
+func (s *Stream) heldPath(number int) string {
+	return filepath.Join(s.ParityDir, strconv.Itoa(number)+heldSuffix)
+}
+
+// blockName keys the checksums of a block's messages.
+func (s *Stream) blockName(number int) string {
+	return fmt.Sprintf("%s-%d", filepath.Base(s.Dir), number)
+}
+
+// buffers are reused, since a store may have hundreds of 8 MB blocks.
+var buffers sync.Pool
+
+// withBlock calls use with the file at path, read as the block of that number.
+// The content is valid only during the call.
+func (s *Stream) withBlock(path string, number int, use func(*block, Stamp) error) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	buffer, ok := buffers.Get().(*[]byte)
+	if !ok {
+		buffer = new([]byte)
+	}
+	defer buffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], int(info.Size()))[:info.Size()]
+	if _, err := io.ReadFull(f, *buffer); err != nil {
+		return err
+	}
+	return use(&block{content: *buffer, sum: newSum(s.blockName(number))}, Stamp{info.Size(), info.ModTime().UnixNano()})
+}
+
+// replace gives one of the server's files new content, all or nothing.
+func (s *Stream) replace(path string, content []byte) error {
+	draft := filepath.Join(s.ParityDir, "draft")
+	if err := writeSynced(draft, content); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// writeParity does not sync. Parity that a power cut has damaged fails its own
+// checksum, and is written again.
+func (s *Stream) writeParity(path string, encoded []byte) error {
+	// Not MkdirAll, which would bring a deleted store's directory back.
+	_, _ = os.Mkdir(filepath.Dir(s.ParityDir), 0o700), os.Mkdir(s.ParityDir, 0o700)
+	draft := filepath.Join(s.ParityDir, "draft")
+	if err := os.WriteFile(draft, encoded, 0o600); err != nil {
+		_ = os.Remove(draft)
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func writeSynced(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
