@@ -15,9 +15,10 @@ race:
 SEED ?= 1
 FAULTS ?= 5000
 FLIPS ?= 500
+PAGES ?= 50
 
 chaos:
-	go test ./chaos -count 1 -timeout 0 -v -run '^TestStorage|UnderCaps' -long -flips $(FLIPS)
+	go test ./chaos -count 1 -timeout 0 -v -run '^TestStorage|UnderCaps' -long -flips $(FLIPS) -pages $(PAGES)
 	go test ./chaos -count 1 -timeout 0 -v -run '^Test(Sweep|Campaign)' -sweep -seed $(SEED) -faults $(FAULTS)
 
 # Each fuzz target in turn. An input that fails is kept in its package's testdata/fuzz, as a seed.

@@ -45,7 +45,7 @@ func TestStorageFaults(t *testing.T) {
 			random := rand.New(rand.NewPCG(uint64(n), map[bool]uint64{true: 1}[i.crashed]))
 			// Two in three go to the blocks, which are few of the files but nearly all the bytes.
 			among := [][]string{blocks, blocks, files}[n%3]
-			i.trial(t, fmt.Sprint("flip ", n), func(t *testing.T, s store) { flipBit(t, s, among[random.IntN(len(among))], random) })
+			i.trial(t, fmt.Sprint("flip ", n), func(t *testing.T, s store) { flipBit(t, s, i.crashed, among[random.IntN(len(among))], random) })
 		}
 	})
 }
@@ -57,7 +57,7 @@ func wantDamaged(t *testing.T, got []string, want ...string) {
 	}
 }
 
-func flipBit(t *testing.T, s store, file string, random *rand.Rand) {
+func flipBit(t *testing.T, s store, crashed bool, file string, random *rand.Rand) {
 	path, isBlock := journalDir+"/"+file, filepath.Ext(file) == ".blk"
 	var at int
 	found := s.edit(t, path, func(b []byte) []byte {
@@ -74,13 +74,19 @@ func flipBit(t *testing.T, s store, file string, random *rand.Rand) {
 		return b
 	})
 	t.Logf("byte %d of %d in %s: %q", at, len(found), file, found[max(at-24, 0):min(at+24, len(found))])
-	if file == "format" {
+	if file == "format" && crashed {
 		if refusal := s.Run("workflow", "list"); refusal.Exit != 0 {
 			wantWords(t, refusal, "damaged", "delete", s.Path(path))
 			noError(t, os.Remove(s.Path(path)))
 		}
 	}
 	named, v := s.judge(t)
+	if !crashed {
+		if len(named) > 0 || len(v.DamagedBlocks) > 0 {
+			t.Errorf("one bit has damaged the runs of %v, and the blocks %v", named, v.DamagedBlocks)
+		}
+		return
+	}
 	if len(named) > 1 || len(named) == 1 && !isBlock {
 		t.Errorf("one bit has damaged the runs of %v", named)
 	}

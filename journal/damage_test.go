@@ -25,7 +25,7 @@ func edit(t *testing.T, path string, change func([]byte) []byte) []byte {
 	return content
 }
 
-func TestAFlippedBitCostsOnlyTheRunThatItHits(t *testing.T) {
+func TestWithoutParityAFlippedBitCostsOnlyTheRunThatItHits(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for try := range 24 {
 		e := newEmbedded(t)
@@ -36,6 +36,7 @@ func TestAFlippedBitCostsOnlyTheRunThatItHits(t *testing.T) {
 		span := must(os.Stat(block)).Size() - from
 		after, head := writeRun(t, j, 2)
 		[]func(*Journal){e.stop, e.abandon}[try%2](j)
+		e.removeParity()
 		// Half of the tries aim at the lengths and the subject.
 		at := from + random.Int64N([]int64{span, 64}[try/2%2])
 		found := edit(t, block, func(b []byte) []byte { b[at] ^= 1 << random.IntN(8); return b })
@@ -74,39 +75,6 @@ func TestDamageInAnOlderBlockIsKeptAsideAfterACrash(t *testing.T) {
 	kept := must(j.Info(t.Context())).DamagedBlocks
 	equal(t, len(kept), 1)
 	equal(t, bytes.Equal(must(os.ReadFile(kept[0])), found), true)
-}
-
-func TestDamageInAnOldBlockIsKeptAsideAfterACleanStop(t *testing.T) {
-	e := newEmbedded(t)
-	j := e.open()
-	written, _ := writeRun(t, j, 2)
-	block := e.file(layout.Records, "msgs", "1.blk")
-	second := must(os.Stat(block)).Size()
-	decayed, _ := writeRun(t, j, 2)
-	long := NewID()
-	var head Head
-	for range 26 {
-		head = must(j.Append(t.Context(), head, Record{Run: long, Events: make([]byte, 1e6)}))
-	}
-	e.stop(j)
-	kept := func() int { return len(must(j.Info(t.Context())).DamagedBlocks) }
-
-	// Decay leaves a file's time as it was, and so is found only by a recheck.
-	modified := must(os.Stat(block)).ModTime()
-	edit(t, block, func(b []byte) []byte { b[second+150] ^= 1; return b })
-	check(t, os.Chtimes(block, modified, modified))
-	j = e.open()
-	equal(t, kept(), 0)
-	wantCode(t, errOf(readRun(t, j, decayed)), diag.JournalDamaged, decayed)
-	check(t, j.Recheck(t.Context()))
-	equal(t, kept(), 1)
-	e.stop(j)
-
-	edit(t, block, func(b []byte) []byte { b[1] ^= 0x40; return b })
-	j = e.open()
-	equal(t, kept(), 2)
-	wantCode(t, errOf(readRun(t, j, written)), diag.JournalDamaged, written)
-	equal(t, len(must(readRun(t, j, long))), 26)
 }
 
 func TestATornTailIsNoDamage(t *testing.T) {

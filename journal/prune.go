@@ -73,7 +73,11 @@ func (j *Journal) Compact(ctx context.Context) error {
 	}
 	runs, unfinished := host.Pruned(j.dir)
 	for _, run := range unfinished {
-		if err := j.Prune(ctx, run, Head{}); err != nil {
+		err := j.Prune(ctx, run, Head{})
+		if errors.Is(err, ErrFenced) {
+			err = host.NotePruned(j.dir, run) // It has no tombstone, so the host only drops the note.
+		}
+		if err != nil {
 			return err
 		}
 	}

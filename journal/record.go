@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"akm/internal/diag"
+	"akm/journal/internal/layout"
 )
 
 // recordVersion is the format of the records that this package writes.
@@ -94,7 +95,7 @@ func decodeRecord(run string, data []byte) (stored, error) {
 	s.Prev = string(f.next(`,"prev":"`, '"'))
 	if events, ok := bytes.CutPrefix(f.rest, []byte(eventsKey)); ok && bytes.HasSuffix(events, []byte("}")) {
 		s.Events, s.hash = events[:len(events)-1], hashOf(data)
-	} else if string(f.rest) == prunedKey+"true}" {
+	} else if string(f.rest) == layout.TombstoneEnd {
 		return s, diag.Errorf(diag.RunNotFound, "run %s: %w", run, ErrPruned)
 	} else {
 		s.hash, s.spilled = string(f.next(blobKey+`"`, '"')), true

@@ -13,7 +13,7 @@ import (
 func (a *app) journalVerifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "verify",
-		Short:   "Check and repair every block, replay every run, and exit 1 if any is damaged",
+		Short:   "Check every block, replay every run, and exit 1 if any is damaged",
 		Example: "  akm journal verify",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result := verifyResult{Damaged: []engine.Damage{}}

@@ -55,9 +55,12 @@ func (all streams) close(dir string) error {
 	}
 	left := inventory{Streams: map[string]salvage.Inventory{}}
 	var faults error
-	for name, stream := range all {
-		blocks, err := stream.Close(pruned)
-		left.Streams[name], faults = blocks, errors.Join(faults, err)
+	// The records come first, and show which of the runs are really pruned.
+	for _, name := range layout.OnDisk {
+		blocks, err := all[name].Close(pruned)
+		if left.Streams[name] = blocks; err != nil {
+			faults, pruned = errors.Join(faults, err), nil
+		}
 	}
 	if err := errors.Join(faults, copyFormat(dir)); err != nil {
 		return err

@@ -6,22 +6,24 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"akm/journal/internal/receipt"
 )
 
 const (
-	// PrunedFolder is the name, in a store's directory, of that which has an empty
-	// file for each pruned run whose bytes may still be in a block.
-	PrunedFolder = "pruned"
+	// prunedFolder, among the receipts, has an empty file for each pruned run
+	// whose bytes may still be in a block.
+	prunedFolder = "pruned.runs"
 	// unfinishedSuffix marks a run of which the server may still have messages.
 	unfinishedSuffix = ".unfinished"
 )
 
-func prunedDir(dir string) string       { return filepath.Join(dir, PrunedFolder) }
+func prunedDir(dir string) string       { return filepath.Join(dir, receipt.Folder, prunedFolder) }
 func prunedPath(dir, run string) string { return filepath.Join(prunedDir(dir), run) }
 
 // NotePruning notes that a run has its tombstone, and is about to be purged.
 func NotePruning(dir, run string) error {
-	if err := os.Mkdir(prunedDir(dir), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.MkdirAll(prunedDir(dir), 0o700); err != nil {
 		return err
 	}
 	return os.WriteFile(prunedPath(dir, run)+unfinishedSuffix, nil, 0o600)

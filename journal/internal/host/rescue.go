@@ -50,7 +50,7 @@ func (h *host) rescue() error {
 	dir, receipts := h.dir, receipt.In(h.dir)
 	if !Exists(dir) {
 		// They are those of a store that was deleted.
-		return errors.Join(os.RemoveAll(string(receipts)), os.RemoveAll(parityDir(dir)), os.RemoveAll(prunedDir(dir)))
+		return errors.Join(os.RemoveAll(string(receipts)), os.RemoveAll(parityDir(dir)))
 	}
 	if repaired, err := repairFormat(dir); err != nil {
 		return err

@@ -112,6 +112,9 @@ const AllRecords = "akm.record.>"
 // Record is the subject of a run's records.
 func Record(run string) string { return "akm.record." + Token(run) }
 
+// TombstoneEnd is how the last record of a pruned run ends, and no other does.
+const TombstoneEnd = `","pruned":true}`
+
 // Log is the subject of a run's log chunks.
 func Log(run string) string { return "akm.log." + Token(run) }
 

@@ -68,7 +68,9 @@ func (s *Stream) goneTest(pruned map[string]bool) func(message) bool {
 			}
 			return false
 		case records && ofPruned:
-			// The last is the run's tombstone.
+			if !later[subject] && !bytes.HasSuffix(m[:len(m)-checksumBytes], []byte(layout.TombstoneEnd)) {
+				delete(pruned, layout.RunOf(subject))
+			}
 			defer func() { later[subject] = true }()
 			return later[subject]
 		case fences:

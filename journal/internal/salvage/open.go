@@ -91,7 +91,7 @@ func (o *opening) run() error {
 	numbers := found.newestFirst()
 	var checked int64
 	for i, number := range numbers {
-		if checked += found[number].Size; i > 0 && checked > recentBytes && !o.all {
+		if checked += found[number].Size; i > 1 && checked > recentBytes && !o.all {
 			if o.postpone(numbers[i:], found) {
 				return nil
 			}
@@ -101,7 +101,8 @@ func (o *opening) run() error {
 		if err != nil {
 			return err
 		}
-		if i > 0 && o.state(number).protected == found[number] {
+		// The server drops an empty newest block, and then writes to the one before.
+		if i > 1 && o.state(number).protected == found[number] {
 			o.seal(number)
 		}
 	}

@@ -75,7 +75,8 @@ func (s *Stream) ProtectFull(ctx context.Context) error {
 
 // Close is called once the server has stopped. It takes the messages of pruned
 // runs out of every file, brings the parity up to date, and returns what the
-// next Open needs.
+// next Open needs. The records' stream deletes from pruned any run that has no
+// tombstone, as in a copy of a store that was made during a prune.
 func (s *Stream) Close(pruned map[string]bool) (Inventory, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
