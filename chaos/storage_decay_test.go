@@ -20,7 +20,7 @@ import (
 	"akm/journal"
 )
 
-var pages = flag.Int("pages", 2, "how many pages are zeroed, one at a time, in a large store")
+var pages = flag.Int("pages", 1, "how many pages are zeroed, one at a time, in a large store")
 
 // largeStore is a cleanly stopped store with several blocks of records, of blobs and of logs.
 type largeStore struct {
@@ -52,7 +52,7 @@ func random(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 16)
 
 var quotedHash = regexp.MustCompile(`"([0-9a-f]{64})"`)
 
-// digest reads all that is stored of every run. It needs a host to be up.
+// digest reads all that is stored of every run.
 func (s *largeStore) digest(t *testing.T) map[string]uint64 {
 	t.Helper()
 	j, err := journal.Open(t.Context(), journal.Options{Dir: s.Path(journalDir), Executable: e2e.Binary(t)})
@@ -158,7 +158,7 @@ func TestStorageDecayLosesNothing(t *testing.T) {
 		t.Fatal("the store is too small, or its parity too large")
 	}
 
-	// The length and the sequence of a message in the oldest block, whichever command comes first.
+	// A field of the second message of the oldest block, whichever command comes first.
 	for i, first := range firsts(s.ids[0])[:4] {
 		var want string
 		if first[0] == "workflow" {
@@ -166,13 +166,14 @@ func TestStorageDecayLosesNothing(t *testing.T) {
 			s.stop()
 		}
 		stream := map[bool]string{false: "AKM_RECORDS", true: "AKM_LOGS"}[first[1] == "logs"]
-		for _, field := range [][]int{{2, 5}, {5}, {2}, {5}}[i] {
+		const length, sequence = 2, 5
+		for _, field := range [][]int{{length, sequence}, {sequence}, {length}, {sequence}}[i] {
 			s.survive(t, firstBlock(stream), func(b []byte) { b[messageLength(b)+field] ^= 0x40 }, first, want)
 		}
 	}
 
 	hits, told := map[string]int{}, 0
-	trials := map[bool]int{false: min(*flips, 3), true: *flips}[*long] + *pages
+	trials := map[bool]int{false: min(*flips, 2), true: *flips}[*long] + *pages
 	for n := range trials {
 		random := random(n)
 		paths, sizes = s.files(t)

@@ -111,6 +111,6 @@ func (j *Journal) suspectDamage() {
 	greeting := j.host.Load()
 	for _, stream := range layout.OnDisk {
 		question, _ := json.Marshal(host.Check{Stream: stream, Since: time.Now().Add(-checkLasts)}) // A present time always encodes.
-		_ = j.link.Current().Publish(greeting.CheckSubject(), question)                             // It fails when the host is gone.
+		_ = j.link.Current().Publish(greeting.ScrubSubject(), question)                             // It fails when the host is gone.
 	}
 }

@@ -40,6 +40,9 @@ func (g Greeting) RecheckSubject() string { return "akm.host." + g.ID + ".rechec
 // CheckSubject is where a host answers a Check with a Verdict.
 func (g Greeting) CheckSubject() string { return "akm.host." + g.ID + ".check" }
 
+// ScrubSubject takes a Check that gets no answer, and keeps no other Check waiting.
+func (g Greeting) ScrubSubject() string { return "akm.host." + g.ID + ".scrub" }
+
 func lockPath(dir string) string   { return filepath.Join(dir, "host.lock") }
 func logPath(dir string) string    { return filepath.Join(dir, "host.log") }
 func formatPath(dir string) string { return filepath.Join(dir, "format") }

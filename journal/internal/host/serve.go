@@ -129,8 +129,10 @@ func (h *host) start(ctx context.Context, dir string) (err error) {
 	if _, err := conn.Subscribe(h.greeting.RecheckSubject(), func(*nats.Msg) { h.stopToRecheck() }); err != nil {
 		return err
 	}
-	if _, err := conn.Subscribe(h.greeting.CheckSubject(), h.answerCheck); err != nil {
-		return err
+	for _, subject := range []string{h.greeting.CheckSubject(), h.greeting.ScrubSubject()} {
+		if _, err := conn.Subscribe(subject, h.answerCheck); err != nil {
+			return err
+		}
 	}
 	return conn.Flush()
 }

@@ -46,7 +46,7 @@ type Server struct {
 	// Prepare, if set, is called before the messages that match filter are read
 	// or purged, from a sequence on.
 	Prepare func(ctx context.Context, stream, filter string, from uint64) error
-	// Failing, if set, is called when an operation has failed a few times. It must not block.
+	// Failing, if set, is called when a live server has failed an operation a few times. It must not block.
 	Failing func()
 }
 
@@ -209,7 +209,7 @@ func (l *Link) Do(ctx context.Context, try func(context.Context, *nats.Conn) err
 			return fmt.Errorf("write to the journal: %w", err)
 		case ctx.Err() == nil && tries >= minTries && time.Since(began) >= l.server.Patience:
 			return l.server.Explain(err)
-		case tries == minTries && l.server.Failing != nil:
+		case tries == minTries && l.server.Failing != nil && !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, nats.ErrConnectionClosed):
 			l.server.Failing()
 		}
 		sleep(ctx, pause)

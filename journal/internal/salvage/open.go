@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -60,6 +61,7 @@ type opening struct {
 func (s *Stream) Open(left Inventory, all bool) (Findings, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.opened = time.Now()
 	o := opening{Stream: s, left: left, all: all || s.Whole, unseen: s.Whole && left != nil && !all}
 	err := o.run()
 	return o.Findings, err

@@ -25,13 +25,14 @@ type Stream struct {
 
 	mu     sync.Mutex
 	blocks map[int]*blockState
+	opened time.Time
 	// closed means that the server has stopped.
 	closed bool
 }
 
 // blockState is what this process knows of a block.
 type blockState struct {
-	// checked is when the block was last found sound, or first seen if this process's server made it.
+	// checked is when the block was last known to be sound.
 	checked time.Time
 	// protected is the stamp of the block that its parity is known to describe.
 	protected Stamp
@@ -46,7 +47,7 @@ func (s *Stream) state(number int) *blockState {
 		s.blocks = map[int]*blockState{}
 	}
 	if s.blocks[number] == nil {
-		s.blocks[number] = &blockState{checked: time.Now()}
+		s.blocks[number] = &blockState{checked: s.opened}
 	}
 	return s.blocks[number]
 }
