@@ -150,6 +150,7 @@ func loseStream(t *testing.T, s store) {
 	noError(t, os.RemoveAll(s.Path(streamsDir+"/AKM_RECORDS")))
 	wantWords(t, s.Run("workflow", "list").WantError(diag.JournalDamaged), "damaged", "every run", "akm journal restore --force")
 	s.OK("journal", "restore", "--force", backup)
+	s.restored = true
 	named, _ := s.judge(t)
 	wantDamaged(t, named)
 }

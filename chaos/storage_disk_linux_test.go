@@ -120,7 +120,9 @@ func TestStorageReadOnlyDiskIsNamed(t *testing.T) {
 	onSmallDisk(t, func(s store) {
 		s.run("paused", "--max-steps", "1")
 		s.stop()
-		noError(t, syscall.Mount("", s.Path(e2e.DataDir), "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))
+		s.WaitFor("the host's files to be closed", func() bool {
+			return syscall.Mount("", s.Path(e2e.DataDir), "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "") == nil
+		})
 		wantWords(t, s.Run("workflow", "resume", s.runs["paused"]).WantError(diag.JournalFailed), "read-only", "Make it writable")
 		noError(t, syscall.Mount("", s.Path(e2e.DataDir), "", syscall.MS_REMOUNT, ""))
 		s.wantWhole(t, "paused", s.Run("workflow", "resume", s.runs["paused"]))

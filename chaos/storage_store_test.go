@@ -36,10 +36,12 @@ type store struct {
 	*e2e.Sandbox
 	// runs has the id of each workflow's run.
 	runs map[string]string
+	// restored means that its runs go on only when they are resumed.
+	restored bool
 }
 
 func newStore(t *testing.T) store {
-	s := store{e2e.New(t), map[string]string{}}
+	s := store{Sandbox: e2e.New(t), runs: map[string]string{}}
 	s.Program("step", storeStep)
 	return s
 }
@@ -149,6 +151,7 @@ func eachImage(t *testing.T, test func(*testing.T, store, image)) {
 			i := image{dir: s.Dir, saved: t.TempDir(), runs: s.runs, crashed: end == "crashed"}
 			copyTree(t, s.Path(journalDir), filepath.Join(i.saved, "journal"))
 			copyTree(t, s.Path("ledger"), filepath.Join(i.saved, "ledger"))
+			noError(t, os.Rename(s.Path(journalDir), i.home()))
 			test(t, s, i)
 		})
 	}
@@ -161,6 +164,10 @@ func pidsOf(processes []e2e.Process) (pids []int) {
 	return pids
 }
 
+// home is where the store's own directory waits between trials. In any other,
+// akm would take the store for a copy, and go on with no run unasked.
+func (i image) home() string { return filepath.Join(i.saved, "home") }
+
 // trial runs test on a fresh copy of the image.
 func (i image) trial(t *testing.T, name string, test func(*testing.T, store)) {
 	t.Run(name, func(t *testing.T) {
@@ -168,9 +175,18 @@ func (i image) trial(t *testing.T, name string, test func(*testing.T, store)) {
 		// The frozen plans name the directory of their steps.
 		s.Dir, s.runs, s.Damaged = i.dir, i.runs, true
 		s.Setenv("AKM_HOST_IDLE_MS", "60000")
-		defer s.stop()
 		noError(t, os.MkdirAll(s.Path(e2e.DataDir), 0o700))
-		copyTree(t, filepath.Join(i.saved, "journal"), s.Path(journalDir))
+		noError(t, os.Rename(i.home(), s.Path(journalDir)))
+		defer func() {
+			s.stop()
+			noError(t, os.Rename(s.Path(journalDir), i.home()))
+		}()
+		left, err := os.ReadDir(s.Path(journalDir))
+		noError(t, err)
+		for _, file := range left {
+			noError(t, os.RemoveAll(s.Path(journalDir+"/"+file.Name())))
+		}
+		copyTree(t, filepath.Join(i.saved, "journal")+"/.", s.Path(journalDir))
 		copyTree(t, filepath.Join(i.saved, "ledger"), s.Path("ledger"))
 		test(t, s)
 	})
@@ -227,7 +243,7 @@ func (s store) judge(t *testing.T) (named []string, v verdict) {
 		before, id := s.worked(name), s.runs[name]
 		// Running a workflow again must find its active run.
 		args := []string{"workflow", "run", s.Path(name + ".md")}
-		if name == "done" {
+		if name == "done" || s.restored {
 			args = []string{"workflow", "resume", id}
 		}
 		result := s.Run(args...)

@@ -44,7 +44,7 @@ func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]R
 	if preview {
 		return runs, nil
 	}
-	return runs, errors.Join(e.journal.PruneSlots(ctx), e.pruneRoster(ctx))
+	return runs, errors.Join(e.journal.PruneSlots(ctx), e.pruneRoster(ctx), e.journal.Compact(ctx))
 }
 
 // pruneRoster strikes off the pruned runs that no supervisor saw stop.
