@@ -18,7 +18,15 @@ const (
 
 // Reasons that are never retried.
 const (
-	ReasonAuth              Reason = "auth_failed"
+	ReasonAuth Reason = "auth_failed"
+	// ReasonQuota is a limit that waiting does not lift.
+	ReasonQuota Reason = "llm_quota_exceeded"
+	// ReasonRejected is a request that the provider will refuse again.
+	ReasonRejected Reason = "llm_request_rejected"
+	// ReasonContextLength is a prompt that did not fit the model, whether it was refused or cut.
+	ReasonContextLength Reason = "llm_context_length"
+	// ReasonPermissionDenied is an agent that was refused a tool, though nobody had limited its tools.
+	ReasonPermissionDenied  Reason = "permission_denied"
 	ReasonTruncated         Reason = "llm_truncated"
 	ReasonValidation        Reason = "validation_error"
 	ReasonCaptureIncomplete Reason = "exec_capture_incomplete"

@@ -2,9 +2,7 @@ package lowering
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"akm/internal/lazy"
@@ -28,16 +26,6 @@ const statusLead = `(?:^|(?:status|code|error|http)\W{0,4})`
 func (r Result) fail(reason ir.Reason, detail string) Result {
 	r.Failure, r.Detail = reason, strings.TrimSpace(detail)
 	return r
-}
-
-// providerFailure reports an error from the model's provider. Status is zero if
-// the engine gave none, and the words decide.
-func (r Result) providerFailure(status int, message string) Result {
-	message = cmp.Or(strings.TrimSpace(message), "the engine reported an error and gave no reason")
-	if status != 0 {
-		return r.fail(statusReason(status), message)
-	}
-	return r.fail(wordedReason(message, ir.ReasonSpawnFailed), message)
 }
 
 // unfinished reports a process that exited with an error, or that printed no
@@ -67,17 +55,6 @@ func (r Result) truncated() Result {
 
 func (r Result) filtered() Result {
 	return r.fail(ir.ReasonContentFilter, "the provider's content filter stopped the reply")
-}
-
-func statusReason(status int) ir.Reason {
-	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return ir.ReasonAuth
-	case http.StatusTooManyRequests:
-		return ir.ReasonRateLimit
-	default:
-		return ir.ReasonSpawnFailed
-	}
 }
 
 func wordedReason(message string, otherwise ir.Reason) ir.Reason {

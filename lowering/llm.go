@@ -203,16 +203,12 @@ func parseLLM(c Capture) Result {
 
 func parseHTTPError(c Capture) Result {
 	message := string(bytes.TrimSpace(c.Stdout))
-	reason := statusReason(c.Status)
 	var body completion
 	if json.Unmarshal(c.Stdout, &body) == nil && body.Error != nil {
 		message = cmp.Or(body.Error.Message, message)
-		if string(body.Error.Code) == `"content_filter"` {
-			reason = ir.ReasonContentFilter
-		}
 	}
-	r := Result{Failure: reason, Detail: fmt.Sprintf("HTTP %d: %s", c.Status, cmp.Or(message, http.StatusText(c.Status)))}
-	if reason == ir.ReasonRateLimit {
+	r := Result{}.providerFailure(c.Status, fmt.Sprintf("HTTP %d: %s", c.Status, cmp.Or(message, http.StatusText(c.Status))), clip(string(c.Stdout)))
+	if r.Failure == ir.ReasonRateLimit {
 		r.ResetAt = retryAfter(c.RetryAfter, c.Now)
 	}
 	return r
