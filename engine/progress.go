@@ -93,7 +93,15 @@ func deferral(a *machine.Attempt, e *machine.UnitDeferred) string {
 	if e.Until != 0 {
 		news += " until " + instant(e.Until).Format(time.RFC3339)
 	}
-	return news
+	return news + providersWords(a, e)
+}
+
+// providersWords gives, after a colon, what an engine said of a limit that is waited out.
+func providersWords(a *machine.Attempt, e *machine.UnitDeferred) string {
+	if e.For != machine.ForRateLimit && (e.For != machine.ForRetry || !a.Ended.Transient) || a.Ended.Detail == "" {
+		return ""
+	}
+	return ": " + oneLine(a.Ended.Detail)
 }
 
 // maxSummary bounds a summary, in characters.

@@ -108,7 +108,7 @@ func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
 	spec := a.Unit.Spec()
 	attempt := Attempt{
 		Number: a.Number, StepID: a.Unit.Step.Spec.ID, UnitID: a.UnitID(), Judge: a.Unit.Index == machine.JudgeIndex,
-		RequestedModel: spec.Request.Model, Dir: cmp.Or(a.Dir, spec.Request.Context.Dir),
+		RequestedModel: spec.Request.Model, Usage: a.Usage, Dir: cmp.Or(a.Dir, spec.Request.Context.Dir),
 		Provenance: append([]ir.Provenance{}, spec.Provenance...), Notices: append([]ir.Notice{}, spec.Notices...),
 		ScheduledAt: instant(a.ScheduledAt), StartedAt: moment(a.ClaimedAt), FinishedAt: moment(a.ClosedAt),
 	}
@@ -148,7 +148,7 @@ func attemptOutcome(s *machine.State, a *machine.Attempt) string {
 
 func (a *Attempt) report(e *machine.AttemptEnded) {
 	a.FailureReason, a.Diagnostic, a.ServedModel, a.Altered = e.Failure, e.Detail, e.Model, e.Output.Altered
-	a.Stderr, a.ExitCode, a.Usage, a.Notices = e.Stderr, e.ExitCode, e.Usage, append(a.Notices, e.Notices...)
+	a.Stderr, a.ExitCode, a.Notices = e.Stderr, e.ExitCode, append(a.Notices, e.Notices...)
 	a.StartedAt, a.FinishedAt = moment(e.StartedAt), moment(e.EndedAt)
 }
 

@@ -201,6 +201,9 @@ func (step *Step) describeProgress(st *machine.Step) {
 	if wait := st.Asleep(); wait != nil {
 		step.Activity, step.WaitingUntil = Waiting, moment(wait.Until)
 		step.Summary = fmt.Sprintf("%s until %s", deferrals[wait.For], step.WaitingUntil.Format(time.RFC3339))
+		if at := slices.IndexFunc(st.Deferred(), func(u *machine.Unit) bool { return u.Deferred == wait }); at >= 0 {
+			step.Summary += providersWords(st.Deferred()[at].Last(), wait)
+		}
 	}
 }
 

@@ -46,9 +46,7 @@ func describeUnit(u *machine.Unit) Unit {
 		if unit.Attempts++; unit.Attempts == 1 {
 			unit.StartedAt = moment(a.ClaimedAt)
 		}
-		if a.Ended != nil {
-			usage = usage.Add(a.Ended.Usage)
-		}
+		usage = usage.Add(a.Usage)
 	}
 	unit.Tokens = usage.Tokens()
 	if engine := u.Spec().Request.Engine; engine != nil {

@@ -101,6 +101,12 @@ func momentOf(at history.Place, e machine.Event, s *machine.State) Moment {
 	case e.AttemptSent != nil:
 		about(e.AttemptSent.Attempt)
 		say("attemptSent", "sent")
+	case e.AttemptSpent != nil:
+		about(e.AttemptSpent.Attempt)
+		say("attemptSpent", "reported its usage so far")
+	case e.AttemptHalted != nil:
+		about(e.AttemptHalted.Attempt)
+		say("attemptHalted", "is stopped, as the run is past its budget")
 	case e.AttemptEnded != nil:
 		about(e.AttemptEnded.Attempt)
 		say("attemptEnded", "ended:", cmp.Or(string(e.AttemptEnded.Failure), "success"))

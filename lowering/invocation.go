@@ -80,6 +80,10 @@ type Result struct {
 	// Failure is empty on success. Detail then explains it.
 	Failure ir.Reason
 	Detail  string
-	// ResetAt is when a rate or usage limit ends, if that is known.
+	// Transient marks a failure of the provider that is likely to pass, and
+	// Systemic one that every other request to the engine would meet too.
+	Transient, Systemic bool
+	// ResetAt is when a limit or a transient failure ends, if that is known.
 	ResetAt time.Time
+	Notices []ir.Notice
 }

@@ -95,7 +95,7 @@ func describeRun(ctx context.Context, report *engine.Report, step string) (r sho
 }
 
 // routineEvents add nothing, for a reader, to the table of attempts.
-var routineEvents = []string{"unitScheduled", "attemptClaimed", "attemptSent", "attemptEnded", "unitFinished", "unitReused"}
+var routineEvents = []string{"unitScheduled", "attemptClaimed", "attemptSent", "attemptSpent", "attemptEnded", "unitFinished", "unitReused"}
 
 func (r showResult) writeText(w io.Writer) {
 	fmt.Fprintf(w, "%s  %s\n%s\n", r.Run.ID, r.Run.Ref, phrase.Standing(r.Run))

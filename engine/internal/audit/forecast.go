@@ -94,7 +94,7 @@ func (b *Bequest) limitCost(f *Forecast, again func(*machine.Unit) bool) {
 	f.LastUsage, f.LastDurationMs = ir.Usage{}, 0
 	for _, a := range b.was.Attempts {
 		if a.Ended != nil && a.Unit.Step.Spec.ID == f.StepID && again(a.Unit) {
-			f.LastUsage, f.LastDurationMs = f.LastUsage.Add(a.Ended.Usage), f.LastDurationMs+a.Ended.EndedAt-a.Ended.StartedAt
+			f.LastUsage, f.LastDurationMs = f.LastUsage.Add(a.Usage), f.LastDurationMs+a.Ended.EndedAt-a.Ended.StartedAt
 		}
 	}
 }

@@ -100,7 +100,7 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 			if work.Item, err = u.Item(d.blobs); err != nil {
 				return nil, err
 			}
-			work.Index, work.Correction = u.Index, u.Correction()
+			work.Index, work.Correction, work.Misfit = u.Index, u.Correction(), u.Misfit()
 		}
 		all[i] = work
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -263,7 +264,7 @@ func (d *driver) step(ctx context.Context, input func() error) error {
 	if err := d.offer(ctx, d.unclaimed()); err != nil {
 		return err
 	}
-	if d.state.Stopping != "" && !wasStopping {
+	if d.state.Stopping != "" && !wasStopping || slices.ContainsFunc(d.events, func(e machine.Event) bool { return e.AttemptHalted != nil }) {
 		d.inquire(ctx, false)
 	}
 	d.observe()

@@ -22,15 +22,18 @@ func (d *driver) reconcile(ctx context.Context) error {
 	return d.offer(ctx, d.state.OpenAttempts())
 }
 
-// inquire asks each worker about its attempts, and has it stop them if the run
-// is stopping. A routine inquiry spares those that may still be on their way.
+// inquire asks each worker about its attempts, and has it stop those that
+// must stop. A routine inquiry spares those that may still be on their way.
 func (d *driver) inquire(ctx context.Context, routine bool) {
 	tokens := map[machine.Process]map[int]string{}
-	stop := d.state.Stopping != ""
+	var stop []int
 	for _, a := range d.state.OpenAttempts() {
 		fresh := time.Since(time.UnixMilli(a.ClaimedAt)).Abs() < pulse/2
 		if a.Worker == nil || d.asking[a.Worker.ID] || (routine && fresh) {
 			continue
+		}
+		if a.Stopped {
+			stop = append(stop, a.Number)
 		}
 		if tokens[*a.Worker] == nil {
 			tokens[*a.Worker] = map[int]string{}
@@ -62,7 +65,7 @@ func (d *driver) inquire(ctx context.Context, routine bool) {
 // investigate returns the reports of those attempts that the worker no longer
 // has. It runs outside the loop. Tokens is keyed by attempt, and is empty for one
 // whose processes belong to another store.
-func (d *driver) investigate(ctx context.Context, worker machine.Process, tokens map[int]string, stop bool) (map[int]wire.Report, error) {
+func (d *driver) investigate(ctx context.Context, worker machine.Process, tokens map[int]string, stop []int) (map[int]wire.Report, error) {
 	gone := slices.Sorted(maps.Keys(tokens))
 	// vouched means that the worker never began those that have no result.
 	vouched := history.Alive(d.journal, worker)

@@ -33,6 +33,8 @@ func (d *driver) hear(ctx context.Context, body []byte, send func([]byte)) {
 			return d.claim(send, message.Claim)
 		case message.Sent != nil:
 			return d.sent(*message.Sent)
+		case message.Spent != nil:
+			return d.spent(message.Spent)
 		case message.Delivery != nil:
 			return d.receive(send, message.Delivery)
 		case message.Stop != nil:
@@ -98,6 +100,13 @@ func (d *driver) sent(sent machine.AttemptSent) error {
 		return nil
 	}
 	return d.apply(machine.Event{AttemptSent: &sent})
+}
+
+func (d *driver) spent(spent *machine.AttemptSpent) error {
+	if a := d.state.Open(spent.Attempt); a == nil || a.Worker == nil {
+		return nil
+	}
+	return d.apply(machine.Event{AttemptSpent: spent})
 }
 
 // receive acknowledges only what this driver's own records hold.

@@ -50,6 +50,9 @@ func (e *Executor) Run(ctx context.Context, job Job) Result {
 	a := &attempt{Job: job, executor: e, tree: proctree.New(job.Token), secrets: e.host.secrets}
 	if err := a.perform(ctx); err != nil {
 		a.result.Failure, a.result.Detail = explain(ctx, err)
+		if _, missing := errors.AsType[*proctree.ProgramError](err); missing {
+			a.result.Systemic = true
+		}
 		if a.started {
 			if err := a.tree.Kill(); err != nil {
 				a.result.Detail += "\n" + err.Error()
@@ -110,6 +113,9 @@ func (a *attempt) perform(ctx context.Context) error {
 	bound, err := a.readSecrets()
 	if err != nil {
 		return err
+	}
+	if a.Misfit != nil {
+		return a.reshape(ctx, bound)
 	}
 	if err := a.enter(ctx); err != nil {
 		return err

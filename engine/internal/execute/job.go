@@ -42,6 +42,8 @@ type Job struct {
 	Feedback string
 	// Correction is why the previous reply did not match the output schema.
 	Correction string
+	// Misfit, if set, is that reply. The model is only asked to put it into shape.
+	Misfit ir.JSON
 	// Artifact makes this a judge's job: Request.Prompt is the rubric, and the
 	// output is an object with "complete", "missing" and "feedback".
 	Artifact ir.JSON
@@ -52,6 +54,8 @@ type Job struct {
 	// Sending receives a model request just before it goes out: the scrubbed
 	// JSON of the prompt, the persona and the lowering.Invocation.
 	Sending func(sent ir.JSON)
+	// Spent, if set, receives all that the attempt has used so far, whenever that grows.
+	Spent func(ir.Usage)
 }
 
 // Result is how an attempt ended. Everything in it is scrubbed.
@@ -61,6 +65,9 @@ type Result struct {
 	Detail  string
 	// Mismatch marks a reply that arrived whole but did not fit the schema.
 	Mismatch bool
+	// Transient marks a failure of the provider that is likely to pass, and
+	// Systemic one that other units would meet too.
+	Transient, Systemic bool
 	// Output is canonical JSON: the parsed value if there is a schema, else the
 	// text as a string, or null if that is empty. After a failure it is
 	// whatever text there was.
@@ -73,7 +80,7 @@ type Result struct {
 	Usage    ir.Usage
 	// Model is the one that served the request, if the engine says.
 	Model string
-	// ResetAt is when a rate limit ends, if that is known.
+	// ResetAt is when a rate limit or a transient failure ends, if that is known.
 	ResetAt time.Time
 	// Notices are those that arose at dispatch, such as a worktree that was kept.
 	Notices []ir.Notice

@@ -38,11 +38,15 @@ func (a *attempt) askModel(ctx context.Context, request ir.Request, invocation l
 	a.result.Output = textOutput(a.secrets.Scrub(reply.Text))
 	a.result.Model = a.secrets.Scrub(reply.Model)
 	a.result.Usage = priced(reply.Usage, request.Engine.Price)
+	for _, notice := range reply.Notices {
+		notice.Message = a.secrets.ScrubDiagnostic(notice.Message)
+		a.result.Notices = append(a.result.Notices, notice)
+	}
 	switch {
 	case err != nil:
 		return err
 	case reply.Failure != "":
-		a.result.ResetAt = reply.ResetAt
+		a.result.ResetAt, a.result.Transient, a.result.Systemic = reply.ResetAt, reply.Transient, reply.Systemic
 		return &failure{reply.Failure, reply.Detail}
 	case a.Artifact == nil && request.OutputSchema == nil:
 		return nil

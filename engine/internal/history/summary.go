@@ -37,7 +37,7 @@ type Summary struct {
 func Summarize(s *machine.State) Summary {
 	sum := Summary{
 		ID: s.ID, Kind: s.Plan.Kind, Ref: s.Plan.Ref, Title: s.Plan.Title, Scope: s.Scope, Params: s.Params,
-		Status: s.Status, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt, Usage: s.Usage,
+		Status: s.Status, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt, Usage: s.Spending(),
 		Trigger: s.Origin.Trigger, Unattended: s.Origin.Unattended != nil,
 	}
 	if s.Driver != nil {

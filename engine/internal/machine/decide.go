@@ -69,6 +69,9 @@ func (d *decider) next() {
 		d.windDown()
 		return
 	}
+	if d.haltSpenders() {
+		return
+	}
 	if d.Driver.Passive {
 		if d.withdrawUnclaimed(); len(d.open) == 0 {
 			d.conclude()

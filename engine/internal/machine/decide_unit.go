@@ -13,6 +13,8 @@ const (
 	maxBackoffMs = 5 * 60 * 1000
 	// parkMs is the first wait on a rate limit that names no reset time.
 	parkMs = 1000
+	// transientRetries is for a unit that has no retry of its own for the failure.
+	transientRetries = 2
 )
 
 // feed schedules the step's next unit, or fails the step if the budget is
@@ -41,6 +43,9 @@ func (d *decider) feed(st *Step) bool {
 	if engine := spec.Request.Engine; engine != nil && engine.Concurrency > 0 && d.perEngine[engine.Name] >= engine.Concurrency {
 		return false
 	}
+	if !d.affords(spec) {
+		return false
+	}
 	if next.Unit == "" {
 		_, id, err := st.item(next.Index, d.blobs)
 		d.note(err)
@@ -60,31 +65,50 @@ func (d *decider) settle(u *Unit) {
 		d.emit(Event{UnitFinished: &UnitFinished{Attempt: a.Number, Status: status, Reason: reason}})
 	}
 	report := a.Ended
-	retries := report != nil && spec.Retry != nil && u.retries < spec.Retry.Max && slices.Contains(spec.Retry.On, report.Failure)
+	retry := d.retryOf(a)
+	retries := u.retries < retry.Max
 	aborted := report != nil && report.Failure == ir.ReasonAborted
 
 	switch {
-	case aborted && a.stopped && spec.BlockOnInterrupt && d.Rules.blocksOnStop():
+	case aborted && a.Stopped && d.Rules.blocks(u) && d.Rules.blocksOnStop():
 		finish(Blocked, ReasonInterrupted)
-	case aborted && a.stopped:
+	case aborted && a.Stopped:
 		again(ForStop, 0)
 	case report == nil || (aborted && !retries):
 		// An attempt that its worker's shutdown cut short is as good as lost.
-		if spec.BlockOnInterrupt || u.losses+1 >= maxLosses {
+		if d.Rules.blocks(u) || u.losses+1 >= maxLosses {
 			finish(Blocked, ReasonInterrupted)
 		} else {
 			again(ForLoss, 0)
 		}
 	case report.Failure == "":
 		finish(Completed, "")
+	case report.Failure == ir.ReasonRateLimit && d.Rules.blocksAtALimit(a):
+		finish(Blocked, ReasonInterrupted)
 	case report.Failure == ir.ReasonRateLimit && u.parkedMs+d.parkFor(a) <= spec.MaxWaitMs:
 		again(ForRateLimit, report.EndedAt+d.parkFor(a))
-	case report.Mismatch && spec.Request.Engine != nil && u.Index != JudgeIndex && !u.corrected:
+	case report.Mismatch && spec.Request.Engine != nil && u.Index != JudgeIndex && u.corrected == nil:
 		again(ForCorrection, 0)
+	case retries && report.Transient:
+		again(ForRetry, max(report.ResetAt, d.tick.Now+d.backoff(a, retry.BackoffMs, u.retries)))
 	case retries:
-		again(ForRetry, d.tick.Now+d.backoff(a, spec.Retry.BackoffMs, u.retries))
+		again(ForRetry, d.tick.Now+d.backoff(a, retry.BackoffMs, u.retries))
 	default:
 		finish(Failed, report.Failure)
+	}
+}
+
+// retryOf returns the retries that the attempt's failure is allowed, which may be none.
+func (d *decider) retryOf(a *Attempt) ir.Retry {
+	switch report, spec := a.Ended, a.Unit.Spec(); {
+	case report == nil, report.Transient && report.ResetAt-report.EndedAt > max(spec.MaxWaitMs, maxBackoffMs):
+		return ir.Retry{}
+	case spec.Retry != nil && slices.Contains(spec.Retry.On, report.Failure):
+		return *spec.Retry
+	case report.Transient:
+		return ir.Retry{Max: transientRetries, BackoffMs: parkMs}
+	default:
+		return ir.Retry{}
 	}
 }
 

@@ -20,6 +20,7 @@ type Event struct {
 	StopRequested    *StopRequested    `json:"stopRequested,omitempty"`
 	AttemptClaimed   *AttemptClaimed   `json:"attemptClaimed,omitempty"`
 	AttemptSent      *AttemptSent      `json:"attemptSent,omitempty"`
+	AttemptSpent     *AttemptSpent     `json:"attemptSpent,omitempty"`
 	AttemptEnded     *AttemptEnded     `json:"attemptEnded,omitempty"`
 	AttemptLost      *AttemptLost      `json:"attemptLost,omitempty"`
 	ApprovalAnswered *ApprovalAnswered `json:"approvalAnswered,omitempty"`
@@ -29,6 +30,7 @@ type Event struct {
 	UnitScheduled *UnitScheduled `json:"unitScheduled,omitempty"`
 	UnitReused    *UnitReused    `json:"unitReused,omitempty"`
 	UnitWithdrawn *UnitWithdrawn `json:"unitWithdrawn,omitempty"`
+	AttemptHalted *AttemptHalted `json:"attemptHalted,omitempty"`
 	UnitDeferred  *UnitDeferred  `json:"unitDeferred,omitempty"`
 	UnitFinished  *UnitFinished  `json:"unitFinished,omitempty"`
 	GateReached   *GateReached   `json:"gateReached,omitempty"`
@@ -135,6 +137,12 @@ type AttemptSent struct {
 	Sent    Value `json:"sent"`
 }
 
+// AttemptSpent is all that a running attempt has used so far.
+type AttemptSpent struct {
+	Attempt int      `json:"attempt"`
+	Usage   ir.Usage `json:"usage"`
+}
+
 // AttemptEnded is a worker's report.
 type AttemptEnded struct {
 	Attempt   int   `json:"attempt"`
@@ -144,13 +152,17 @@ type AttemptEnded struct {
 	Failure ir.Reason `json:"failure,omitempty"`
 	Detail  string    `json:"detail,omitempty"`
 	// Mismatch marks a reply that arrived but did not fit its schema.
-	Mismatch bool     `json:"mismatch,omitempty"`
-	Output   Value    `json:"output,omitzero"`
-	Stderr   string   `json:"stderr,omitempty"`
-	ExitCode *int     `json:"exitCode,omitempty"`
-	Usage    ir.Usage `json:"usage,omitzero"`
-	Model    string   `json:"model,omitempty"`
-	// ResetAt is when a rate limit ends, if the engine said.
+	Mismatch bool `json:"mismatch,omitempty"`
+	// Transient marks a failure of the provider that is likely to pass, and
+	// Systemic one that other units would meet too, such as a missing program.
+	Transient bool     `json:"transient,omitempty"`
+	Systemic  bool     `json:"systemic,omitempty"`
+	Output    Value    `json:"output,omitzero"`
+	Stderr    string   `json:"stderr,omitempty"`
+	ExitCode  *int     `json:"exitCode,omitempty"`
+	Usage     ir.Usage `json:"usage,omitzero"`
+	Model     string   `json:"model,omitempty"`
+	// ResetAt is when a rate limit or a transient failure ends, if the engine said.
 	ResetAt int64       `json:"resetAt,omitempty"`
 	Notices []ir.Notice `json:"notices,omitempty"`
 }
@@ -206,6 +218,11 @@ type UnitReused struct {
 
 // UnitWithdrawn takes back an attempt that no worker has claimed.
 type UnitWithdrawn struct {
+	Attempt int `json:"attempt"`
+}
+
+// AttemptHalted has a running attempt stopped, because the run is past a cap.
+type AttemptHalted struct {
 	Attempt int `json:"attempt"`
 }
 

@@ -32,7 +32,7 @@ func (s *State) Apply(e Event, at int64) error {
 	case e.StopRequested != nil:
 		s.Stopping = e.StopRequested.Cause
 		for _, a := range s.open {
-			a.stopped = true
+			a.Stopped = true
 		}
 	case e.RunStopped != nil:
 		s.Status, s.Stopped, s.Driver, s.Stopping = e.RunStopped.Status, e.RunStopped, nil, ""
@@ -56,6 +56,10 @@ func (s *State) Apply(e Event, at int64) error {
 		return onAttempt(s, e.AttemptClaimed.Attempt, e.AttemptClaimed, s.claim)
 	case e.AttemptSent != nil:
 		return onAttempt(s, e.AttemptSent.Attempt, e.AttemptSent, recordSent)
+	case e.AttemptSpent != nil:
+		return onAttempt(s, e.AttemptSpent.Attempt, e.AttemptSpent, s.spend)
+	case e.AttemptHalted != nil:
+		return onAttempt(s, e.AttemptHalted.Attempt, e.AttemptHalted, s.halt)
 	case e.AttemptEnded != nil:
 		return onAttempt(s, e.AttemptEnded.Attempt, e.AttemptEnded, s.end)
 	case e.AttemptLost != nil:
@@ -100,6 +104,7 @@ func (s *State) start(e *RunStarted) error {
 	}
 	s.RunStarted, s.Status, s.CreatedAt, s.Budget = *e, Active, s.UpdatedAt, e.Plan.Budget
 	s.byID, s.open, s.perEngine = map[string]*Step{}, map[int]*Attempt{}, map[string]int{}
+	s.dearest = map[*ir.Unit]amount{}
 	for j := range e.Plan.Jobs {
 		job := &e.Plan.Jobs[j]
 		for i := range job.Steps {

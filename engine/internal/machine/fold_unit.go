@@ -1,6 +1,10 @@
 package machine
 
-import "slices"
+import (
+	"slices"
+
+	"akm/ir"
+)
 
 func (s *State) schedule(st *Step, e *UnitScheduled) bool {
 	if !st.underway() || e.Attempt != len(s.Attempts)+1 {
@@ -46,13 +50,31 @@ func recordSent(a *Attempt, e *AttemptSent) bool {
 	return a.Worker != nil
 }
 
+func (s *State) spend(a *Attempt, e *AttemptSpent) bool {
+	if s.open[a.Number] == nil || a.Worker == nil {
+		return false
+	}
+	if !a.streamed {
+		s.streaming++
+	}
+	a.Usage, a.streamed = e.Usage, true
+	return true
+}
+
+func (s *State) halt(a *Attempt, _ *AttemptHalted) bool {
+	a.Stopped = true
+	return s.open[a.Number] != nil
+}
+
 func (s *State) end(a *Attempt, e *AttemptEnded) bool {
+	if e.Usage != (ir.Usage{}) {
+		a.Usage = e.Usage
+	}
 	if a.Worker == nil || !s.close(a, false) {
 		return false
 	}
 	a.Ended = e
-	s.Usage = s.Usage.Add(e.Usage)
-	a.Unit.Step.Usage = a.Unit.Step.Usage.Add(e.Usage)
+	s.measure(a)
 	return true
 }
 
@@ -67,6 +89,10 @@ func (s *State) close(a *Attempt, unstarted bool) bool {
 	s.perEngine[engineName(u.Spec())]--
 	u.Step.flying--
 	a.ClosedAt, a.Unstarted = s.UpdatedAt, unstarted
+	s.Usage, u.Step.Usage = s.Usage.Add(a.Usage), u.Step.Usage.Add(a.Usage)
+	if a.streamed {
+		s.streaming--
+	}
 	if unstarted {
 		s.spent--
 		u.wait(&UnitDeferred{})
@@ -102,7 +128,7 @@ func (s *State) deferUnit(a *Attempt, e *UnitDeferred) bool {
 	case ForRetry:
 		u.tries = tries{retries: u.retries + 1}
 	case ForCorrection:
-		u.corrected, u.correction, u.losses = true, a.Ended.Detail, 0
+		u.corrected, u.losses = a.Ended, 0
 	case ForRateLimit:
 		u.parks, u.losses = u.parks+1, 0
 		u.parkedMs += e.Until - a.Ended.EndedAt

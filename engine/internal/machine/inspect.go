@@ -4,7 +4,7 @@ package machine
 func (e Event) IsDecision() bool {
 	return e.StepStarted != nil || e.UnitScheduled != nil || e.UnitReused != nil || e.UnitWithdrawn != nil ||
 		e.UnitDeferred != nil || e.UnitFinished != nil || e.GateReached != nil || e.StepFinished != nil ||
-		e.StepReopened != nil || e.RunStopped != nil
+		e.AttemptHalted != nil || e.StepReopened != nil || e.RunStopped != nil
 }
 
 // VisitBlobs calls visit with the hash of each blob that the event names.

@@ -3,6 +3,7 @@ package machine
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"akm/ir"
 )
@@ -43,7 +44,15 @@ func (RuleSet) releases(e *StepFinished) bool {
 
 // tolerates reports whether a unit that ended so has null as its result, and
 // does not fail its step.
-func (RuleSet) tolerates(u *Unit) bool { return u.Status == Failed && u.Spec().ContinueOnError }
+func (r RuleSet) tolerates(u *Unit) bool {
+	if u.Status != Failed || !u.Spec().ContinueOnError {
+		return false
+	}
+	return r < 2 || !u.Last().Ended.Systemic && !slices.Contains(systemicReasons, u.Reason)
+}
+
+// systemicReasons are failures that every other unit on the engine would meet too.
+var systemicReasons = []ir.Reason{ir.ReasonAuth, ir.ReasonRateLimit, ir.ReasonQuota, ir.ReasonPermissionDenied}
 
 // comparesNumbersByValue has a vote and a route take 4 and 4.0 for one number,
 // and tell numbers apart by every digit.
@@ -56,3 +65,17 @@ func (r RuleSet) blocksOnStop() bool { return r >= 2 }
 // redoesOnlyNamedItems has a rejected map keep the items that its schema or its
 // judge did not name.
 func (r RuleSet) redoesOnlyNamedItems() bool { return r >= 2 }
+
+// allowsForAttemptsInFlight has a start count them against the caps on tokens and cost.
+func (r RuleSet) allowsForAttemptsInFlight() bool { return r >= 2 }
+
+// blocks reports whether the unit waits for a person when its attempt is cut short.
+func (r RuleSet) blocks(u *Unit) bool {
+	return u.Spec().BlockOnInterrupt && (r < 2 || u.Misfit().IsZero())
+}
+
+// blocksAtALimit reports whether a rate limit cut short an agent that must not
+// be repeated, and that had begun its work.
+func (r RuleSet) blocksAtALimit(a *Attempt) bool {
+	return r >= 2 && r.blocks(a.Unit) && a.Unit.isAgent() && a.Usage.Tokens() != nil
+}

@@ -117,6 +117,11 @@ func obey(t *testing.T, w *world, command string) {
 		report := machine.AttemptEnded{Attempt: n, Output: machine.Value{JSON: ir.JSON("null")}}
 		fromYAML(t, words[2], &report)
 		w.end(report)
+	case "spend":
+		spent := machine.AttemptSpent{Attempt: n}
+		fromYAML(t, words[2], &spent.Usage)
+		w.claim(n)
+		w.apply(machine.Event{AttemptSpent: &spent})
 	case "lose", "unstarted":
 		w.claim(n)
 		w.apply(machine.Event{AttemptLost: &machine.AttemptLost{Attempt: n, Unstarted: words[0] == "unstarted"}})

@@ -14,7 +14,8 @@ type State struct {
 	RunStarted
 	Status               Status
 	CreatedAt, UpdatedAt int64
-	Usage                ir.Usage
+	// Usage is that of the attempts that have closed.
+	Usage ir.Usage
 	// Budget is the plan's, as amended.
 	Budget ir.Budget
 
@@ -43,6 +44,10 @@ type State struct {
 	spent int
 	// working counts steps that are started and unfinished, approvals aside.
 	working int
+	// streaming counts the open attempts that have reported usage.
+	streaming int
+	// dearest has the most that an attempt of each unit has cost, and under nil that of any.
+	dearest map[*ir.Unit]amount
 	// copied counts the attempts that began before the last restore.
 	copied int
 	agenda agenda
@@ -120,8 +125,8 @@ type Unit struct {
 type tries struct {
 	retries, losses, parks int
 	parkedMs               int64
-	corrected              bool
-	correction             string
+	// corrected is the reply that did not fit its schema, once the unit has been asked again.
+	corrected *AttemptEnded
 }
 
 // Attempt is one dispatch of a unit.
@@ -142,8 +147,12 @@ type Attempt struct {
 	// Deferred is why another attempt followed it, if one was to.
 	Deferred *UnitDeferred
 
-	// stopped marks an attempt that was open when a stop was requested.
-	stopped bool
+	// Usage is what it reported at its end, or else last reported while it ran.
+	Usage ir.Usage
+	// Stopped marks an attempt that was halted, or was open when a stop was requested.
+	Stopped bool
+
+	streamed bool
 }
 
 // Step returns the step with this id, or nil.
@@ -218,7 +227,26 @@ func (u *Unit) Spec() *ir.Unit {
 }
 
 // Correction is why the unit's last reply did not fit its schema, if it did not.
-func (u *Unit) Correction() string { return u.correction }
+func (u *Unit) Correction() string {
+	if u.corrected == nil {
+		return ""
+	}
+	return u.corrected.Detail
+}
+
+// Misfit is that reply, if the unit is an agent whose work must not be repeated.
+// Its next attempt then only puts the reply into shape.
+func (u *Unit) Misfit() Value {
+	if u.corrected == nil || !u.Spec().BlockOnInterrupt || !u.isAgent() {
+		return Value{}
+	}
+	return u.corrected.Output
+}
+
+func (u *Unit) isAgent() bool {
+	engine := u.Spec().Request.Engine
+	return engine != nil && engine.Platform != ir.PlatformLLM
+}
 
 // Retries counts the retries that the unit has been granted.
 func (u *Unit) Retries() int { return u.retries }
@@ -245,6 +273,8 @@ func (u *Unit) Diagnostic() string {
 		return ""
 	case u.Reason != ReasonInterrupted:
 		return u.Last().Ended.Detail
+	case u.Last().Ended != nil && u.Last().Ended.Failure == ir.ReasonRateLimit:
+		return "a rate limit stopped the agent part of the way; check its effects, then resume to run it again: " + u.Last().Ended.Detail
 	case u.Spec().BlockOnInterrupt:
 		return "the attempt was interrupted and its outcome is unknown; check its effects, then resume to run it again"
 	default:

@@ -10,6 +10,9 @@ import (
 // defaultPath serves an environment that has no PATH.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
+// ProgramError says that a program is missing or cannot be executed, whatever it is given.
+type ProgramError struct{ error }
+
 // LookPath finds a program as a shell with this environment and working
 // directory would. exec.LookPath knows only those of the calling process.
 func LookPath(name string, env []string, dir string) (string, error) {
@@ -34,5 +37,5 @@ func LookPath(name string, env []string, dir string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("program %q was not found in PATH=%s", name, search)
+	return "", &ProgramError{fmt.Errorf("program %q was not found in PATH=%s", name, search)}
 }

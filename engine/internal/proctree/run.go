@@ -182,5 +182,9 @@ func explainStart(path, dir string, err error) error {
 	case errno == syscall.EINVAL:
 		hint = " (an argument or variable holds a NUL byte)"
 	}
-	return fmt.Errorf("starting %s: %w%s", path, errno, hint)
+	err = fmt.Errorf("starting %s: %w%s", path, errno, hint)
+	if errno == syscall.ENOENT || errno == syscall.ENOEXEC || errno == syscall.EACCES {
+		return &ProgramError{err}
+	}
+	return err
 }

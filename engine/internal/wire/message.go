@@ -32,6 +32,7 @@ type Offer struct {
 type ToDriver struct {
 	Claim    *Claim                    `json:"claim,omitempty"`
 	Sent     *machine.AttemptSent      `json:"sent,omitempty"`
+	Spent    *machine.AttemptSpent     `json:"spent,omitempty"`
 	Delivery *Delivery                 `json:"delivery,omitempty"`
 	Stop     *machine.StopRequested    `json:"stop,omitempty"`
 	Answer   *machine.ApprovalAnswered `json:"answer,omitempty"`
@@ -87,6 +88,8 @@ type Assignment struct {
 	Item       ir.JSON  `json:"item,omitempty"`
 	Index      int      `json:"index,omitempty"`
 	Correction string   `json:"correction,omitempty"`
+	// Misfit is a reply to put into shape, in place of performing the request.
+	Misfit machine.Value `json:"misfit,omitzero"`
 }
 
 // Terms are what the items of a map have in common. Attempts share them, and so
@@ -107,8 +110,8 @@ type Terms struct {
 type Inquiry struct {
 	Run      string `json:"run"`
 	Attempts []int  `json:"attempts"`
-	// Stop also has it stop them.
-	Stop bool `json:"stop,omitempty"`
+	// Stop has the attempts that must stop.
+	Stop []int `json:"stopping,omitempty"`
 	// Queue is that of the asker's own worker.
 	Queue string `json:"queue"`
 }

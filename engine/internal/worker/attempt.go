@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -88,7 +89,13 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 			_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Sent: &machine.AttemptSent{Attempt: work.Attempt, Sent: report.Sent}})
 		}
 	}
+	meter := newMeter(func(usage ir.Usage) {
+		// The next message or the report has the total, so this may fail.
+		_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Spent: &machine.AttemptSpent{Attempt: work.Attempt, Usage: usage}})
+	})
+	job.Spent = meter.set
 	result := runJob(w.executor, running, job)
+	streamed := meter.close()
 	ended.EndedAt = time.Now().UnixMilli()
 	if err := log.close(); err != nil {
 		result.Notices = append(result.Notices, ir.Notice{
@@ -98,7 +105,8 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 
 	ended.Failure, ended.Detail, ended.Mismatch = result.Failure, result.Detail, result.Mismatch
 	ended.Stderr, ended.ExitCode, ended.Notices = result.Stderr, result.ExitCode, result.Notices
-	ended.Usage, ended.Model = result.Usage, result.Model
+	ended.Transient, ended.Systemic = result.Transient, result.Systemic
+	ended.Usage, ended.Model = cmp.Or(result.Usage, streamed), result.Model
 	if !result.ResetAt.IsZero() {
 		ended.ResetAt = result.ResetAt.UnixMilli()
 	}
@@ -124,6 +132,9 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 		return job, err
 	}
 	if job.TaskInputs, err = w.blobs.load(work.TaskInputs, blobs); err != nil {
+		return job, err
+	}
+	if job.Misfit, err = work.Misfit.Load(blobs); err != nil {
 		return job, err
 	}
 	job.Artifact, err = work.Artifact.Load(blobs)

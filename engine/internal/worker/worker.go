@@ -249,7 +249,7 @@ func (w *worker) answer(ctx context.Context, call journal.Call) {
 		if h := w.held[t]; h == nil {
 			w.denied[t] = true
 			denial.Attempts = append(denial.Attempts, n)
-		} else if inquiry.Stop {
+		} else if slices.Contains(inquiry.Stop, n) {
 			h.stop()
 		}
 	}
