@@ -51,11 +51,17 @@ type Usage struct {
 	InputTokens  *int64   `json:"inputTokens"`
 	OutputTokens *int64   `json:"outputTokens"`
 	CostUSD      *float64 `json:"costUsd"`
+	// CachedInputTokens is the part of the input that the provider's cache served.
+	// It is for pricing, and is not recorded.
+	CachedInputTokens int64 `json:"-"`
 }
 
 // Add returns the sum of what is known in u and v.
 func (u Usage) Add(v Usage) Usage {
-	return Usage{sum(u.InputTokens, v.InputTokens), sum(u.OutputTokens, v.OutputTokens), sum(u.CostUSD, v.CostUSD)}
+	return Usage{
+		sum(u.InputTokens, v.InputTokens), sum(u.OutputTokens, v.OutputTokens), sum(u.CostUSD, v.CostUSD),
+		u.CachedInputTokens + v.CachedInputTokens,
+	}
 }
 
 // Tokens returns input plus output tokens, or nil if neither is known.

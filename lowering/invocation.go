@@ -40,6 +40,8 @@ type Process struct {
 type HTTP struct {
 	URL  string `json:"url"`
 	Body string `json:"body"`
+	// KeyHeader, if set, names a header that is given the credential too.
+	KeyHeader string `json:"keyHeader,omitempty"`
 }
 
 // Session is one message to an OpenCode server. Attempts with equal Server
@@ -61,9 +63,9 @@ type Capture struct {
 	ExitCode int
 	// Files holds those of Process.Collect that exist.
 	Files map[string][]byte
-	// Status and RetryAfter come from an HTTP response.
-	Status     int
-	RetryAfter string
+	// Status, and the headers Retry-After and retry-after-ms, come from an HTTP response.
+	Status                   int
+	RetryAfter, RetryAfterMs string
 	// Now is when the invocation ended. Relative reset times count from it.
 	Now time.Time
 }

@@ -39,7 +39,7 @@ type openCodeSpend struct {
 
 func (s openCodeSpend) usage() ir.Usage {
 	t := s.Tokens
-	return usage(t.Input+t.Cache.Read+t.Cache.Write, t.Output+t.Reasoning, s.Cost)
+	return withCached(usage(t.Input+t.Cache.Read+t.Cache.Write, t.Output+t.Reasoning, s.Cost), t.Cache.Read)
 }
 
 type openCodeError struct {
@@ -64,7 +64,7 @@ func (e openCodeError) explain(r Result, c Capture) Result {
 		message += " (OpenCode says this of a model or an agent that it does not know; a model is written provider/id.)"
 	}
 	if r = r.providerFailure(e.Data.StatusCode, message); r.Failure == ir.ReasonRateLimit {
-		r.ResetAt = retryAfter(e.Data.ResponseHeaders["retry-after"], c.Now)
+		r.ResetAt = retryAfter(e.Data.ResponseHeaders["retry-after"], e.Data.ResponseHeaders["retry-after-ms"], c.Now)
 	}
 	return r
 }

@@ -53,6 +53,14 @@ func usage(input, output int64, cost float64) ir.Usage {
 	return u
 }
 
+// withCached notes how many of u's input tokens were read from the provider's cache.
+func withCached(u ir.Usage, cached int64) ir.Usage {
+	if cached > 0 && u.InputTokens != nil {
+		u.CachedInputTokens = min(cached, *u.InputTokens)
+	}
+	return u
+}
+
 // busiest returns the model that wrote the most. A harness may call a small one
 // on the side, for titles or routing.
 func busiest[T any](models map[string]T, written func(T) int64) string {

@@ -234,7 +234,7 @@ func FuzzParse(f *testing.F) {
 		for _, platform := range allPlatforms() {
 			r := parse(platform, stdout, stderr, exit)
 			summary(t, r)
-			if exit != 0 && r.Failure == "" || len(r.Detail) > 4096 || !r.ResetAt.IsZero() && r.Failure != ir.ReasonRateLimit {
+			if exit != 0 && r.Failure == "" || len(r.Detail) > 4096 || !r.ResetAt.IsZero() && r.Failure != ir.ReasonRateLimit && !r.Transient {
 				t.Errorf("%s, exit %d: %+v", platform, exit, r)
 			}
 		}

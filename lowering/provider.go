@@ -35,6 +35,8 @@ var (
 		`(exceeds?|greater than) (the )?(model's )?(available )?context (window|size|length|limit)|input token count.*exceeds the maximum|` +
 		`prompt token count.*exceeds the limit|reduce the length of the messages|input tokens exceed`)
 	filterWords = lazy.Regexp(`(?i)content_filter|content.(management.)?policy`)
+
+	unknownModelWords = lazy.Regexp(`(?i)model_not_found|(invalid|unknown|unsupported) model|not a valid model|model\b.*\b(not found|not exist)`)
 )
 
 // providerFailure reports an error from the model's provider. Status is zero if
@@ -42,19 +44,21 @@ var (
 // help to tell its kind and are not shown.
 func (r Result) providerFailure(status int, message string, codes ...string) Result {
 	message = cmp.Or(strings.TrimSpace(message), "the engine reported an error and gave no reason")
-	return r.fail(providerReason(status, strings.Join(append([]string{clip(message)}, codes...), "\n")), message)
+	words := strings.Join(append([]string{clip(message)}, codes...), "\n")
+	stated := status >= http.StatusBadRequest && status < 600
+	if m := writtenStatus().FindStringSubmatch(words); !stated && m != nil {
+		status, _ = strconv.Atoi(m[1])
+	}
+	r = r.fail(providerReason(status, stated, words), message)
+	wrongAddress := status == http.StatusNotFound || status == http.StatusMethodNotAllowed
+	r.Systemic = r.Failure == ir.ReasonRejected && (wrongAddress || unknownModelWords().MatchString(words))
+	return r
 }
 
 // providerReason tells the kind of an error. The words decide what the status
 // leaves open: a 429 may be an empty account, and a 400 a prompt that is too long.
-func providerReason(status int, words string) ir.Reason {
-	stated := status >= http.StatusBadRequest && status < 600
-	if !stated {
-		status = 0
-		if m := writtenStatus().FindStringSubmatch(words); m != nil {
-			status, _ = strconv.Atoi(m[1])
-		}
-	}
+// They decide more if the status was not stated, but only found among them.
+func providerReason(status int, stated bool, words string) ir.Reason {
 	switch {
 	case status == http.StatusUnauthorized:
 		return ir.ReasonAuth

@@ -99,12 +99,15 @@ func Parse(req ir.Request, c Capture) Result {
 	if err != nil {
 		return Result{Failure: ir.ReasonParseError, Detail: err.Error()}
 	}
-	r := p.parse(c)
+	r := p.parse(c).withoutReasoning().checkPromptArrived(req)
 	if r.Failure == "" && c.ExitCode != 0 {
 		r = r.unfinished(c)
 	}
 	if r.Failure == ir.ReasonRateLimit && r.ResetAt.IsZero() {
 		r.ResetAt = resetTime(r.Detail, c.Now)
+	}
+	for i := range r.Notices {
+		r.Notices[i].Adapter = req.Engine.Platform
 	}
 	r.Detail = clip(r.Detail)
 	return r

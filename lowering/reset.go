@@ -10,8 +10,12 @@ import (
 	"akm/internal/lazy"
 )
 
-// retryAfter reads the HTTP header, which holds seconds or a date.
-func retryAfter(header string, now time.Time) time.Time {
+// retryAfter reads the HTTP header, which holds seconds or a date, unless the more
+// exact retry-after-ms came with it.
+func retryAfter(header, milliseconds string, now time.Time) time.Time {
+	if wait, err := time.ParseDuration(strings.TrimSpace(milliseconds) + "ms"); err == nil && wait >= 0 {
+		return now.Add(wait)
+	}
 	header = strings.TrimSpace(header)
 	if wait, err := time.ParseDuration(header + "s"); err == nil && wait >= 0 {
 		return now.Add(wait)
