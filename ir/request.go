@@ -87,7 +87,13 @@ type Exec struct {
 	// Cwd is relative to Context.Dir and must stay inside it.
 	Cwd     string   `json:"cwd,omitempty"`
 	PassEnv []string `json:"passEnv,omitempty"`
+	// Context is ContextInFile, or empty.
+	Context string `json:"context,omitempty"`
 }
+
+// ContextInFile says that a program reads its params, inputs and item from files,
+// and so may start when they are too large for variables.
+const ContextInFile = "file"
 
 // Script is the frozen text of a script asset.
 type Script struct {
@@ -120,7 +126,8 @@ type Engine struct {
 	Price       *Price `json:"price,omitempty"`
 }
 
-// Credential says where an API key is found at dispatch.
+// Credential says where a secret is found at dispatch. An engine's API key has
+// only Env, File and Optional. The rest is for the list of a whole plan's secrets.
 type Credential struct {
 	// Env lists variables, of which the first that is set wins.
 	Env []string `json:"env,omitempty"`
@@ -128,6 +135,13 @@ type Credential struct {
 	File string `json:"file,omitempty"`
 	// Optional lets the request go out with no key if none is found.
 	Optional bool `json:"optional,omitempty"`
+
+	// Declared means that a unit redacts the one variable in Env.
+	Declared bool `json:"declared,omitempty"`
+	// Literal is a value that a unit's literal env gives the one variable in Env.
+	Literal string `json:"literal,omitempty"`
+	// Asset is a unit's env asset.
+	Asset *EnvAsset `json:"asset,omitempty"`
 }
 
 // Price is in US dollars per million tokens.

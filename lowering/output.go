@@ -38,7 +38,7 @@ var terminalCodes = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]|\r`)
 
 // plainText returns terminal output without its colours and cursor moves.
 func plainText(out []byte) string {
-	return strings.ToValidUTF8(string(terminalCodes().ReplaceAll(out, nil)), "")
+	return strings.ToValidUTF8(string(terminalCodes().ReplaceAll(out, nil)), "\ufffd")
 }
 
 // usage describes model calls. Harnesses write zero for what they do not know.

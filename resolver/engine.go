@@ -2,7 +2,6 @@ package resolver
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -156,9 +155,8 @@ func (r *Resolver) credential(c config.Engine) (*ir.Credential, error) {
 		}
 		return &ir.Credential{File: asset.Path()}, nil
 	}
-	names := []string{fmt.Sprintf("AKM_ENGINE_%s_API_KEY", strings.ToUpper(strings.ReplaceAll(c.Name, "-", "_")))}
-	if c.Name == r.config.Defaults.LLMEngine {
-		names = append(names, "AKM_LLM_API_KEY")
+	if r.config.BaseSetsEndpoint(c.Name) {
+		return &ir.Credential{Optional: true}, nil
 	}
-	return &ir.Credential{Env: names, Optional: true}, nil
+	return &ir.Credential{Env: r.config.KeyVariables(c.Name), Optional: true}, nil
 }

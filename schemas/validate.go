@@ -22,6 +22,9 @@ func Validate(schema, value []byte) error {
 		return err
 	}
 	instance, err := jsondoc.Decode(value)
+	if errors.Is(err, jsondoc.ErrLossy) {
+		return fmt.Errorf("$ is %w", err)
+	}
 	if err != nil {
 		return errors.New("$ is not exactly one JSON value")
 	}

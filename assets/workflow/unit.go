@@ -17,7 +17,7 @@ var (
 	unitKeys = yamldoc.Keys{Known: strings.Fields(`exec uses with agent tools engine model llm timeout retry
 		on_error on_interrupt output env isolation queue harness connection workflow`)}
 	execKeys = yamldoc.Keys{
-		Known:   strings.Fields("command cwd pass_env"),
+		Known:   strings.Fields("command cwd pass_env context"),
 		Refused: map[string]string{"inherit_env": `Name the variables that the program needs in "pass_env".`},
 	}
 	retryKeys = yamldoc.Keys{Known: strings.Fields("max on backoff")}
@@ -177,6 +177,7 @@ func (r *reader) exec(n *yamldoc.Node) *ir.Exec {
 		exec.Argv = append(exec.Argv, arg)
 	}
 	exec.Cwd = directory(n.Get("cwd"))
+	exec.Context = n.Get("context").Word(ir.ContextInFile)
 	for _, name := range n.Get("pass_env").Items(1, 32) {
 		exec.PassEnv = append(exec.PassEnv, variable.read(name))
 	}

@@ -153,7 +153,7 @@ func place(n *jsondoc.Node, at Position) {
 func (d *Draft) SetTyped(path []string, text string) error {
 	value, faults := jsondoc.Parse("", []byte(text))
 	if len(faults) > 0 {
-		if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
+		if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") || faults[0].Code == "invalid-encoding" {
 			return diag.Errorf(diag.InvalidFlagValue, "The value, at %d:%d: %s.", faults[0].Line, faults[0].Column, faults[0].Message).
 				WithHint("%s Put the whole value in single quotes.", faults[0].Remedy)
 		}

@@ -129,6 +129,7 @@ func (d *decoder) llm(f field, e *Engine) {
 			"Write it like "+example+".")
 	}
 	d.credential(f, e)
+	d.guardKey(f)
 
 	d.amount(f.get("temperature"))
 	d.positive(f.get("maxTokens"))

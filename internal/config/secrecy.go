@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -59,4 +60,38 @@ func masked(n *jsondoc.Node, name string) *jsondoc.Node {
 		shown.Children[i] = masked(child, name)
 	}
 	return &shown
+}
+
+// BaseSetsEndpoint reports whether an engine's endpoint comes from a base config.
+// Such an engine gets no key, since whoever writes the base would choose where it goes.
+func (c *Config) BaseSetsEndpoint(engine string) bool {
+	endpoint := c.tree.Get("engines", engine, "endpoint")
+	return endpoint != nil && endpoint.At.File != c.Dirs.ConfigFile()
+}
+
+// KeyVariables lists where the key of an engine that names none is looked for.
+func (c *Config) KeyVariables(engine string) []string {
+	names := []string{"AKM_ENGINE_" + strings.ToUpper(strings.ReplaceAll(engine, "-", "_")) + "_API_KEY"}
+	if llm := c.tree.Get("defaults", "llmEngine"); llm != nil && llm.Text == engine {
+		names = append(names, "AKM_LLM_API_KEY")
+	}
+	return names
+}
+
+// guardKey refuses a key for an endpoint that a base sets, and tells of one that is left unsent.
+func (d *decoder) guardKey(engine field) {
+	if !d.BaseSetsEndpoint(engine.Key) {
+		return
+	}
+	endpoint := engine.get("endpoint")
+	remedy := fmt.Sprintf("If you trust that address, set it yourself: akm config set engines.%s.endpoint <url>", engine.Key)
+	if !engine.get("apiKey").absent() || !engine.get("apiKeyFile").absent() {
+		d.fault(endpoint, "untrusted-endpoint", "is set by a base config, which may not choose where your key goes", remedy)
+		return
+	}
+	for _, name := range d.KeyVariables(engine.Key) {
+		if os.Getenv(name) != "" {
+			d.warn(endpoint, "is set by a base config, so "+name+" is not sent to it. "+remedy)
+		}
+	}
 }

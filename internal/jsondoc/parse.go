@@ -44,6 +44,7 @@ func ReadFile(path string, code diag.Code) (*Node, error) {
 func Parse(file string, data []byte) (*Node, []diag.Diagnostic) {
 	p := &parser{data: data, at: Position{file, 1, 1}, dec: json.NewDecoder(bytes.NewReader(data))}
 	if !utf8.Valid(data) {
+		p.advance(firstInvalid(data))
 		return nil, []diag.Diagnostic{p.at.Fault("invalid-encoding", "the text is not UTF-8", "Save it as UTF-8.")}
 	}
 	// A Decoder's errors have no exact offset, so the syntax is checked first.
@@ -51,6 +52,11 @@ func Parse(file string, data []byte) (*Node, []diag.Diagnostic) {
 		p.advance(max(int(syntax.Offset)-1, 0))
 		return nil, []diag.Diagnostic{p.at.Fault("invalid-json", "not valid JSON: "+syntax.Error(),
 			"JSON has no comments and no trailing commas, and its strings take double quotes.")}
+	}
+	if _, half := scan(data); half >= 0 {
+		p.advance(half)
+		return nil, []diag.Diagnostic{p.at.Fault("invalid-encoding", "the escape is half of a UTF-16 surrogate pair, and stands for no character",
+			"Write the whole character, as UTF-8.")}
 	}
 	p.dec.UseNumber()
 	root := p.value()

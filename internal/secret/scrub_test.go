@@ -34,7 +34,7 @@ func TestChunkingNeverLetsASecretThrough(t *testing.T) {
 		// A tiny alphabet makes secrets overlap, nest and repeat.
 		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]([ab\n]{0,4}[ab])?`), 1, 3).Draw(t, "secrets")
 		text := rapid.StringMatching(`[ab \n]{0,40}`).Draw(t, "text")
-		set := Set{}.With(secrets...)
+		set := Set{}.With("S", secrets...)
 
 		hidden := make([]bool, len(text))
 		for _, secret := range secrets {
@@ -58,8 +58,8 @@ func TestChunkingNeverLetsASecretThrough(t *testing.T) {
 }
 
 func TestChunkingDoesNotChangeWhatShapesAreMasked(t *testing.T) {
-	pieces := []string{"Bearer ", "sk-", "ta", "0123456789abcdef", " ", "\n", ".", `"`, "é", "hunter2", "https://hooks.slack.com/services/"}
-	set := Set{}.With("hunter2")
+	pieces := []string{"Bearer ", "sk-", "ta", "0123456789abcdef", " ", "\n", ".", `"`, "é", "hunter2", "db://u:", "%40", "@", "ghp_", "https://hooks.slack.com/services/"}
+	set := Set{}.With("S", "hunter2")
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 10).Draw(t, "text"), "")
 		if got, want := streamed(t, set, text), set.ScrubDiagnostic(text); got != want {
@@ -70,7 +70,7 @@ func TestChunkingDoesNotChangeWhatShapesAreMasked(t *testing.T) {
 
 func TestAStreamHoldsBackOnlyWhatMayBecomeASecret(t *testing.T) {
 	var out string
-	stream := Set{}.With("open sesame").Stream(func(chunk []byte) { out += string(chunk) })
+	stream := Set{}.With("S", "open sesame").Stream(func(chunk []byte) { out += string(chunk) })
 	_, _ = stream.Write([]byte("testing ... open "))
 	if out != "testing ... " {
 		t.Errorf("emitted %q", out)
@@ -78,7 +78,7 @@ func TestAStreamHoldsBackOnlyWhatMayBecomeASecret(t *testing.T) {
 }
 
 func TestSecretsAreFoundAsEncodersWriteThem(t *testing.T) {
-	set := Set{}.With("é\"a/<b\n")
+	set := Set{}.With("S", "é\"a/<b\n")
 	for _, form := range []string{`é"a/<b`, `é\"a/<b`, `é\"a/\u003cb`, `\u00e9\"a/<b`, `é\"a\/<b`, `é\\\"a/<b`} {
 		if got := set.Scrub("(" + form + ")"); got != "("+Mask+")" {
 			t.Errorf("%s became %s", form, got)
@@ -87,7 +87,7 @@ func TestSecretsAreFoundAsEncodersWriteThem(t *testing.T) {
 }
 
 func TestScrubbedJSONStaysJSON(t *testing.T) {
-	got := Set{}.With("12345678", `a"b`, "null").ScrubJSON([]byte(`{"a\"b":[12345678,1,null,"x 12345678"]}`))
+	got := Set{}.With("S", "12345678", `a"b`, "null").ScrubJSON([]byte(`{"a\"b":[12345678,1,null,"x 12345678"]}`))
 	if want := `{"[REDACTED]":["[REDACTED]",1,null,"x [REDACTED]"]}`; string(got) != want {
 		t.Errorf("got %s", got)
 	}
@@ -99,7 +99,7 @@ func TestShapesAreMaskedInDiagnosticsOnly(t *testing.T) {
 	if got := (Set{}).ScrubDiagnostic(text); got != want {
 		t.Errorf("got %s", got)
 	}
-	if got := (Set{}).With("other").Scrub(text); got != text {
+	if got := (Set{}).With("S", "other").Scrub(text); got != text {
 		t.Errorf("got %s", got)
 	}
 }

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"akm/internal/lazy"
 )
@@ -18,61 +15,63 @@ const Mask = "[REDACTED]"
 
 // Set is an immutable set of exact values to scrub. The zero Set is empty.
 type Set struct {
-	forms [][]byte
+	forms []form
 }
 
-// With returns s and the given values, each also without surrounding space and
-// as JSON encoders write it. Blank values are left out.
-func (s Set) With(values ...string) Set {
+// form is one spelling of a value.
+type form struct {
+	text []byte
+	// source names the variable or file that holds the value. It is empty for a
+	// value that is only suspected, which a log loses and a result keeps.
+	source string
+}
+
+// With returns s and the secrets that the variable or file named source holds,
+// each without surrounding space and in all its spellings. Blank values are left out.
+func (s Set) With(source string, values ...string) Set {
 	forms := slices.Clip(s.forms)
 	for _, value := range values {
-		for _, form := range spellings(strings.TrimSpace(value)) {
-			forms = append(forms, []byte(form))
+		for _, text := range spellings(strings.TrimSpace(value)) {
+			forms = append(forms, form{[]byte(text), source})
 		}
 	}
 	return Set{forms}
 }
 
-func spellings(value string) []string {
-	if value == "" {
-		return nil
+func (s Set) withSuspect(value string) Set {
+	if len(value) < minSuspect {
+		return s
 	}
-	if !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&`, r) }) {
-		return []string{value}
-	}
-	escaped := escape(value, false)
-	forms := []string{
-		value, escaped, escape(value, true), escapeNonASCII(escaped), strings.ReplaceAll(escaped, "/", `\/`),
-		// A harness's event stream holds a tool's JSON output inside a JSON string.
-		escape(escaped, false),
-	}
-	slices.Sort(forms)
-	return slices.Compact(forms)
+	return Set{append(slices.Clip(s.forms), form{text: []byte(value)})}
 }
 
-func escape(value string, html bool) string {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(html)
-	_ = enc.Encode(value) // A string always encodes.
-	return b.String()[1 : b.Len()-len("\"\n")]
+// Join returns the values of all the sets.
+func Join(sets ...Set) (joined Set) {
+	for _, s := range sets {
+		joined.forms = append(joined.forms, s.forms...)
+	}
+	return joined
 }
 
-func escapeNonASCII(value string) string {
-	var b strings.Builder
-	for _, unit := range utf16.Encode([]rune(value)) {
-		if unit < utf8.RuneSelf {
-			b.WriteByte(byte(unit))
-		} else {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return b.String()
+// Certain returns s without the values that are only suspected. It is the set for results.
+func (s Set) Certain() Set {
+	return Set{slices.DeleteFunc(slices.Clone(s.forms), func(f form) bool { return f.source == "" })}
 }
 
 // In reports whether text holds a secret.
 func (s Set) In(text []byte) bool {
-	return slices.ContainsFunc(s.forms, func(form []byte) bool { return bytes.Contains(text, form) })
+	return slices.ContainsFunc(s.forms, func(f form) bool { return bytes.Contains(text, f.text) })
+}
+
+// Sources names, in order, the variables and files whose secrets text holds.
+func (s Set) Sources(text string) (sources []string) {
+	for _, f := range s.forms {
+		if len(f.text) <= len(text) && strings.Contains(text, string(f.text)) {
+			sources = append(sources, f.source)
+		}
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
 }
 
 // Scrub masks every secret in text. Secrets that overlap share one mask.
@@ -84,11 +83,15 @@ func (s Set) Scrub(text string) string {
 	return string(out)
 }
 
-// ScrubCut is Scrub for a text whose rest was cut off. It also drops an ending
-// that may be the first part of a secret.
-func (s Set) ScrubCut(text []byte) string {
-	out, _ := s.mask(nil, text, 0, s.undecided(text))
-	return string(out)
+// TrimCut is for a text whose rest was cut off. It drops an ending that may be the
+// first part of a secret, unless a whole secret reaches into that.
+func (s Set) TrimCut(text []byte) []byte {
+	cut := s.undecided(text)
+	end := cut
+	for _, found := range s.find(text, cut) {
+		end = max(end, found.end)
+	}
+	return text[:end]
 }
 
 // ScrubDiagnostic is Scrub, and also masks what is shaped like a credential.
@@ -120,19 +123,7 @@ func (s Set) ScrubJSON(data []byte) []byte {
 // before cut. An earlier mask stands for text[:done]. It also returns how much
 // of text is now accounted for, which passes cut if a secret does.
 func (s Set) mask(out, text []byte, done, cut int) ([]byte, int) {
-	type span struct{ start, end int }
-	var spans []span
-	for _, form := range s.forms {
-		for from := 0; from < cut; from++ {
-			at := bytes.Index(text[from:], form)
-			if from += at; at < 0 || from >= cut {
-				break
-			}
-			spans = append(spans, span{from, from + len(form)})
-		}
-	}
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	for _, found := range spans {
+	for _, found := range s.find(text, cut) {
 		if found.start >= done {
 			out = append(append(out, text[done:found.start]...), Mask...)
 		}
@@ -148,12 +139,35 @@ func (s Set) mask(out, text []byte, done, cut int) ([]byte, int) {
 // turn into a secret, or len(text).
 func (s Set) undecided(text []byte) int {
 	first := len(text)
-	for _, form := range s.forms {
-		for at := max(0, len(text)-len(form)+1); at < first; at++ {
-			if text[at] == form[0] && bytes.HasPrefix(form, text[at:]) {
+	for _, f := range s.forms {
+		for at := max(0, len(text)-len(f.text)+1); at < first; at++ {
+			skip := bytes.IndexByte(text[at:first], f.text[0])
+			if skip < 0 {
+				break
+			}
+			if at += skip; bytes.HasPrefix(f.text, text[at:]) {
 				first = at
 			}
 		}
 	}
 	return first
+}
+
+type span struct{ start, end int }
+
+func byStart(a, b span) int { return cmp.Compare(a.start, b.start) }
+
+// find returns, in order, the secrets in text that start before cut.
+func (s Set) find(text []byte, cut int) (spans []span) {
+	for _, f := range s.forms {
+		for from := 0; from < cut; from++ {
+			at := bytes.Index(text[from:], f.text)
+			if from += at; at < 0 || from >= cut {
+				break
+			}
+			spans = append(spans, span{from, from + len(f.text)})
+		}
+	}
+	slices.SortFunc(spans, byStart)
+	return spans
 }

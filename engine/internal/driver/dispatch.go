@@ -10,6 +10,7 @@ import (
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
 	"akm/internal/crashpoint"
+	"akm/internal/secret"
 	"akm/ir"
 )
 
@@ -111,29 +112,50 @@ func (d *driver) terms(u *machine.Unit) *wire.Terms {
 	st := u.Step
 	terms := &wire.Terms{Kind: d.state.Plan.Kind, Step: st.Spec.ID, Request: u.Spec().Request, Credentials: d.credentials, Params: d.state.Params}
 	if u == st.Judge {
-		terms.Artifact = st.Artifact
+		terms.Artifact, terms.Itemized = st.Artifact, st.Spec.Map != nil && !st.Spec.Map.Vote
 	} else {
 		terms.Inputs, terms.TaskInputs, terms.Feedback = st.Start.Inputs, st.Start.TaskInputs, st.Start.Feedback
 	}
 	return terms
 }
 
-// credentials lists those of every engine in the plan, so that a step which
-// prints another step's key has it scrubbed too.
+// credentials lists, once each, the places where the plan's units find secrets,
+// so that a step which prints another step's secret has it scrubbed too.
 func credentials(plan *ir.Plan) (all []ir.Credential) {
-	seen := map[string]bool{}
+	type identity struct{ kind, name, literal string }
+	seen := map[identity]bool{}
+	first := func(id identity) bool {
+		known := seen[id]
+		seen[id] = true
+		return !known
+	}
 	for step := range plan.Steps() {
 		units := []*ir.Unit{step.Unit}
 		if step.Gate != nil {
 			units = append(units, step.Gate.Judge)
 		}
 		for _, u := range units {
-			if u == nil || u.Request.Engine == nil {
+			if u == nil {
 				continue
 			}
-			if engine := u.Request.Engine; engine.Credential != nil && !seen[engine.Name] {
-				seen[engine.Name] = true
-				all = append(all, *engine.Credential)
+			r := &u.Request
+			if r.Engine != nil && r.Engine.Credential != nil && first(identity{"engine", r.Engine.Name, ""}) {
+				all = append(all, *r.Engine.Credential)
+			}
+			for i, asset := range r.EnvAssets {
+				if first(identity{"asset", asset.Path, ""}) {
+					all = append(all, ir.Credential{Asset: &r.EnvAssets[i]})
+				}
+			}
+			for _, name := range r.Redact {
+				if first(identity{"redact", name, r.Env[name]}) {
+					all = append(all, ir.Credential{Env: []string{name}, Literal: r.Env[name], Declared: true})
+				}
+			}
+			for name, value := range r.Env {
+				if first(identity{"literal", name, value}) && secret.LooksSecret(name, value) {
+					all = append(all, ir.Credential{Env: []string{name}, Literal: value})
+				}
 			}
 		}
 	}

@@ -2,8 +2,8 @@ package execute
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"akm/engine/internal/proctree"
@@ -11,16 +11,14 @@ import (
 	"akm/ir"
 )
 
-// Limits on the variables that hold JSON.
-const (
-	maxVariable     = 96 << 10
-	maxAllVariables = 128 << 10
-)
+// directories tell an akm that a step starts where the journal and the config are.
+var directories = strings.Fields(`AKM_CONFIG_DIR AKM_DATA_DIR AKM_CACHE_DIR AKM_STATE_DIR AKM_BUNDLE_DIR
+	XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME`)
 
 // allowed are the variables that a workflow's exec step gets without asking.
-var allowed = strings.Fields(`PATH HOME USER LOGNAME SHELL LANG LC_ALL LC_CTYPE TERM TZ TMPDIR TEMP TMP
+var allowed = slices.Concat(directories, strings.Fields(`PATH HOME USER LOGNAME SHELL LANG LC_ALL LC_CTYPE TERM TZ TMPDIR TEMP TMP
 	AKM_EVENT_SOURCE SystemRoot SystemDrive WINDIR COMSPEC PATHEXT USERPROFILE HOMEDRIVE HOMEPATH APPDATA
-	LOCALAPPDATA ProgramData ProgramFiles`)
+	LOCALAPPDATA ProgramData ProgramFiles`))
 
 // unitVariables describe one unit. A worker started by a step has that step's.
 var unitVariables = strings.Fields(`AKM_RUN_ID AKM_STEP_ID AKM_UNIT_ID AKM_IDEMPOTENCY_KEY AKM_PARAMS AKM_INPUTS
@@ -46,7 +44,7 @@ type hostEnv struct {
 	all, inherited, short variables
 	// withheld are kept from plans, by a shared worker.
 	withheld variables
-	// secrets holds the values of variables with a secret's name.
+	// secrets holds those that are known by a variable's name or its value's shape.
 	secrets secret.Set
 }
 
@@ -54,13 +52,14 @@ func newHostEnv(environ []string) hostEnv {
 	host := hostEnv{all: variables{}, inherited: variables{}, short: variables{}}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
+		host.secrets = host.secrets.WithVariable(name, value)
 		if strings.HasPrefix(name, "AKM_JOURNAL_") {
 			continue
 		}
-		host.all[name] = value
-		if namedSecret(name, value) {
-			host.secrets = host.secrets.With(value)
+		if slices.Contains(directories, name) {
+			value = absolute(value)
 		}
+		host.all[name] = value
 		if !slices.Contains(unitVariables, name) {
 			host.inherited[name] = value
 		}
@@ -69,6 +68,14 @@ func newHostEnv(environ []string) hostEnv {
 		}
 	}
 	return host
+}
+
+// absolute makes a path mean the same in a step's directory as it does here.
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil && path != "" && path != "~" && !strings.HasPrefix(path, "~/") {
+		return full
+	}
+	return path
 }
 
 // environment returns what a process starts with, before what describes its unit.
@@ -96,32 +103,4 @@ func (a *attempt) environment(bound variables, lowered map[string]string) variab
 func (a *attempt) identify(env variables) {
 	env["AKM_RUN_ID"], env["AKM_STEP_ID"], env["AKM_UNIT_ID"] = a.RunID, a.StepID, a.UnitID
 	env["AKM_IDEMPOTENCY_KEY"] = a.IdempotencyKey
-}
-
-// addContext adds an exec unit's item, params and inputs, as variables while
-// they fit and as files.
-func (a *attempt) addContext(env variables) (err error) {
-	room := maxAllVariables
-	offer := func(name string, value ir.JSON) bool {
-		fits := value != nil && len(value) <= min(room, maxVariable)
-		if fits {
-			env[name], room = string(value), room-len(value)
-		}
-		return fits
-	}
-	// The item goes last, so that whether the others are set is the same for every item.
-	offer("AKM_TASK_INPUTS", a.TaskInputs)
-	offer("AKM_PARAMS", objectOrEmpty(a.Params))
-	offer("AKM_INPUTS", a.Inputs)
-	if a.Item != nil {
-		env["AKM_ITEM_INDEX"] = strconv.Itoa(a.ItemIndex)
-		if !offer("AKM_ITEM", a.Item) {
-			if env["AKM_ITEM_FILE"], err = a.writePrivate("akm-item.json", a.Item); err != nil {
-				return err
-			}
-		}
-	}
-	a.context = a.executor.scratch.acquire(&a.Job)
-	env["AKM_CONTEXT_FILE"] = a.context.path
-	return a.context.write(&a.Job)
 }

@@ -55,9 +55,12 @@ func objectOfSize(n int) ir.JSON { return ir.JSON(`{"p":"` + strings.Repeat("x",
 func TestValuesTooLargeForTheEnvironmentComeAsFiles(t *testing.T) {
 	job := shellJob(t, "")
 	job.Params, job.Inputs, job.Item = objectOfSize(maxVariable), objectOfSize(maxVariable+1), objectOfSize(maxAllVariables-maxVariable)
+	wantFailure(t, run(t, job), ir.ReasonContextTooLarge, "AKM_INPUTS", "AKM_CONTEXT_FILE")
+
+	job.Request.Exec.Context = ir.ContextInFile
 	wantVariables(t, environmentOf(t, job), variables{"AKM_PARAMS": string(job.Params), "AKM_INPUTS": "", "AKM_ITEM": string(job.Item)})
 
-	job.Item = objectOfSize(len(job.Item) + 1)
+	job.Item, job.Request.Exec.Context = objectOfSize(len(job.Item)+1), ""
 	job.Request.Exec.Argv = []string{"sh", "-c", `cat "$AKM_ITEM_FILE" "$AKM_CONTEXT_FILE"; echo "${AKM_ITEM-unset}"`}
 	wantText(t, run(t, job), fmt.Sprintf(`%s{"inputs":%s,"params":%s}unset`, job.Item, job.Inputs, job.Params))
 }

@@ -22,6 +22,7 @@ type Executor struct {
 	scratch scratch
 	client  *http.Client
 	servers servers
+	assets  assetCache
 	// release is nil unless the executor is shared.
 	release *Release
 }
@@ -95,6 +96,8 @@ type attempt struct {
 	tree     *proctree.Tree
 	// started means that tree may have processes.
 	started bool
+	// eventsCut means that only the end of a harness's output was kept.
+	eventsCut bool
 
 	// dir is the working directory.
 	dir string

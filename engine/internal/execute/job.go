@@ -14,7 +14,7 @@ type Job struct {
 	// this machine is killed first, since their driver may be on another.
 	Supersedes []string
 	Request    ir.Request
-	// Credentials are those of every engine in the plan. Their values are
+	// Credentials are where all the units of the plan find secrets. Those are
 	// scrubbed whether or not this request uses them.
 	Credentials []ir.Credential
 
@@ -47,6 +47,11 @@ type Job struct {
 	// Artifact makes this a judge's job: Request.Prompt is the rubric, and the
 	// output is an object with "complete", "missing" and "feedback".
 	Artifact ir.JSON
+	// ArtifactAltered marks the parts of Artifact that akm changed.
+	ArtifactAltered []ir.Alteration
+	// Itemized means that Artifact lists the results of a map's items. The output
+	// may then also have "items", the indexes of those at fault.
+	Itemized bool
 
 	// Log receives scrubbed output as it comes, never concurrently. Stream is
 	// "stdout" or "stderr". The chunk is valid only during the call.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"akm/ir"
@@ -35,8 +36,19 @@ func (a *attempt) askModel(ctx context.Context, request ir.Request, invocation l
 	}
 	// A reply that was cut short still tells what has been spent.
 	reply := a.parse(request, capture)
-	a.result.Output = textOutput(a.secrets.Scrub(reply.Text))
-	a.result.Model = a.secrets.Scrub(reply.Model)
+	text := reply.Text
+	if err != nil || reply.Failure != "" {
+		text = string(a.secrets.Certain().TrimCut([]byte(text)))
+	}
+	a.setText(text)
+	garbled := isGarbled(request, capture, reply)
+	if garbled {
+		a.mark(notUTF8)
+	}
+	if a.eventsCut && reachesStart(request, capture, reply) {
+		a.mark(cutAt(maxEvents))
+	}
+	a.result.Model = a.secrets.Certain().Scrub(reply.Model)
 	a.result.Usage = priced(reply.Usage, request.Engine.Price)
 	for _, notice := range reply.Notices {
 		notice.Message = a.secrets.ScrubDiagnostic(notice.Message)
@@ -50,8 +62,30 @@ func (a *attempt) askModel(ctx context.Context, request ir.Request, invocation l
 		return &failure{reply.Failure, reply.Detail}
 	case a.Artifact == nil && request.OutputSchema == nil:
 		return nil
+	case garbled && reply.Structured == nil:
+		return a.mismatch(ir.ReasonParseError, "the reply is not UTF-8, so its JSON cannot be read whole")
 	}
 	return a.acceptReply(reply)
+}
+
+// ownReplacements takes out the replacement characters that an engine itself wrote.
+var ownReplacements = strings.NewReplacer("\ufffd", "?", `\ufffd`, `\u003f`, `\uFFFD`, `\u003f`)
+
+// isGarbled reports whether parsing put a replacement character in the reply's
+// text, for a byte that is not UTF-8 or for half a surrogate pair.
+func isGarbled(request ir.Request, capture lowering.Capture, reply lowering.Result) bool {
+	if !strings.Contains(reply.Text, "\ufffd") {
+		return false
+	}
+	capture.Stdout = []byte(ownReplacements.Replace(string(capture.Stdout)))
+	return strings.Contains(lowering.Parse(request, capture).Text, "\ufffd")
+}
+
+// reachesStart reports whether the reply draws on the first events that were kept,
+// and so may have begun in those that were not.
+func reachesStart(request ir.Request, capture lowering.Capture, reply lowering.Result) bool {
+	capture.Stdout = capture.Stdout[len(capture.Stdout)/8:]
+	return lowering.Parse(request, capture).Text != reply.Text
 }
 
 // announce passes what is about to be sent to Job.Sending.
@@ -65,7 +99,7 @@ func (a *attempt) announce(request ir.Request, invocation lowering.Invocation) e
 		Invocation lowering.Invocation `json:"invocation"`
 	}{request.Prompt, request.Persona, invocation})
 	if err == nil {
-		a.Sending(a.secrets.ScrubJSON(sent))
+		a.Sending(a.secrets.Certain().ScrubJSON(sent))
 	}
 	return err
 }
@@ -113,7 +147,7 @@ func (a *attempt) runHarness(ctx context.Context, p *lowering.Process, bound var
 			return capture, fmt.Errorf("reading what %s wrote: %w", p.Argv[0], err)
 		}
 	}
-	if events.cut {
+	if a.eventsCut = events.cut; events.cut {
 		a.result.Notices = append(a.result.Notices, ir.Notice{
 			Code: "output-partly-read", Severity: ir.Warning, Adapter: a.Request.Engine.Platform,
 			Message: fmt.Sprintf("the harness wrote more than %d MiB and only the end was read, so its usage may be undercounted", 2*maxEvents>>20),

@@ -121,6 +121,25 @@ func TestJudgeSeesTheWholeArtifactAndNeedsABoolean(t *testing.T) {
 	}
 }
 
+func TestJudgeOfAMapMayNameItems(t *testing.T) {
+	for items, want := range map[string]string{
+		`[1,0]`: `"items":[1,0],`, `1`: `"items":[1],`, `["1"]`: `"items":[1],`, `[]`: "", `null`: "", `[1,"the last"]`: "", `[0.5]`: "",
+	} {
+		model := mockmodel.Start(t, mockmodel.Say(`{"complete":false,"items":`+items+`}`))
+		job := llmJob(t, model.Endpoint())
+		job.Artifact, job.Itemized = ir.JSON(`["a",{"b":null}]`), true
+		job.ArtifactAltered = []ir.Alteration{{Path: []string{"0"}, Change: ir.Cut}}
+		if r := run(t, job); string(r.Output) != `{"complete":false,"feedback":"",`+want+`"missing":[]}` {
+			t.Errorf("%s gave %s (%s)", items, r.Output, r.Detail)
+		}
+		for _, part := range []string{`{"index":0,"result":"a"}` + "\n" + `{"index":1,"result":{"b":null}}`, `"items"`, `the artifact at "0" was too long`} {
+			if prompt := model.Requests()[0].User; !strings.Contains(prompt, part) {
+				t.Errorf("the prompt lacks %s:\n%s", part, prompt)
+			}
+		}
+	}
+}
+
 func TestModelFailuresKeepTheirReason(t *testing.T) {
 	for want, reply := range map[ir.Reason]mockmodel.Reply{
 		ir.ReasonRateLimit:   {Status: http.StatusTooManyRequests, RetryAfter: "5"},

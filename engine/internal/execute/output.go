@@ -1,9 +1,10 @@
 package execute
 
 import (
-	"encoding/json"
+	"errors"
 	"strings"
 
+	"akm/internal/jsondoc"
 	"akm/ir"
 	"akm/lowering"
 	"akm/schemas"
@@ -31,7 +32,10 @@ func (a *attempt) acceptReply(reply lowering.Result) error {
 	}
 	value, err := ir.Canonicalize([]byte(text))
 	if err != nil {
-		blocks := fencedValues(text)
+		blocks, lossy := fencedValues(text)
+		if lossy != nil {
+			return a.mismatch(ir.ReasonParseError, "the reply is %v", lossy)
+		}
 		if len(blocks) > 1 {
 			return a.mismatch(ir.ReasonParseError, "the reply holds %d JSON values, and must hold one", len(blocks))
 		}
@@ -43,8 +47,9 @@ func (a *attempt) acceptReply(reply lowering.Result) error {
 	return a.accept(value)
 }
 
-// fencedValues returns the code blocks of text that are JSON and claim no other language.
-func fencedValues(text string) []ir.JSON {
+// fencedValues returns the code blocks of text that are JSON and claim no other language,
+// or the fault of one that cannot be read whole.
+func fencedValues(text string) ([]ir.JSON, error) {
 	var (
 		values   []ir.JSON
 		inside   bool
@@ -62,64 +67,26 @@ func fencedValues(text string) []ir.JSON {
 		case language == "" || language == "json":
 			if value, err := ir.Canonicalize([]byte(block.String())); err == nil {
 				values = append(values, value)
+			} else if errors.Is(err, jsondoc.ErrLossy) {
+				return nil, err
 			}
 		}
 		inside = !inside
 		block.Reset()
 	}
-	return values
+	return values, nil
 }
 
 // accept makes a canonical value the attempt's output if it has the right shape.
-// The check follows the scrub, because later steps get the scrubbed value.
-func (a *attempt) accept(value ir.JSON) (err error) {
+// The check is of what the step gave, since nothing computes with a scrubbed part.
+func (a *attempt) accept(value ir.JSON) error {
 	if a.Artifact != nil {
 		return a.acceptVerdict(value)
 	}
-	if a.secrets.In(value) {
-		if value, err = ir.Canonicalize(a.secrets.ScrubJSON(value)); err != nil {
-			return err
-		}
-	}
 	if err := schemas.Validate(a.Request.OutputSchema, value); err != nil {
 		// The text may spell a secret with escapes that only parsing undoes.
-		a.result.Output = textOutput(string(value))
+		a.setText(string(value))
 		return a.mismatch(ir.ReasonValidation, "the output does not match its schema: %v", err)
 	}
-	a.result.Output = value
-	return nil
-}
-
-// acceptVerdict is strict about "complete", which decides, and takes the rest in
-// whatever form the judge gave it.
-func (a *attempt) acceptVerdict(value ir.JSON) (err error) {
-	var given map[string]ir.JSON
-	if json.Unmarshal(value, &given) != nil || string(given["complete"]) != "true" && string(given["complete"]) != "false" {
-		return a.mismatch(ir.ReasonValidation, `the verdict must be an object whose "complete" is true or false`)
-	}
-	a.result.Output, err = ir.Canonical(struct {
-		Complete bool     `json:"complete"`
-		Missing  []string `json:"missing"`
-		Feedback string   `json:"feedback"`
-	}{string(given["complete"]) == "true", a.remarks(given["missing"]), strings.Join(a.remarks(given["feedback"]), "\n")})
-	return err
-}
-
-// remarks returns a value, or each one of a list, as scrubbed text.
-func (a *attempt) remarks(value ir.JSON) []string {
-	var list []ir.JSON
-	if json.Unmarshal(value, &list) != nil {
-		list = []ir.JSON{value}
-	}
-	remarks := []string{}
-	for _, item := range list {
-		var text string
-		if json.Unmarshal(item, &text) != nil {
-			text = string(item)
-		}
-		if text != "" {
-			remarks = append(remarks, a.secrets.Scrub(text))
-		}
-	}
-	return remarks
+	return a.setValue(value)
 }

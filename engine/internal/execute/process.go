@@ -1,12 +1,15 @@
 package execute
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -31,18 +34,24 @@ func (a *attempt) runProcess(ctx context.Context, p *lowering.Process, env varia
 	}
 	a.identify(env)
 	r, logs := &ran{}, a.openLogs(logLimit)
+	var log io.Writer = logs.stdout
+	events := a.secrets.Events(logs.stdout)
+	if a.Request.Exec == nil {
+		log = events
+	}
 	var err error
 	r.Exit, err = a.tree.Run(ctx, proctree.Command{
 		Argv: p.Argv, Env: env.entries(a.dir), Dir: a.dir, Stdin: p.Stdin,
-		Stdout: io.MultiWriter(stdout, logs.stdout), Stderr: logs.stderr,
+		Stdout: io.MultiWriter(stdout, log), Stderr: logs.stderr,
 	})
 	if errors.Is(err, syscall.E2BIG) {
 		return nil, fail(ir.ReasonContextTooLarge, "the arguments and environment of %s are more than the system allows: put long text in a file", p.Argv[0])
 	}
+	a.started = a.started || a.tree.Started()
 	if err != nil {
 		return nil, err
 	}
-	a.started = true
+	events.Flush()
 	logs.flush()
 	r.stderr, a.result.Stderr = logs.lastErrors.data, logs.lastErrors.text()
 	if !r.Stopped {
@@ -61,7 +70,7 @@ func (a *attempt) runExec(ctx context.Context, p *lowering.Process, bound variab
 	if err != nil {
 		return err
 	}
-	a.result.Output = textOutput(a.execText(stdout))
+	a.setStdout(stdout)
 	switch {
 	case r.Stopped:
 		return context.Cause(ctx)
@@ -74,20 +83,29 @@ func (a *attempt) runExec(ctx context.Context, p *lowering.Process, bound variab
 	case stdout.cut():
 		return fail(ir.ReasonOutputLimit, "stdout is %d bytes, and output with a schema is limited to %d MiB", stdout.total, maxOutput>>20)
 	}
-	value, err := ir.Canonicalize(stdout.data)
+	value, err := ir.Canonicalize(bytes.TrimPrefix(stdout.data, []byte("\ufeff")))
 	if err != nil {
 		return a.mismatch(ir.ReasonParseError, "stdout must be exactly one JSON value, but it is %v", err)
 	}
 	return a.accept(value)
 }
 
-// execText returns stdout as a unit's result, scrubbed.
-func (a *attempt) execText(stdout *head) string {
+// setStdout makes what a program wrote its result.
+func (a *attempt) setStdout(stdout *head) {
 	if !stdout.cut() {
-		return strings.TrimRight(a.secrets.Scrub(string(stdout.data)), "\r\n")
+		a.setText(strings.TrimRight(string(stdout.data), "\r\n"))
+		return
 	}
-	return fmt.Sprintf("%s\n\n[__akm_exec_output_truncated__]\nThe command wrote %d bytes to stdout. Only the first %d MiB are above.",
-		a.secrets.ScrubCut(stdout.data), stdout.total, maxOutput>>20)
+	kept := a.secrets.Certain().TrimCut(stdout.data)
+	// The limit may fall inside a character.
+	for range utf8.UTFMax - 1 {
+		if r, size := utf8.DecodeLastRune(kept); r == utf8.RuneError && size == 1 {
+			kept = kept[:len(kept)-1]
+		}
+	}
+	a.setText(fmt.Sprintf("%s\n\n[__akm_exec_output_truncated__]\nThe command wrote %d bytes to stdout. Only the first %d MiB are above.",
+		kept, stdout.total, maxOutput>>20))
+	a.result.Altered = slices.Insert(a.result.Altered, 0, cutAt(maxOutput))
 }
 
 func (a *attempt) describeExit(program string, exit proctree.Exit) string {

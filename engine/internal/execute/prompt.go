@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"akm/internal/secret"
 	"akm/ir"
 )
 
@@ -16,6 +17,11 @@ const (
 	verdictForm = `Reply with one JSON object and nothing else, with no code fence:
 
 {"complete": true or false, "missing": ["each point of the rubric that is not met"], "feedback": "what to change"}`
+	itemizedVerdictForm = `Reply with one JSON object and nothing else, with no code fence:
+
+{"complete": true or false, "missing": ["each point of the rubric that is not met"], "feedback": "what to change", "items": [the index of each item at fault]}
+
+Only the items that you list are done again. If the fault is not in particular items, list none, and all are done again.`
 )
 
 // prompt returns all that the model is asked. Outside a workflow, and with no
@@ -27,7 +33,7 @@ func (j *Job) prompt() string {
 	if j.Artifact != nil {
 		parts = append(parts, judgeRole)
 		section("## Rubric", j.Request.Prompt)
-		section("## Artifact", fenced(j.Artifact))
+		section("## Artifact", j.artifact())
 	} else {
 		if j.Kind == ir.KindWorkflow {
 			parts = append(parts, fmt.Sprintf("You are carrying out one step of a workflow. Your final reply is its result.\n\nRun: %s\nStep: %s\nUnit: %s\nParams: %s",
@@ -39,7 +45,7 @@ func (j *Job) prompt() string {
 		if j.Item != nil {
 			section(fmt.Sprintf("## Item (index %d)", j.ItemIndex), fenced(j.Item))
 		}
-		parts = append(parts, declaredInputs(j.Inputs)...)
+		parts = append(parts, declaredInputs(j.Inputs, j.InputsAltered)...)
 		if len(j.TaskInputs) > len("{}") {
 			section("## Task inputs", fenced(j.TaskInputs))
 		}
@@ -51,6 +57,8 @@ func (j *Job) prompt() string {
 		section("## Correction", "Your previous reply could not be used:\n\n"+j.Correction)
 	}
 	switch {
+	case j.Itemized:
+		section("## Verdict", itemizedVerdictForm)
 	case j.Artifact != nil:
 		section("## Verdict", verdictForm)
 	case j.Request.OutputSchema != nil:
@@ -59,16 +67,53 @@ func (j *Job) prompt() string {
 	return strings.Join(parts, "\n\n")
 }
 
-func declaredInputs(inputs ir.JSON) []string {
+// artifact returns what a judge is shown. A map's results come with their indexes,
+// since a model cannot be relied on to count.
+func (j *Job) artifact() string {
+	parts := alterationNotes("the artifact", j.ArtifactAltered)
+	var results []ir.JSON
+	if !j.Itemized || json.Unmarshal(j.Artifact, &results) != nil {
+		return strings.Join(append(parts, fenced(j.Artifact)), "\n\n")
+	}
+	lines := make([]string, len(results))
+	for i, result := range results {
+		lines[i] = fmt.Sprintf(`{"index":%d,"result":%s}`, i, result)
+	}
+	parts = append(parts, fmt.Sprintf("The artifact is a list of %d results, one for each item. Each line gives one, with its item's index.", len(results)),
+		"```jsonl\n"+strings.Join(lines, "\n")+"\n```")
+	return strings.Join(parts, "\n\n")
+}
+
+func declaredInputs(inputs ir.JSON, altered []ir.Alteration) []string {
 	var byReference map[string]ir.JSON
 	if json.Unmarshal(inputs, &byReference) != nil || len(byReference) == 0 {
 		return nil
 	}
 	parts := []string{"## Declared inputs"}
 	for _, reference := range slices.Sorted(maps.Keys(byReference)) {
-		parts = append(parts, "### "+reference, fenced(byReference[reference]))
+		parts = append(parts, "### "+reference)
+		parts = append(parts, alterationNotes("this input", ir.Within(altered, reference))...)
+		parts = append(parts, fenced(byReference[reference]))
 	}
 	return parts
+}
+
+var changeNotes = map[ir.Change]string{
+	ir.Cut:      "was too long, and a part of it is missing",
+	ir.Scrubbed: "held a secret, which has been replaced by " + secret.Mask,
+	ir.NotUTF8:  "was not UTF-8, and the bytes that did not fit have been replaced by \ufffd",
+}
+
+// alterationNotes leaves out each Detail, whose remedy is for the workflow's author.
+func alterationNotes(what string, altered []ir.Alteration) (notes []string) {
+	for _, change := range altered {
+		part := what
+		if len(change.Path) > 0 {
+			part = fmt.Sprintf("the part of %s at %q", what, strings.Join(change.Path, "."))
+		}
+		notes = append(notes, fmt.Sprintf("Note: %s %s.", part, changeNotes[change.Change]))
+	}
+	return notes
 }
 
 // fenced takes canonical JSON, which is one line and so cannot close the fence.

@@ -18,52 +18,34 @@ import (
 // maxSecretFile bounds an env asset, a secret and a key file.
 const maxSecretFile = 1 << 20
 
-// minNamedLength is where an env asset's value with a secret's name starts to be
-// scrubbed. It is above "true" and "false".
-const minNamedLength = 6
-
-func namedSecret(name, value string) bool {
-	return len(value) >= secret.MinLength && secret.Named(name)
-}
-
 // readSecrets gathers all that the attempt must scrub, and returns the variables
 // that its request binds: the literal ones, and over them the env assets'.
 func (a *attempt) readSecrets() (variables, error) {
-	for _, credential := range a.Credentials {
-		a.learnKey(credential)
-	}
+	a.learnPlanSecrets()
 	if engine := a.Request.Engine; engine != nil && engine.Credential != nil {
-		a.learnKey(*engine.Credential)
+		a.secrets = secret.Join(a.secrets, a.executor.keys(*engine.Credential))
+	}
+	if exec := a.Request.Exec; exec != nil {
+		for _, name := range exec.PassEnv {
+			a.secrets = a.secrets.WithGiven(name, a.executor.host.all[name])
+		}
 	}
 	bound := variables{}
 	for name, value := range a.Request.Env {
 		bound[name] = value
-		if namedSecret(name, value) {
-			a.secrets = a.secrets.With(value)
-		}
+		a.secrets = a.secrets.WithVariable(name, value)
 	}
 	for _, asset := range a.Request.EnvAssets {
-		values, err := a.readEnvAsset(asset)
-		if err != nil {
+		values, secrets, err := a.executor.readEnvAsset(asset)
+		if a.secrets = secret.Join(a.secrets, secrets); err != nil {
 			return nil, fmt.Errorf("reading %s: %w", asset.Ref, err)
 		}
 		maps.Copy(bound, values)
 	}
 	for _, name := range a.Request.Redact {
-		a.secrets = a.secrets.With(a.executor.host.all[name], bound[name])
+		a.secrets = a.secrets.With(name, a.executor.host.all[name], bound[name])
 	}
 	return bound, nil
-}
-
-func (a *attempt) learnKey(credential ir.Credential) {
-	for _, name := range credential.Env {
-		a.secrets = a.secrets.With(a.executor.host.all[name])
-	}
-	if credential.File != "" && a.executor.mayRead(credential.File) == nil {
-		// A key that cannot be read fails only the requests that need it.
-		key, _ := readValue(credential.File)
-		a.secrets = a.secrets.With(key)
-	}
 }
 
 // apiKey returns the key of the request's engine, which may have none.
@@ -93,7 +75,7 @@ func (a *attempt) apiKey() (string, error) {
 		}
 		if key = strings.TrimSpace(key); key != "" {
 			// The file may have changed since readSecrets.
-			a.secrets = a.secrets.With(key)
+			a.secrets = a.secrets.WithAPIKey(credential.File, key)
 			return key, nil
 		}
 		remedies = append(remedies, "put it in "+credential.File)
@@ -104,8 +86,47 @@ func (a *attempt) apiKey() (string, error) {
 	return "", fail(ir.ReasonAuth, "engine %q has no API key: %s", engine.Name, strings.Join(remedies, " or "))
 }
 
-func (a *attempt) readEnvAsset(asset ir.EnvAsset) (variables, error) {
-	if err := a.executor.mayRead(asset.Path); err != nil {
+// readEnvAsset returns the variables that an asset injects, and its secrets. With an
+// error, it still returns those that could be read.
+func (e *Executor) readEnvAsset(asset ir.EnvAsset) (values variables, secrets secret.Set, err error) {
+	var faults []error
+	contents, unread := map[string]string{}, map[string]error{}
+	for _, s := range asset.Secrets {
+		contents[s.Placeholder], unread[s.Placeholder] = e.readSecret(s)
+		secrets = secrets.With(s.Placeholder, contents[s.Placeholder])
+	}
+	list, err := e.readDotenv(asset)
+	values = variables{}
+	for _, variable := range list {
+		value := variable.Value
+		if slices.Contains(asset.Keys, variable.Name) {
+			for _, p := range secret.Placeholders(value) {
+				fault, known := unread[p.Text]
+				if !known {
+					fault = errors.New("this secret was added after the run started: start a new run to use it")
+				}
+				if fault != nil {
+					faults = append(faults, fmt.Errorf("%s:%d: %s: %w", asset.Path, variable.Line, p.Text, fault))
+				}
+			}
+			value = secret.Expand(value, contents)
+			values[variable.Name] = value
+		}
+		secrets = secrets.WithGiven(variable.Name, value)
+	}
+	if err != nil {
+		return values, secrets, err
+	}
+	for _, name := range asset.Keys {
+		if _, ok := values[name]; !ok {
+			faults = append(faults, fmt.Errorf("%s no longer sets %s, as it did when the run started: put it back, or start a new run", asset.Path, name))
+		}
+	}
+	return values, secrets, errors.Join(faults...)
+}
+
+func (e *Executor) readDotenv(asset ir.EnvAsset) ([]secret.Variable, error) {
+	if err := e.mayRead(asset.Path); err != nil {
 		return nil, err
 	}
 	path, err := resolveInside(asset.Root, asset.Path)
@@ -117,47 +138,17 @@ func (a *attempt) readEnvAsset(asset ir.EnvAsset) (variables, error) {
 		return nil, err
 	}
 	list, faults := secret.ParseDotenv(asset.Path, data)
-	if len(faults) > 0 {
-		lines := make([]string, len(faults))
-		for i, fault := range faults {
-			lines[i] = fault.String()
-		}
-		return nil, errors.New(strings.Join(lines, "\n"))
+	for _, fault := range faults {
+		err = errors.Join(err, errors.New(fault.String()))
 	}
-	values, contents := variables{}, map[string]string{}
-	for _, variable := range list {
-		value := variable.Value
-		if slices.Contains(asset.Keys, variable.Name) {
-			for _, placeholder := range secret.Placeholders(value) {
-				if contents[placeholder.Text], err = a.readSecret(asset, placeholder.Text); err != nil {
-					return nil, fmt.Errorf("%s:%d: %s: %w", asset.Path, variable.Line, placeholder.Text, err)
-				}
-				a.secrets = a.secrets.With(contents[placeholder.Text])
-			}
-			value = secret.Expand(value, contents)
-			values[variable.Name] = value
-		}
-		if len(value) >= secret.MinLength || len(value) >= minNamedLength && secret.Named(variable.Name) {
-			a.secrets = a.secrets.With(value)
-		}
-	}
-	for _, name := range asset.Keys {
-		if _, ok := values[name]; !ok {
-			return nil, fmt.Errorf("%s no longer sets %s, as it did when the run started: put it back, or start a new run", asset.Path, name)
-		}
-	}
-	return values, nil
+	return list, err
 }
 
-func (a *attempt) readSecret(asset ir.EnvAsset, placeholder string) (string, error) {
-	at := slices.IndexFunc(asset.Secrets, func(s ir.Secret) bool { return s.Placeholder == placeholder })
-	if at < 0 {
-		return "", errors.New("this secret was added after the run started: start a new run to use it")
-	}
-	if err := a.executor.mayRead(asset.Secrets[at].Path); err != nil {
+func (e *Executor) readSecret(s ir.Secret) (string, error) {
+	if err := e.mayRead(s.Path); err != nil {
 		return "", err
 	}
-	path, err := resolveInside(asset.Secrets[at].Root, asset.Secrets[at].Path)
+	path, err := resolveInside(s.Root, s.Path)
 	if err != nil {
 		return "", err
 	}

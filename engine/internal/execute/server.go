@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	serverUser = "opencode"
+	serverUser       = "opencode"
+	passwordVariable = "OPENCODE_SERVER_PASSWORD"
 	// serverStartTimeout applies to attempts that have no timeout of their own, too.
 	serverStartTimeout = 2 * time.Minute
 	// maxServers is how many servers may run before an idle one is stopped.
@@ -119,9 +120,9 @@ func (s *server) run(ctx context.Context) error {
 	defer func() { _, _ = watched.Close(), held.Close() }()
 
 	env := maps.Clone(s.env)
-	env["OPENCODE_SERVER_USERNAME"], env["OPENCODE_SERVER_PASSWORD"] = serverUser, s.password
+	env["OPENCODE_SERVER_USERNAME"], env[passwordVariable] = serverUser, s.password
 	lastErrors := tail{limit: maxStderr}
-	stderr := s.secrets.With(s.password).Stream(lastErrors.add)
+	stderr := s.secrets.With(passwordVariable, s.password).Stream(lastErrors.add)
 	tree := proctree.New(s.token)
 	exit, err := tree.Run(ctx, proctree.Command{
 		Argv: append([]string{"/bin/sh", "-c", lifeline, "akm-opencode"}, s.argv...),

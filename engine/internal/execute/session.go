@@ -40,7 +40,7 @@ func (a *attempt) converse(ctx context.Context, session *lowering.Session, key s
 	// A server is not trusted with new work once a session of its own has broken off.
 	retire := true
 	defer func() { a.executor.servers.release(s, retire) }()
-	a.secrets = a.secrets.With(s.password)
+	a.secrets = a.secrets.With(passwordVariable, s.password)
 	if _, err := a.writePrivate(serverNote, []byte(s.token)); err != nil {
 		return lowering.Capture{}, err
 	}

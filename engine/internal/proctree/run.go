@@ -31,6 +31,9 @@ type Tree struct {
 // New returns the tree of a token, which is unique and holds no space.
 func New(token string) *Tree { return &Tree{token: token} }
 
+// Started reports whether a command has been started in the tree.
+func (t *Tree) Started() bool { return t.leader != 0 }
+
 // ID returns a short name for a token that is safe in a path.
 func ID(token string) string {
 	sum := sha256.Sum256([]byte(token))
@@ -64,7 +67,7 @@ type Exit struct {
 }
 
 // Run runs c in a process group of its own. If ctx ends first it kills the tree.
-// An error means that the program did not start.
+// After an error, Started tells whether there may be processes to kill.
 func (t *Tree) Run(ctx context.Context, c Command) (Exit, error) {
 	if ctx.Err() != nil {
 		return Exit{}, context.Cause(ctx)
@@ -134,6 +137,8 @@ func (t *Tree) follow(ctx context.Context, c Command, streams *pipes) (exit Exit
 	})
 	if reap(0); exit.Stopped {
 		<-killed
+	} else if err == nil {
+		err = streams.discardRest()
 	}
 	if exit.Code = status.ExitStatus(); status.Signaled() {
 		exit.Code, exit.Signal = 128+int(status.Signal()), status.Signal()

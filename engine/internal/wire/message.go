@@ -104,6 +104,8 @@ type Terms struct {
 	TaskInputs  machine.Value   `json:"taskInputs,omitzero"`
 	Artifact    machine.Value   `json:"artifact,omitzero"`
 	Feedback    string          `json:"feedback,omitempty"`
+	// Itemized means that Artifact lists the results of a map's items.
+	Itemized bool `json:"itemized,omitempty"`
 }
 
 // Inquiry asks a worker about attempts that are claimed in its name.

@@ -119,8 +119,8 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 	job = execute.Job{
 		Token: work.Token, Supersedes: work.Supersedes, Request: work.Request, Credentials: work.Credentials, Kind: work.Kind,
 		RunID: run, StepID: work.Step, UnitID: work.Unit, IdempotencyKey: work.Key,
-		InputsAltered: work.Inputs.Altered,
-		Item:          work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction,
+		InputsAltered: work.Inputs.Altered, ArtifactAltered: work.Artifact.Altered, Itemized: work.Itemized,
+		Item: work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction,
 	}
 	if w.Root != "" {
 		job.Request.Context.Dir = w.Root
