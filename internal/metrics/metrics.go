@@ -86,6 +86,8 @@ func newAttempts(registry *prometheus.Registry, prefix, which string) Attempts {
 type Usage struct {
 	InputTokens, OutputTokens *int64
 	CostUSD                   *float64
+	// CachedInputTokens is not counted. It lets an ir.Usage convert to this type.
+	CachedInputTokens int64
 }
 
 // Count adds one attempt.
