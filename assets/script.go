@@ -10,16 +10,16 @@ import (
 )
 
 var interpreters = map[string][]string{
-	".sh":    {"sh"},
+	".sh":    {"bash"},
 	".ts":    {"bun"},
 	".js":    {"bun"},
-	".py":    {"python"},
+	".py":    {"python3"},
 	".rb":    {"ruby"},
 	".pl":    {"perl"},
 	".php":   {"php"},
 	".lua":   {"lua"},
 	".go":    {"go", "run"},
-	".r":     {"rscript"},
+	".r":     {"Rscript"},
 	".swift": {"swift"},
 	".kt":    {"kotlin"},
 	".kts":   {"kotlinc", "-script"},
@@ -27,6 +27,9 @@ var interpreters = map[string][]string{
 	".cmd":   {"cmd", "/d", "/s", "/c"},
 	".bat":   {"cmd", "/d", "/s", "/c"},
 }
+
+// fallbacks stand in for an interpreter that is not installed.
+var fallbacks = map[string]string{"bash": "sh", "bun": "node", "python3": "python", "Rscript": "rscript", "powershell": "pwsh"}
 
 func interpreter(file string) []string {
 	return slices.Clone(interpreters[strings.ToLower(path.Ext(file))])
@@ -38,7 +41,7 @@ type Script struct {
 	Exec   ir.Exec
 }
 
-// ReadScript reads a script. Its extension alone picks the interpreter.
+// ReadScript reads a script. Its #! line picks the interpreter, or else its extension.
 func ReadScript(a Asset) (*Script, error) {
 	argv := interpreter(a.File)
 	if argv == nil {
@@ -49,9 +52,32 @@ func ReadScript(a Asset) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	if first, _, _ := strings.Cut(f.Text, "\n"); argv[0] == "sh" && strings.HasSuffix(first, "\r") {
-		return nil, a.refuse(1, "script-line-endings", "the script has CRLF line endings, and sh would take each CR as part of a command",
+	first, _, _ := strings.Cut(f.Text, "\n")
+	if argv[0] == "bash" && strings.HasSuffix(first, "\r") {
+		return nil, a.refuse(1, "script-line-endings", "the script has CRLF line endings, and a shell would take each CR as part of a command",
 			"Save it with LF line endings.")
 	}
-	return &Script{Source: f.SourceFile, Exec: ir.Exec{Argv: argv, Script: &ir.Script{Name: path.Base(a.File), Text: f.Text}}}, nil
+	exec := ir.Exec{Argv: argv, Fallback: fallbacks[argv[0]], Script: &ir.Script{Name: path.Base(a.File), Text: f.Text}}
+	if line, ok := strings.CutPrefix(first, "#!"); ok {
+		if exec.Argv, exec.Fallback = shebang(line), ""; len(exec.Argv) == 0 {
+			return nil, a.refuse(1, "unsupported-script", "the #! line names no program", "Name one, as in #!/usr/bin/env bash, or remove the line.")
+		}
+	}
+	return &Script{Source: f.SourceFile, Exec: exec}, nil
+}
+
+// shebang returns the argv of a #! line. Its words are split as macOS splits
+// them, which runs all that Linux runs but for a quoted argument of env -S.
+func shebang(line string) []string {
+	words := strings.Fields(line)
+	switch {
+	case len(words) == 0 || path.Base(words[0]) != "env":
+		return words
+	case len(words) > 1 && strings.HasPrefix(words[1], "-S"):
+		return []string{words[0], strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line), words[0]))}
+	case len(words) > 1 && (words[1][0] == '-' || strings.Contains(words[1], "=")):
+		return words
+	}
+	// The program is looked up on PATH in any case, and messages then name it and not env.
+	return words[1:]
 }

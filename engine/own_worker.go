@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"akm/engine/internal/line"
 	"akm/engine/internal/wire"
 	"akm/internal/diag"
+	"akm/internal/self"
 	"akm/journal"
 )
 
@@ -74,9 +76,20 @@ func (w *ownWorker) Ensure() (<-chan struct{}, error) {
 
 // prepare spares the first Ensure the wait for a program to start.
 func (w *ownWorker) prepare() {
+	_ = w.ready() // Ensure tries again, and reports a failure.
+}
+
+// ready starts a child, unless there is one.
+func (w *ownWorker) ready() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_ = w.spawn() // Ensure tries again, and reports a failure.
+	if w.line != nil {
+		return nil
+	}
+	if err := w.spawn(); err != nil {
+		return fmt.Errorf("starting the worker: %w", err)
+	}
+	return nil
 }
 
 // spawn starts a child, which does nothing until Ensure is called.
@@ -120,13 +133,7 @@ func (w *ownWorker) command() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	program := w.options.Executable
-	if program == "" {
-		if program, err = os.Executable(); err != nil {
-			return nil, err
-		}
-	}
-	cmd := exec.Command(program, workerArg, dir, w.queue)
+	cmd := self.Command(context.Background(), w.options.Executable, workerArg, dir, w.queue)
 	// The address may hold a password, which arguments would show to everyone.
 	cmd.Env = append(os.Environ(), w.options.Cluster.Environ()...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -89,6 +89,11 @@ type supervisor struct {
 func (e *Engine) Supervise(ctx context.Context, options Supervision) error {
 	s := &supervisor{Supervision: options, engine: e, roster: e.journal.Table(rosterTable)}
 	defer s.tasks.Wait()
+	stopTelling, err := e.journal.Listen(statusAddress, e.tellStatus)
+	if err != nil {
+		return err
+	}
+	defer stopTelling()
 	submitted := make(chan string)
 	stop, err := e.journal.Listen(supervisorAddress, func(call journal.Call) {
 		if len(call.Body) == 0 {

@@ -63,10 +63,14 @@ type Context struct {
 	InheritEnv bool `json:"inheritEnv,omitempty"`
 }
 
-// Normalized returns the request without its context. Equivalent direct, task
-// and workflow inputs give equal normalized requests.
+// Normalized returns the request without its context or a fallback program.
+// Equivalent direct, task and workflow inputs give equal normalized requests.
 func (r Request) Normalized() Request {
 	r.Context = Context{}
+	if r.Exec != nil && r.Exec.Fallback != "" {
+		exec := *r.Exec
+		exec.Fallback, r.Exec = "", &exec
+	}
 	return r
 }
 
@@ -82,6 +86,8 @@ func (r Request) Timeout() (time.Duration, bool) {
 // Exec is a process that is run with no shell in between.
 type Exec struct {
 	Argv []string `json:"argv"`
+	// Fallback, if set, takes the place of Argv[0] where that is not on the process's PATH.
+	Fallback string `json:"fallback,omitempty"`
 	// Script, if set, is written to a temporary file whose path ends Argv.
 	Script *Script `json:"script,omitempty"`
 	// Cwd is relative to Context.Dir and must stay inside it.

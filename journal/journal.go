@@ -89,10 +89,7 @@ func Open(ctx context.Context, o Options) (*Journal, error) {
 		return nil, errors.New("open the journal: no directory given")
 	}
 	dir, err := filepath.Abs(o.Dir)
-	if err == nil && o.Executable == "" {
-		o.Executable, err = os.Executable()
-	}
-	if err == nil {
+	if err == nil && o.Executable != "" {
 		o.Executable, err = filepath.Abs(o.Executable)
 	}
 	if err == nil {

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"akm/internal/diag"
-	"akm/internal/lazy"
 	"akm/internal/secret"
 	"akm/ir"
 	"akm/schemas"
@@ -163,13 +161,10 @@ func coerceFlag(types []string, flag Flag) (ir.JSON, error) {
 	return nil, fmt.Errorf("must be %s", strings.Join(wanted, ", or "))
 }
 
-var (
-	typeSpellings = map[string]string{
-		"boolean": "true or false", "null": "null", "number": "a finite number",
-		"integer": "a whole number below 2^53", "object": "a JSON object", "array": "a JSON array",
-	}
-	decimal = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-)
+var typeSpellings = map[string]string{
+	"boolean": "true or false", "null": "null", "number": "a finite number",
+	"integer": "a whole number", "object": "a JSON object", "array": "a JSON array",
+}
 
 // readAs returns text as a value of one type, or nil if it is none.
 func readAs(typeName, text string) ir.JSON {
@@ -179,11 +174,12 @@ func readAs(typeName, text string) ir.JSON {
 		if json.Valid([]byte(text)) {
 			return ir.JSON(text)
 		}
-	case (typeName == "number" || typeName == "integer") && decimal().MatchString(text):
-		n, err := strconv.ParseFloat(text, 64)
-		if err == nil && (typeName == "number" || n == math.Trunc(n) && math.Abs(n) < 1<<53) {
-			value, _ := ir.Encode(n) // A finite number always encodes.
-			return value
+	case typeName == "number" || typeName == "integer":
+		number, ok := ir.Number(text)
+		// Most programs would read a number past a float's range as infinity.
+		_, err := strconv.ParseFloat(number, 64)
+		if ok && err == nil && schemas.Validate([]byte(`{"type":"`+typeName+`"}`), []byte(number)) == nil {
+			return ir.JSON(number)
 		}
 	}
 	return nil

@@ -55,6 +55,7 @@ func (r *Resolver) FreezeWorkflow(asset assets.Asset, options WorkflowOptions) (
 		bundle:   asset.Bundle,
 		dir:      dir,
 		flags:    flags,
+		flagUses: newFlagUses(),
 		seen:     map[string]bool{},
 		plan: &ir.Plan{
 			Version:        ir.Version,
@@ -83,6 +84,7 @@ type freeze struct {
 	bundle   *assets.Bundle
 	dir      string
 	flags    assets.Settings
+	flagUses []flagUse
 	plan     *ir.Plan
 
 	// seen holds the sources, warnings and errors that are already recorded.
@@ -118,6 +120,7 @@ func (f *freeze) build() error {
 	if len(f.faults) > 0 {
 		return diag.FromDiagnostics(f.code, f.faults)
 	}
+	f.checkFlags()
 	f.checkBudget(steps)
 	f.plan.Warnings = f.source.Warnings
 	if err := grow(f.plan, workflow.Position{Line: 1, Column: 1}); err != nil {

@@ -85,6 +85,8 @@ func (f *freeze) unit(s *workflow.Step) (*ir.Unit, *ir.TaskInputs) {
 	if unit.Request.Exec != nil {
 		unit.Request.OutputSchema, _ = u.Settings.OutputSchema.Value.Get()
 		unit.Request.Context.DefaultTimeoutMs = execTimeoutMs
+	} else {
+		f.noteFlags(call)
 	}
 	unit.Request.Worktree = u.Worktree
 	unit.Retry, unit.ContinueOnError, unit.BlockOnInterrupt, unit.Queue = u.Retry, u.ContinueOnError, u.BlockOnInterrupt, u.Queue

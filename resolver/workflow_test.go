@@ -89,7 +89,7 @@ func TestEquivalentMarkdownAndYAMLFreezeTheSamePortablePlan(t *testing.T) {
 	for name, pair := range map[string][2]string{
 		"shell steps": {
 			markdown(`steps:
-  - { id: build, unit: { exec: { command: [sh, -e, -c, make], cwd: src }, timeout: 90s } }
+  - { id: build, unit: { exec: { command: [bash, -e, -c, make], cwd: src }, timeout: 90s } }
   - { id: test, unit: { exec: { command: [bash, -eo, pipefail, -c, "a | b"] }, on_error: continue } }`, "build", "test"),
 			head + `  ci:
     runs-on: self-hosted

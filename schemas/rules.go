@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -197,8 +196,8 @@ func sameScalar(scalar, value any) bool {
 }
 
 func spell(bound *big.Rat) string {
-	nearest, _ := bound.Float64()
-	return strconv.FormatFloat(nearest, 'f', -1, 64)
+	decimals, _ := bound.FloatPrec() // It was written as a decimal.
+	return bound.FloatString(decimals)
 }
 
 func list[T any](values []T) string {

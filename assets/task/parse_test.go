@@ -103,7 +103,7 @@ func TestWordsThatYAML11TakesForBooleansStayText(t *testing.T) {
 	got, err := Parse("t.yml", []byte("version: 3\non: {workflow_dispatch: {}}\nrun: yes\nenv: {LAND: no, on: off}"))
 	must(t, err)
 	env, _ := got.Settings.Environment.Value.Get()
-	if text := fmt.Sprint(got.Target.Exec.Argv, env); text != "[sh -c yes] map[LAND:no on:off]" {
+	if text := fmt.Sprint(got.Target.Exec.Argv, env); text != "[bash -e -c yes] map[LAND:no on:off]" {
 		t.Error(text)
 	}
 }

@@ -2,9 +2,7 @@ package task
 
 import (
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"akm/assets"
@@ -12,22 +10,10 @@ import (
 	"akm/assets/internal/yamlfield"
 	"akm/internal/lazy"
 	"akm/internal/secret"
-	"akm/ir"
 )
 
 // commonKeys are at the top level in both versions.
 var commonKeys = strings.Fields("version name uses run with env shell working-directory")
-
-// shells holds each shell's argv, up to the script. Unlike a workflow's step,
-// a task's script does not stop at its first failing line.
-var shells = map[string][]string{
-	"sh":         {"sh", "-c"},
-	"bash":       {"bash", "-c"},
-	"zsh":        {"zsh", "-c"},
-	"pwsh":       {"pwsh", "-NoProfile", "-NonInteractive", "-Command"},
-	"powershell": {"powershell", "-NoProfile", "-NonInteractive", "-Command"},
-	"cmd":        {"cmd", "/d", "/s", "/c"},
-}
 
 func position(n *yamldoc.Node) Position { return Position{n.Line, n.Column} }
 
@@ -96,11 +82,11 @@ func (t *Task) readRun(root *yamldoc.Node) {
 		at.Fault("unsupported-github-expression", "GitHub expressions and contexts are not supported",
 			"Write a literal value. The task's inputs are JSON in $AKM_TASK_INPUTS.")
 	}
-	shell := "sh"
+	shell := ""
 	if n := root.Get("shell"); n != nil {
-		shell = n.Word(slices.Sorted(maps.Keys(shells))...)
+		shell = n.Word(yamlfield.Shells()...)
 	}
-	t.Target = Target{Kind: Shell, Position: position(run), Exec: ir.Exec{Argv: append(slices.Clone(shells[shell]), run.Text())}}
+	t.Target = Target{Kind: Shell, Position: position(run), Exec: yamlfield.Run(shell, run.Text())}
 	if n := root.Get("working-directory"); n != nil {
 		refuseNUL(n)
 		if escapingPath().MatchString(n.Value) {

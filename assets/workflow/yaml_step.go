@@ -1,9 +1,7 @@
 package workflow
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -23,17 +21,6 @@ var (
 		Refused: map[string]string{"if": noConditions, "needs": `Steps of a job run in order. Put "needs" on a job.`},
 	}
 	runDefaultsKeys = yamldoc.Keys{Known: strings.Fields("shell working-directory")}
-
-	// shells holds each shell's argv, up to the script. As on GitHub, a script
-	// stops at its first failing line.
-	shells = map[string][]string{
-		"sh":         {"sh", "-e", "-c"},
-		"bash":       {"bash", "-eo", "pipefail", "-c"},
-		"zsh":        {"zsh", "-e", "-c"},
-		"pwsh":       {"pwsh", "-NoProfile", "-NonInteractive", "-Command"},
-		"powershell": {"powershell", "-NoProfile", "-NonInteractive", "-Command"},
-		"cmd":        {"cmd", "/d", "/s", "/c"},
-	}
 )
 
 // maxArgumentBytes is what Linux allows one argument or variable, less room for a name.
@@ -74,8 +61,8 @@ func (r *reader) scope(n *yamldoc.Node, outer scope) scope {
 
 func (s *scope) setRun(n *yamldoc.Node) {
 	if shell := n.Get("shell").Text(); shell != "" {
-		if s.shell = shell; shells[shell] == nil {
-			n.Get("shell").Fault("unsupported-shell", fmt.Sprintf("shell %.64q is not supported", shell), yamldoc.Choices(shell, slices.Sorted(maps.Keys(shells))))
+		if s.shell = shell; !slices.Contains(yamlfield.Shells(), shell) {
+			n.Get("shell").Fault("unsupported-shell", fmt.Sprintf("shell %.64q is not supported", shell), yamldoc.Choices(shell, yamlfield.Shells()))
 		}
 	}
 	if dir := n.Get("working-directory"); dir != nil {
@@ -151,5 +138,7 @@ func shellExec(run *yamldoc.Node, scope scope) *ir.Exec {
 				`Pass values between steps in files, or set the variable yourself under "env".`)
 		}
 	}
-	return &ir.Exec{Argv: append(slices.Clone(shells[cmp.Or(scope.shell, "sh")]), script), Cwd: scope.directory}
+	exec := yamlfield.Run(scope.shell, script)
+	exec.Cwd = scope.directory
+	return &exec
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -25,11 +24,8 @@ Its tools are list, plan, start, runs, status, logs, show, resume and cancel.
 A run outlives the agent. No tool approves a step or changes the config.`,
 		Example: `  claude mcp add akm -- akm mcp
   codex mcp add akm -- akm mcp`,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			options := mcp.Options{Version: version, Catalogue: startable}
-			if options.Program, err = os.Executable(); err != nil {
-				return err
-			}
 			if a.stdoutIsTerminal {
 				a.warnf("this is for a coding agent to start; `akm mcp --help` says how. Ctrl-D ends it.")
 			}

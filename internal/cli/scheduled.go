@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"akm/engine"
 	"akm/internal/config"
 	"akm/internal/retention"
+	"akm/internal/self"
 	"akm/internal/timetable"
 	"akm/ir"
 	"akm/resolver"
@@ -98,11 +97,7 @@ func (a *app) startRetention(ctx context.Context, e *engine.Engine) {
 }
 
 func startDetached(args ...string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	cmd := exec.Command(self, args...)
+	cmd := self.Command(context.Background(), "", args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err

@@ -20,7 +20,7 @@ const shutdownGrace = 3 * time.Second
 func (s *server) routes(site *web.Site) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("/", site)
-	mux.Handle("GET "+web.HealthPath, monitor.Health(s.engine, s.log))
+	mux.Handle("GET "+web.HealthPath, monitor.Health(s.engine, s.log, s.engine.Ready))
 	mux.Handle("GET /metrics", monitor.Metrics(s.engine, metrics.Serve))
 	return mux
 }

@@ -72,7 +72,7 @@ func (a *app) taskSyncCommand() *cobra.Command {
 	return cmd
 }
 
-const rebindUsage = "point the installed rows at this akm"
+const rebindUsage = "give the installed rows this akm and this shell's environment"
 
 // withRows reads the config and the installed rows, under the schedules' lock if use may write.
 func (a *app) withRows(ctx context.Context, writes bool, use func(*rowsync.State) error) error {

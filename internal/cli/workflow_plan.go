@@ -205,13 +205,14 @@ func withoutSecretEnv(request ir.Request) *ir.Request {
 func withoutSecretDefaults(params map[string]ir.JSON) map[string]ir.JSON {
 	shown := maps.Clone(params)
 	for name, schema := range params {
-		var keywords map[string]any
-		if json.Unmarshal(schema, &keywords) != nil {
+		var keywords map[string]ir.JSON
+		var value string
+		if json.Unmarshal(schema, &keywords) != nil || json.Unmarshal(keywords["default"], &value) != nil {
 			continue
 		}
-		if value, ok := keywords["default"].(string); ok && secret.LooksSecret(name, value) {
-			keywords["default"] = redactedValue
-			shown[name], _ = ir.Encode(keywords) // It has just been decoded.
+		if secret.LooksSecret(name, value) {
+			keywords["default"], _ = ir.Encode(redactedValue) // A string always encodes.
+			shown[name], _ = ir.Encode(keywords)              // It has just been decoded.
 		}
 	}
 	return shown

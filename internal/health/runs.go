@@ -47,6 +47,7 @@ func (r *Report) checkJournal(ctx context.Context, o Options) {
 		active = newCheck(activeRuns, Warn, fmt.Sprintf("Interrupted runs: %d. Resume or abandon each.", n), c.interrupted[:min(n, maxListed)]...)
 	}
 	r.HardChecks, r.Advisories = append(r.HardChecks, store), append(r.Advisories, active, c.checkRetention(o.Dirs))
+	r.checkServe(c.serve)
 	r.checkWorkers(c)
 	r.Metrics = Metrics{
 		TaskFailRate: c.tasks.rate(), AgentFailureRate: c.agents.rate(), WorkflowFailRate: c.workflows.rate(),
@@ -62,6 +63,7 @@ type census struct {
 	tasks, agents, workflows tally
 	interrupted, unreadable  []string
 	workers                  []engine.Worker
+	serve                    *engine.Supervisor
 	queued                   map[string]int
 }
 
@@ -85,6 +87,7 @@ func (c *census) take(ctx context.Context, options journal.Options) {
 		return
 	}
 	defer e.Close()
+	c.serve = e.Supervisor(ctx)
 	if c.workers, err = e.Workers(ctx); err == nil {
 		c.queued, err = e.Queued(ctx)
 	}

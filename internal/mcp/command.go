@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"akm/internal/self"
 )
 
 // BackgroundArg goes before a command that drives a run. It has it print the run's
@@ -37,7 +39,7 @@ func with[T comparable](c command, name string, value T) command {
 }
 
 func (s *server) process(ctx context.Context, c command) *exec.Cmd {
-	return exec.CommandContext(ctx, s.Program, slices.Concat(c.words, []string{"--"}, c.target)...)
+	return self.Command(ctx, "", slices.Concat(c.words, []string{"--"}, c.target)...)
 }
 
 // run returns what a command prints.

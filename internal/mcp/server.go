@@ -15,8 +15,6 @@ import (
 // Options configures Serve.
 type Options struct {
 	Version string
-	// Program is the akm that the tools run.
-	Program string
 	// Catalogue lists what can be started.
 	Catalogue func() (Catalogue, error)
 }
@@ -58,6 +56,8 @@ func constrain(name string, property *jsonschema.Schema) {
 		property.Minimum, property.Maximum, property.Default = new(1.0), new(2000.0), json.RawMessage("100")
 	case "limit":
 		property.Minimum, property.Maximum, property.Default = new(1.0), new(100.0), json.RawMessage("20")
+	case "params":
+		property.AdditionalProperties = &jsonschema.Schema{}
 	case "ref", "run":
 		property.MinLength = new(1)
 	}

@@ -73,12 +73,12 @@ func (s *server) list(_ context.Context, _ *sdk.CallToolRequest, in listInput) (
 }
 
 type planInput struct {
-	Ref    string         `json:"ref" jsonschema:"a ref from list, or a file's path"`
-	Kind   string         `json:"kind,omitempty" jsonschema:"what the ref names"`
-	Params map[string]any `json:"params,omitempty" jsonschema:"the workflow's params or the task's inputs, by name; null is as if omitted"`
-	Engine string         `json:"engine,omitempty" jsonschema:"the engine for a workflow that names none, such as claude or codex"`
-	Model  string         `json:"model,omitempty" jsonschema:"the model or alias for a workflow that names none"`
-	Cwd    string         `json:"cwd,omitempty" jsonschema:"the directory for a workflow's steps, if not the server's"`
+	Ref    string                     `json:"ref" jsonschema:"a ref from list, or a file's path"`
+	Kind   string                     `json:"kind,omitempty" jsonschema:"what the ref names"`
+	Params map[string]json.RawMessage `json:"params,omitempty" jsonschema:"the workflow's params or the task's inputs, by name; null is as if omitted"`
+	Engine string                     `json:"engine,omitempty" jsonschema:"the engine for a workflow that names none, such as claude or codex"`
+	Model  string                     `json:"model,omitempty" jsonschema:"the model or alias for a workflow that names none"`
+	Cwd    string                     `json:"cwd,omitempty" jsonschema:"the directory for a workflow's steps, if not the server's"`
 }
 
 func (in planInput) command(name string) (command, error) {
@@ -90,13 +90,9 @@ func (in planInput) command(name string) (command, error) {
 		if name == "" || strings.Contains(name, "=") {
 			return c, diag.Errorf(diag.InputBindingInvalid, "%q is not the name of a param", name)
 		}
-		switch value := in.Params[name].(type) {
-		case nil:
-		case string:
-			c = with(c, "param", name+"="+value)
-		default:
-			text, _ := json.Marshal(value) // It has just been decoded.
-			c = with(c, "param", name+"="+string(text))
+		if text := string(in.Params[name]); text != "null" {
+			_ = json.Unmarshal(in.Params[name], &text) // Any value but a string leaves its JSON there, with every digit.
+			c = with(c, "param", name+"="+text)
 		}
 	}
 	return c, nil

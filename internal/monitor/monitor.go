@@ -19,8 +19,9 @@ import (
 // patience is how long the journal gets to answer.
 const patience = 3 * time.Second
 
-// Health needs no token, and so tells only whether the journal answers.
-func Health(e *engine.Engine, log *slog.Logger) http.Handler {
+// Health needs no token, and so tells only whether the journal answers and
+// whether steps can start, which is what the checks are to say.
+func Health(e *engine.Engine, log *slog.Logger, checks ...func() error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), patience)
 		defer cancel()
@@ -29,6 +30,13 @@ func Health(e *engine.Engine, log *slog.Logger) http.Handler {
 			log.Warn("the journal does not answer", "error", err)
 			http.Error(w, "the journal does not answer", http.StatusServiceUnavailable)
 			return
+		}
+		for _, check := range checks {
+			if err := check(); err != nil {
+				log.Warn("steps cannot start", "error", err)
+				http.Error(w, "steps cannot start", http.StatusServiceUnavailable)
+				return
+			}
 		}
 		fmt.Fprintln(w, "ok")
 	})

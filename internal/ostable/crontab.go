@@ -44,7 +44,7 @@ func (c crontab) Read(ctx context.Context) (Table, error) {
 		if first, repeated := seen[part.ID]; repeated {
 			table.Entries[first].Broken = true
 		} else if part.ID != "" {
-			part.Broken = c.lacksScript(part)
+			part.Broken, part.Env = c.lacksScript(part), installedEnv(part)
 			seen[part.ID] = len(table.Entries)
 			table.Entries = append(table.Entries, part)
 		} else if stranger, ok := strangerIn(part.Text, marked); ok {

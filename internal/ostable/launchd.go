@@ -52,7 +52,7 @@ func (l launchd) Read(context.Context) (Table, error) {
 			return Table{}, err
 		}
 		if _, origin, ok := parseMarker(string(data)); ours && ok {
-			table.Entries = append(table.Entries, Entry{ID: id, Origin: origin, Text: string(data)})
+			table.Entries = append(table.Entries, Entry{ID: id, Origin: origin, Text: string(data), Env: agentEnv(data)})
 			continue
 		}
 		words := strings.Fields(xmlTag().ReplaceAllString(string(data), " "))
@@ -61,6 +61,21 @@ func (l launchd) Read(context.Context) (Table, error) {
 		})
 	}
 	return table, nil
+}
+
+// agentEnv reads back the variables that Render wrote, which are the only nested dictionary.
+func agentEnv(plist []byte) (env []string) {
+	var agent struct {
+		Names  []string `xml:"dict>dict>key"`
+		Values []string `xml:"dict>dict>string"`
+	}
+	if xml.Unmarshal(plist, &agent) != nil || len(agent.Names) != len(agent.Values) {
+		return nil
+	}
+	for i, name := range agent.Names {
+		env = append(env, name+"="+agent.Values[i])
+	}
+	return env
 }
 
 func (l launchd) Render(row Row) (Entry, error) {

@@ -46,6 +46,8 @@ type Entry struct {
 	ID string
 	Origin
 	Text string
+	// Env holds the NAME=value pairs of an installed entry. It is nil if they cannot be read back.
+	Env []string
 	// Broken is set on an installed entry that has to be written again to work.
 	Broken bool
 

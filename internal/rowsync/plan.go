@@ -22,7 +22,7 @@ import (
 type Options struct {
 	// Bundle, if set, is the only one whose rows change.
 	Bundle string
-	// Rebind points existing rows at this program.
+	// Rebind gives existing rows this program and this environment.
 	Rebind bool
 }
 
@@ -58,7 +58,10 @@ type planner struct {
 	// known has the refs that have a file, sound or not.
 	known map[string]bool
 	// held has the entry that keeps each id after the sync.
-	held map[string]ostable.Entry
+	held   map[string]ostable.Entry
+	caller callerEnv
+	// unrecorded has the caller's variables that some kept row differs in.
+	unrecorded map[string]bool
 }
 
 // Plan compares the installed rows with those that the bundles and the config ask for.
@@ -79,15 +82,16 @@ func (s *State) Plan(o Options) (*Plan, error) {
 	}
 	wanted, failed := p.readSources()
 	p.keepOrRemove(wanted, failed)
-	env, warnings := recordedEnv(s.Config.Dirs)
+	p.caller, p.unrecorded = readCallerEnv(s.Config.Dirs), map[string]bool{}
 	if len(wanted) > 0 {
-		p.Warnings = append(p.Warnings, warnings...)
+		p.Warnings = append(p.Warnings, p.caller.warnings...)
 	}
 	for _, b := range wanted {
-		p.place(b, program, env)
+		p.place(b, program)
 	}
 	// An id that passes from one task to another is written, not removed.
 	p.Removes = slices.DeleteFunc(p.Removes, func(e ostable.Entry) bool { return p.held[e.ID].ID != "" })
+	p.noteUnrecorded()
 	p.noteOthers()
 	return &p.Plan, nil
 }
@@ -186,7 +190,7 @@ func (s *State) Orphaned(e ostable.Entry) bool {
 }
 
 // place decides on the row of one enabled binding.
-func (p *planner) place(b resolver.Binding, program string, env []string) {
+func (p *planner) place(b resolver.Binding, program string) {
 	old, installed := p.held[b.ID]
 	if installed && (old.Ref != b.Ref || !p.sees(old)) {
 		p.Failures = append(p.Failures, Failure{Path: b.Path, Ref: b.Ref, Reason: fmt.Sprintf(
@@ -199,7 +203,14 @@ func (p *planner) place(b resolver.Binding, program string, env []string) {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("row %s runs %s, which is gone; run `akm task sync --rebind`", b.ID, program))
 		}
 	}
-	e, err := p.render(b, program, env)
+	env := p.caller.recorded
+	if installed && !p.Rebind && old.Env != nil {
+		env = p.keptEnv(old, b)
+	} else if p.caller.unfit != nil && !p.NoScheduler() {
+		p.Failures = append(p.Failures, Failure{Path: b.Path, Ref: b.Ref, Reason: p.caller.unfit.Error(), NeedsServe: true})
+		return
+	}
+	e, err := p.render(b, program, env.pairs())
 	switch {
 	case errors.Is(err, ostable.ErrInexpressible) && p.NoScheduler():
 		return // Only serve could fire it in any case.

@@ -3,7 +3,10 @@ package yamldoc
 import (
 	"bytes"
 	"encoding/json"
+	"strconv"
 	"strings"
+
+	"akm/ir"
 )
 
 // JSON returns n as compact JSON with sorted keys, or nil if n is absent or
@@ -23,6 +26,22 @@ func (n *Node) JSON() json.RawMessage {
 	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
 }
 
+// exact returns a finite Number as JSON, with every digit.
+func (n *Node) exact() (string, bool) {
+	if _, finite := n.Float(); !finite {
+		return "", false
+	}
+	if strings.HasPrefix(n.Value, "0x") || strings.HasPrefix(n.Value, "0o") {
+		whole, _ := strconv.ParseInt(n.Value, 0, 64) // Float has read it.
+		return strconv.FormatInt(whole, 10), true
+	}
+	number, ok := ir.Number(n.Value)
+	if !ok {
+		n.Must("a finite number", "Write an ordinary number, or put text in quotes.")
+	}
+	return number, ok
+}
+
 func (n *Node) tree(sound *bool) any {
 	switch n.Kind {
 	case Invalid:
@@ -33,12 +52,9 @@ func (n *Node) tree(sound *bool) any {
 	case String:
 		return n.Value
 	case Number:
-		value, ok := n.Float()
+		number, ok := n.exact()
 		*sound = *sound && ok
-		if !strings.ContainsAny(n.Value, ".eE") && json.Valid([]byte(n.Value)) {
-			return json.Number(n.Value) // A long id keeps all its digits.
-		}
-		return value
+		return json.Number(number)
 	case List:
 		list := make([]any, len(n.Children))
 		for i, item := range n.Children {

@@ -65,6 +65,7 @@ func (a *attempt) runExec(ctx context.Context, p *lowering.Process, bound variab
 	if err := a.addContext(env); err != nil {
 		return err
 	}
+	a.fallBack(p, env)
 	stdout := &head{limit: maxOutput}
 	r, err := a.runProcess(ctx, p, env, stdout, maxOutput)
 	if err != nil {

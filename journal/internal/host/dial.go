@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,17 +9,17 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"akm/internal/diag"
+	"akm/internal/self"
 )
 
 // Dial connects to the host of dir, and starts one from executable if there is
-// none. When it returns, the connection speaks NATS.
+// none. An empty executable is this program. When it returns, the connection speaks NATS.
 func Dial(ctx context.Context, dir, executable string) (net.Conn, Greeting, error) {
 	pause := 500 * time.Microsecond
 	for starts := 0; ; {
@@ -28,7 +29,7 @@ func Dial(ctx context.Context, dir, executable string) (net.Conn, Greeting, erro
 		}
 		if errors.Is(err, errNoHost) && ctx.Err() == nil {
 			if starts++; starts > maxStarts {
-				return nil, Greeting{}, fmt.Errorf("the host (%s %s) exits as soon as it starts", executable, Arg)
+				return nil, Greeting{}, fmt.Errorf("the host (%s %s) exits as soon as it starts", cmp.Or(executable, os.Args[0]), Arg)
 			}
 			if err := start(ctx, dir, executable); err != nil {
 				return nil, Greeting{}, err
@@ -118,7 +119,7 @@ func start(ctx context.Context, dir, executable string) error {
 		return err
 	}
 	defer report.Close()
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), executable, Arg, dir)
+	cmd := self.Command(context.WithoutCancel(ctx), executable, Arg, dir)
 	cmd.Dir = "/"
 	cmd.Env = []string{reportVariable + "=1"}
 	for _, name := range []string{"HOME", "PATH", "TMPDIR", "TZ", idleVariable} {
