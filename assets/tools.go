@@ -6,14 +6,16 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"akm/ir"
 )
 
 var errUnbalanced = errors.New("has a bracket that is not matched")
 
-// ParseTools reads a selection of tools: a comma-separated string, a list of
-// names, or a map. Its error completes a sentence that begins with the key.
+// ParseTools reads a selection of tools: names between commas or spaces, a list
+// of names, or a map. Its error completes a sentence that begins with the key.
 func ParseTools(value ir.JSON) (ir.Tools, error) {
 	var (
 		text  string
@@ -30,7 +32,7 @@ func ParseTools(value ir.JSON) (ir.Tools, error) {
 		}
 		return ir.Tools{Allow: append([]string(nil), list...)}, nil
 	case json.Unmarshal(value, &rules) != nil:
-		return ir.Tools{}, errors.New("must be a comma-separated string, a list of names or a map")
+		return ir.Tools{}, errors.New("must be names between commas or spaces, a list of names or a map")
 	}
 	var tools ir.Tools
 	for _, name := range slices.Sorted(maps.Keys(rules)) {
@@ -47,27 +49,27 @@ func ParseTools(value ir.JSON) (ir.Tools, error) {
 	return tools, nil
 }
 
-// splitTools splits on the commas outside brackets, so that a pattern such as
-// Bash(a, b) stays one name.
+// splitTools splits on the commas and spaces outside brackets, so that a
+// pattern such as Bash(git diff *) stays one name.
 func splitTools(text string) ([]string, error) {
 	var names []string
 	depth, start := 0, 0
 	for i, c := range text + "," {
-		switch c {
-		case '(', '[', '{':
+		switch {
+		case strings.ContainsRune("([{", c):
 			depth++
-		case ')', ']', '}':
+		case strings.ContainsRune(")]}", c):
 			if depth--; depth < 0 {
 				return nil, errUnbalanced
 			}
-		case ',':
-			if depth > 0 {
-				continue
-			}
-			if name := strings.TrimSpace(text[start:i]); name != "" {
+		case depth == 0 && (c == ',' || unicode.IsSpace(c)):
+			name := text[start:i]
+			if start = i + utf8.RuneLen(c); strings.HasPrefix(name, "(") && len(names) > 0 {
+				// Without its pattern, `Bash (git diff *)` would be the whole shell.
+				names[len(names)-1] += name
+			} else if name != "" {
 				names = append(names, name)
 			}
-			start = i + 1
 		}
 	}
 	if depth > 0 {

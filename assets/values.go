@@ -149,11 +149,15 @@ func rawTools(raw string) (ir.Tools, error) {
 	}
 	names, err := splitTools(raw)
 	for i, name := range names {
-		if names[i] = strings.Trim(name, `"'`); !toolName().MatchString(names[i]) {
+		if names[i] = strings.Trim(name, `"'`); !toolName().MatchString(names[i]) || runOn().MatchString(raw) {
 			return ir.Tools{}, errors.New("is neither valid YAML nor a list of tool names")
 		}
 	}
 	return ir.Tools{Allow: names}, err
 }
 
-var listMarker = lazy.Regexp(`(?m)^[ \t]*- `)
+var (
+	listMarker = lazy.Regexp(`(?m)^[ \t]*- `)
+	// runOn matches an unindented line that no comma leads to, which is prose.
+	runOn = lazy.Regexp(`[^,\s][ \t]*\n+[^,\s]`)
+)

@@ -24,6 +24,9 @@ type Call struct {
 	// before: the flags of `workflow run`, a workflow's defaults, a task's
 	// fields, and a step's unit or a command's flags.
 	Flags, Defaults, Task, Current assets.Settings
+	// DefaultTools is farther than any asset, so that a default for a whole
+	// workflow cannot widen the list of a read-only agent.
+	DefaultTools assets.Setting[ir.Tools]
 	// Env names env assets, which need From.Home.
 	Env []string
 	// Dir is absolute. Relative paths start from it, and the work runs in it

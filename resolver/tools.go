@@ -6,6 +6,7 @@ import (
 
 	"akm/assets"
 	"akm/internal/diag"
+	"akm/internal/opt"
 	"akm/ir"
 )
 
@@ -14,6 +15,7 @@ const anyTool = "*"
 // resolveTools selects the nearest tools, and then authorizes that selection
 // as a whole: it is never trimmed to fit.
 func (s *resolution) resolveTools(layers []layer) error {
+	layers = slices.Concat(s.defaultTools(), layers)
 	c := nearest(layers, func(l *layer) assets.Setting[ir.Tools] { return l.Tools })
 	if c.index >= 0 {
 		s.trace("tools", c.from)
@@ -23,7 +25,8 @@ func (s *resolution) resolveTools(layers []layer) error {
 		s.Request.Tools = &tools
 	}
 	policy := origin{kind: kindAuthorization, layer: "not-required", via: viaPolicy}
-	if len(tools.Allow)+len(tools.Deny)+len(tools.Rules) > 0 {
+	// What config itself selects needs no leave from config.
+	if c.from.kind != kindInstallation && len(tools.Allow)+len(tools.Deny)+len(tools.Rules) > 0 {
 		cfg := s.resolver.config
 		if err := authorize(tools, cfg.AllowedTools, c.from.layer); err != nil {
 			return c.from.locate(err)
@@ -33,6 +36,20 @@ func (s *resolution) resolveTools(layers []layer) error {
 	}
 	s.trace("authorization", policy)
 	return nil
+}
+
+// defaultTools returns the layers of config's and the workflow's `defaults.tools`.
+// They are meant for an unattended harness, and no other work gets them.
+func (s *resolution) defaultTools() []layer {
+	if _, interactive := s.call.Work.(Interactive); interactive || s.Request.Engine.Platform == ir.PlatformLLM {
+		return nil
+	}
+	installation := layer{kind: kindInstallation, name: "installation-defaults"}
+	if cfg := s.resolver.config; cfg.Defaults.Tools != nil {
+		at := cfg.Position("defaults", "tools")
+		installation.Tools = assets.Setting[ir.Tools]{Value: opt.Of(ir.Tools{Allow: cfg.Defaults.Tools}), File: at.File, Line: at.Line}
+	}
+	return []layer{installation, {Settings: assets.Settings{Tools: s.call.DefaultTools}, kind: kindDefaults, name: "invocation-defaults"}}
 }
 
 func authorize(tools ir.Tools, allowed []string, asker string) error {

@@ -39,7 +39,7 @@ func (f *freeze) step(s *workflow.Step) ir.Step {
 
 func (f *freeze) unit(s *workflow.Step) (*ir.Unit, *ir.TaskInputs) {
 	u := s.Unit
-	call := Call{Flags: f.flags, Defaults: f.source.Defaults, Current: u.Settings}
+	call := Call{Flags: f.flags, Defaults: f.source.Defaults, Current: u.Settings, DefaultTools: u.DefaultTools}
 	at := s.Position
 	var (
 		used   *TaskSource
@@ -107,7 +107,12 @@ func (f *freeze) judge(rubric workflow.Word) *ir.Unit {
 		return nil
 	}
 	engine := configured(cfg.Workflow.JudgeEngine, cfg.Position("workflow", "judgeEngine"))
-	return f.resolve(Call{Work: Prose{rubric.Text}, Current: assets.Settings{Engine: engine, Workspace: f.flags.Workspace}}, rubric.Position)
+	call := Call{Work: Prose{rubric.Text}, Current: assets.Settings{Engine: engine, Workspace: f.flags.Workspace}}
+	if cfg.Defaults.Tools != nil {
+		// Those are for doing work, and a judge must not change what it judges.
+		call.DefaultTools.Value = opt.Null[ir.Tools]()
+	}
+	return f.resolve(call, rubric.Position)
 }
 
 // resolve returns nil, after recording why, if the call does not resolve.

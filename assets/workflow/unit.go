@@ -27,7 +27,7 @@ var (
 
 // unit reads a Markdown step's unit, which may be absent.
 func (r *reader) unit(n *yamldoc.Node) *Unit {
-	u := &Unit{ContinueOnError: r.continueOnError}
+	u := &Unit{ContinueOnError: r.continueOnError, DefaultTools: r.defaultTools}
 	if !n.Only(unitKeys) {
 		return u
 	}

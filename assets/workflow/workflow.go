@@ -101,6 +101,8 @@ type Unit struct {
 	// Settings is the nearest layer of the cascade. Its output schema is the
 	// step's, if the unit has none and is not mapped.
 	Settings assets.Settings
+	// DefaultTools is the `defaults.tools` of the unit's job or workflow.
+	DefaultTools assets.Setting[ir.Tools]
 	// Env has the literal variables of each level that sets any, the outermost
 	// first. Steps share the outer maps.
 	Env       []map[string]string
@@ -194,8 +196,9 @@ type reader struct {
 	references []reference
 	// bindings has the places of those references that bind a task's input.
 	bindings map[Position]bool
-	// continueOnError is the default for a unit.
+	// These are the defaults for a unit.
 	continueOnError bool
+	defaultTools    assets.Setting[ir.Tools]
 }
 
 func (r *reader) fault(at Position, code, message, remedy string) {

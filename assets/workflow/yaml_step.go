@@ -33,6 +33,7 @@ type scope struct {
 	shell, directory string
 	queue            string
 	timeout          assets.Setting[int64]
+	tools            assets.Setting[ir.Tools]
 	continueOnError  bool
 }
 
@@ -42,8 +43,13 @@ func (r *reader) scope(n *yamldoc.Node, outer scope) scope {
 	if env := r.env(n.Get("env")); len(env) > 0 {
 		s.env = append(slices.Clip(s.env), env)
 	}
-	if defaults := n.Get("defaults"); defaults.Only(yamldoc.Keys{Known: []string{"run"}}) && defaults.Get("run").Only(runDefaultsKeys) {
-		s.setRun(defaults.Get("run"))
+	if defaults := n.Get("defaults"); defaults.Only(yamldoc.Keys{Known: []string{"run", "tools"}}) {
+		if defaults.Get("run").Only(runDefaultsKeys) {
+			s.setRun(defaults.Get("run"))
+		}
+		if tools := defaults.Get("tools"); tools != nil {
+			s.tools = yamlfield.Setting(r.source.Path, tools, yamlfield.Tools)
+		}
 	}
 	if tolerate := n.Get("continue-on-error"); tolerate.Bool() {
 		s.continueOnError = true
@@ -100,6 +106,7 @@ func (r *reader) jobStep(n *yamldoc.Node, fallbackID string, outer scope) *Step 
 	s.Title, _ = n.Get("name").Scalar()
 	scope := r.scope(n, outer)
 	s.Unit = &Unit{Settings: assets.Settings{TimeoutMs: scope.timeout}, Env: scope.env, Queue: scope.queue, ContinueOnError: scope.continueOnError}
+	s.Unit.DefaultTools = scope.tools
 	run, uses := n.Get("run"), n.Get("uses")
 	if (run == nil) == (uses == nil) {
 		n.Fault("step-target-xor", `a step needs exactly one of "run" and "uses"`, `Use "run" for shell text, and "uses" for a command or a script.`)

@@ -148,8 +148,12 @@ func (c *Config) Connection(e Engine) (Engine, bool) {
 	return llm, ok
 }
 
-// Defaults names the installation's engines. Either may be empty.
-type Defaults struct{ Engine, LLMEngine string }
+// Defaults is what work gets if it names none. Any may be empty.
+type Defaults struct {
+	Engine, LLMEngine string
+	// Tools is nil if it is not set. An empty list selects no tool.
+	Tools []string
+}
 
 // Workflow holds the workflow.* settings, with defaults filled in.
 type Workflow struct {

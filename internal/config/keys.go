@@ -22,7 +22,7 @@ var knownKeys = map[string][]string{
 		"configVersion", "extends", "bundles", "defaultBundle", "defaultWriteTarget", "engines", "modelAliases",
 		"defaults", "execution", "workflow", "scheduler", "journal", "output",
 	},
-	"defaults":  {"engine", "llmEngine"},
+	"defaults":  {"engine", "llmEngine", "tools"},
 	"execution": {"allowedTools", "sharedEnvBundles"},
 	"workflow":  {"judgeEngine", "maxConcurrency", "defaultMapConcurrency"},
 	"scheduler": {"enabled", "overlap", "catchUp", "policies"},

@@ -21,6 +21,9 @@ func (d *decoder) settings(root field) {
 	}
 	defaults := d.object(root, "defaults")
 	d.Defaults = Defaults{Engine: d.namedEngine(defaults.get("engine")), LLMEngine: d.namedLLM(defaults.get("llmEngine"))}
+	if tools := defaults.get("tools"); !tools.absent() {
+		d.Defaults.Tools = append([]string{}, d.texts(tools)...)
+	}
 	execution := d.object(root, "execution")
 	d.AllowedTools = d.texts(execution.get("allowedTools"))
 	d.SharedEnvBundles = d.texts(execution.get("sharedEnvBundles"))
