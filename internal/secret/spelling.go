@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -49,6 +50,10 @@ func inBase64(value string) (forms []string) {
 	for before := range 3 {
 		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, before), value...))
 		forms = append(forms, encoded[(8*before+5)/6:8*(before+len(value))/6])
+	}
+	// The openssl and base64 programs write lines of these widths.
+	for _, width := range []int{64, 76} {
+		forms = append(forms, string(bytes.Join(slices.Collect(slices.Chunk([]byte(forms[0]), width)), []byte("\n"))))
 	}
 	return forms
 }

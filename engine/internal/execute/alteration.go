@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -56,6 +57,10 @@ func (a *attempt) mark(change ir.Alteration) { a.result.Altered = append(a.resul
 // parts that had to change.
 func (a *attempt) setValue(value ir.JSON) error {
 	secrets := a.secrets.Certain()
+	if bytes.Contains(a.Misfit, []byte(secret.Mask)) {
+		// The value was made from a reply that had been scrubbed already.
+		secrets = secrets.With("the agent's first reply", secret.Mask)
+	}
 	if !secrets.In(value) {
 		a.result.Output, a.result.Altered = value, nil
 		return nil

@@ -42,8 +42,8 @@ func (a *attempt) addContext(env variables) (err error) {
 		case len(v.value) <= min(room, maxVariable):
 			env[v.name], room = string(v.value), room-len(v.value)
 		case !reads(v.file) && (!v.optional || mentions(exec, v.name)):
-			return fail(ir.ReasonContextTooLarge, "%s would be %d bytes, and such variables are limited to %d KiB each and %d KiB in all: "+
-				`read the file that %s names instead. If the program does that already, name that variable in the command or script, or set "context: file" under "exec"`,
+			return fail(ir.ReasonContextTooLarge, "%s would be %d bytes, and the limit is %d KiB (%d KiB in all): "+
+				`read the file at $%s. If the command does not name that variable, set "context: file" under "exec"`,
 				v.name, len(v.value), maxVariable>>10, maxAllVariables>>10, v.file)
 		}
 	}

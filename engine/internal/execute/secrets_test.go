@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"akm/internal/mockmodel"
 	"akm/ir"
 )
 
@@ -87,6 +88,14 @@ func TestSecretInStructuredOutputIsFoundHoweverItIsEscaped(t *testing.T) {
 	job.Request.OutputSchema = ir.JSON("{}")
 	if r := run(t, job); string(r.Output) != `{"a":"[REDACTED]"}` {
 		t.Errorf("output %s (%s)", r.Output, r.Detail)
+	}
+}
+
+func TestAReshapedReplyIsMarkedWhereTheFirstWasScrubbed(t *testing.T) {
+	job := llmJob(t, mockmodel.Start(t, mockmodel.Say(`{"key":"[REDACTED]","n":1}`)).Endpoint())
+	job.Request.OutputSchema, job.Misfit = ir.JSON("{}"), ir.JSON(`"The key is [REDACTED], and n is 1."`)
+	if r := run(t, job); len(r.Altered) != 1 || r.Altered[0].Change != ir.Scrubbed || fmt.Sprint(r.Altered[0].Path) != "[key]" {
+		t.Errorf("%s is marked %v (%s)", r.Output, r.Altered, r.Detail)
 	}
 }
 

@@ -72,17 +72,45 @@ func (w *worktree) release(ctx context.Context) string {
 		return fmt.Sprintf("the worktree could not be checked (%v)", err)
 	}
 	if changes != "" {
-		return "the worktree has changes"
+		return "the worktree has changes" + w.save(ctx)
 	}
 	stranded, err := w.git(ctx, w.path, strings.Fields("rev-list -1 HEAD --not --branches --tags --remotes "+w.base)...)
 	if err != nil || stranded != "" {
-		return "the worktree has commits that are on no branch"
+		return "the worktree has commits that are on no branch" + w.save(ctx)
 	}
 	// It is known to be clean, and git needs --force for one with submodules.
 	if err := w.administer(ctx, w.path, "remove", "--force", w.path); err != nil {
 		return fmt.Sprintf("the worktree could not be removed (%v)", err)
 	}
 	return ""
+}
+
+// save copies the work into the repository, since the system may clear the directory
+// that the worktree is in. It returns a remark on how that went.
+func (w *worktree) save(ctx context.Context) string {
+	var err error
+	git := func(args ...string) (out string) {
+		if err == nil {
+			out, err = w.git(ctx, w.path, args...)
+		}
+		return out
+	}
+	// An index of its own leaves what the step staged as it is.
+	index := filepath.Join(git("rev-parse", "--absolute-git-dir"), "akm-index")
+	maps.Copy(w.env, variables{
+		"GIT_INDEX_FILE": index, "GIT_AUTHOR_NAME": "akm", "GIT_COMMITTER_NAME": "akm",
+		"GIT_AUTHOR_EMAIL": "akm@localhost", "GIT_COMMITTER_EMAIL": "akm@localhost",
+	})
+	git("read-tree", "HEAD")
+	git("add", "--all")
+	commit, ref := git("rev-parse", "HEAD"), "refs/akm/"+filepath.Base(w.path)
+	if files := git("write-tree"); files != git("rev-parse", "HEAD^{tree}") {
+		commit = git("commit-tree", "--no-gpg-sign", "-p", commit, "-m", "Save a worktree's uncommitted changes", files)
+	}
+	if git("update-ref", ref, commit); err != nil {
+		return fmt.Sprintf(" (no copy could be saved: %v)", err)
+	}
+	return " (a copy is saved as " + ref + ")"
 }
 
 // releaseLostWorktree leaves a changed worktree to be found by `git worktree list`.

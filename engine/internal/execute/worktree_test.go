@@ -2,6 +2,7 @@ package execute
 
 import (
 	"crypto/rand"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -75,6 +76,19 @@ func TestWorktreeWithWorkInItIsKept(t *testing.T) {
 			if _, path, _ := strings.Cut(r.Notices[0].Message, " kept at "); !exists(path + "/sub/file") {
 				t.Errorf("%s: nothing is at %q", script, path)
 			}
+		}
+	}
+}
+
+func TestKeptWorkOutlivesTheTemporaryDirectory(t *testing.T) {
+	for _, script := range []string{"echo work >new", "echo work >new; git add new; " + commit} {
+		job := worktreeJob(t, script)
+		message := run(t, job).Notices[0].Message
+		_, path, _ := strings.Cut(message, " kept at ")
+		must(os.RemoveAll(path))
+		ref := shell(t, job, "git worktree prune; git gc -q --prune=now; git for-each-ref --format='%(refname)' refs/akm")
+		if got := shell(t, job, "git show "+ref+":sub/new; git status --porcelain"); got != "work\n M sub/file" || !strings.Contains(message, ref) {
+			t.Errorf("%s: got %q after %q", script, got, message)
 		}
 	}
 }
