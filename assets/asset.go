@@ -32,6 +32,8 @@ func (a Asset) Path() string { return filepath.Join(a.Bundle.Root, a.File) }
 func (a Asset) adapter() Adapter {
 	flat := !strings.Contains(a.File, "/")
 	switch {
+	case a.isSkill():
+		return Claude
 	case a.Kind == Workflows && flat:
 		return FlatWorkflows
 	case a.Kind == Tasks && flat:
@@ -65,12 +67,12 @@ func (a Asset) Read() (*File, error) {
 }
 
 func (a Asset) bytes() ([]byte, error) {
-	inside, err := a.Bundle.contain(a.File)
+	dir, inside, err := a.Bundle.contain(a.File)
 	if err != nil {
 		return nil, unreadable(a.Path(), err)
 	}
 	// The root holds even if a symlink is swapped in after the check.
-	root, err := os.OpenRoot(a.Bundle.Root)
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, unreadable(a.Path(), err)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"akm/internal/diag"
@@ -39,6 +40,9 @@ type Bundle struct {
 	// adapter is empty where only the root's files can tell, which a lookup
 	// must not wait for.
 	adapter Adapter
+	// named is a file that the user gave by path and that a symlink puts outside
+	// Root. linked is the directory of the bundle that it is really in.
+	named, linked string
 }
 
 // OpenBundle returns the bundle at dir, which must exist. An empty adapter is
@@ -66,15 +70,12 @@ func OpenBundle(name, dir string, adapter Adapter) (*Bundle, error) {
 // detectNative takes dir as it was spelled, since .claude is often a symlink.
 func detectNative(dir string) Adapter {
 	has := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			_, err := os.Stat(filepath.Join(dir, name))
-			return err == nil
-		})
+		return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
 	}
 	switch name := filepath.Base(dir); {
 	case name == ".claude":
 		return Claude
-	case name == ".opencode":
+	case name == ".opencode", strings.HasSuffix(dir, "/.config/opencode"):
 		return OpenCode
 	case has("CLAUDE.md", ".claude-plugin") && has("commands", "agents", "skills"):
 		return Claude
@@ -109,19 +110,46 @@ func (b *Bundle) Adapter() Adapter {
 	return AKM
 }
 
-// contain returns where a file of the bundle really is, relative to the root.
-func (b *Bundle) contain(file string) (string, error) {
+// contain returns where a file of the bundle really is: a directory, which is
+// Root unless the user's path led elsewhere, and a path inside that.
+func (b *Bundle) contain(file string) (dir, inside string, err error) {
 	path := filepath.Join(b.Root, file)
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	inside, err := filepath.Rel(b.Root, target)
-	if err != nil || !filepath.IsLocal(inside) {
-		return "", diag.Errorf(diag.PathEscape, "%s leads out of bundle %q through a symlink", path, b.Name).
-			WithHint("Move the file into the bundle, or add the directory that holds it as a bundle of its own.")
+	dirs := []string{b.Root}
+	if kind := (Ref{ID: file}).Kind(); b.linked != "" && (file == b.named || kind != Env && kind != Secrets) {
+		dirs = append(dirs, b.linked)
 	}
-	return inside, nil
+	for _, dir := range dirs {
+		if inside, err := filepath.Rel(dir, target); err == nil && filepath.IsLocal(inside) {
+			return dir, inside, nil
+		}
+	}
+	return "", "", diag.Errorf(diag.PathEscape, "%s leads out of bundle %q through a symlink", path, b.Name).
+		WithHint("Give the file's path instead of a ref, move it into the bundle, or add the directory that holds it as a bundle of its own.")
+}
+
+// following returns the bundle as it is for a file that the user gave by path.
+// If a symlink leads that file elsewhere, as into a dotfiles repository, the
+// files that it refers to may be there too.
+func (b *Bundle) following(kind Kind, file string) *Bundle {
+	if _, _, err := b.contain(file); diag.CodeOf(err) != diag.PathEscape {
+		return b
+	}
+	target, err := filepath.EvalSymlinks(filepath.Join(b.Root, file))
+	if err != nil {
+		return b
+	}
+	follower := *b
+	follower.named, follower.linked = file, rootOf(kind, target)
+	return &follower
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func isDir(path string) bool {

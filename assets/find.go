@@ -28,6 +28,9 @@ func (b *Bundle) find(kind Kind, id string) (Asset, bool, error) {
 			return b.only(kind, dir+"/"+name, files)
 		}
 	}
+	if kind == Commands {
+		return b.findSkill(name)
+	}
 	if kind == Workflows {
 		files, err := b.existing(Tasks, "tasks/"+name)
 		if err != nil {
@@ -50,29 +53,45 @@ func (b *Bundle) find(kind Kind, id string) (Asset, bool, error) {
 	}))
 }
 
-// existing returns the files that spell an id.
+// existing returns the files that spell an id. An ending with capitals is tried
+// last, since some file systems would give the same file again.
 func (b *Bundle) existing(kind Kind, id string) ([]string, error) {
-	var candidates, files []string
+	var candidates []string
 	for _, ext := range kind.extensions() {
 		candidates = append(candidates, id+ext)
 	}
 	if kind == Env && path.Base(id) == "default" {
 		candidates = append(candidates, path.Dir(id)+"/.env")
 	}
+	if files, err := b.probe(kind, candidates); err != nil || files != nil || !isDir(filepath.Join(b.Root, path.Dir(id))) {
+		return files, err
+	}
+	candidates = nil
+	for _, ext := range kind.extensions() {
+		for _, form := range spellings(ext)[1:] {
+			candidates = append(candidates, id+form)
+		}
+	}
+	return b.probe(kind, candidates)
+}
+
+// probe returns the candidates that are files.
+func (b *Bundle) probe(kind Kind, candidates []string) ([]string, error) {
+	var files []string
 	for _, candidate := range candidates {
 		if _, ok := kind.idOf(candidate); !ok && kind != Scripts {
 			continue
 		}
 		// Ids are NFC, but a file that came from macOS may be named in NFD.
 		for _, file := range slices.Compact([]string{candidate, norm.NFD.String(candidate)}) {
-			inside, err := b.contain(file)
+			dir, inside, err := b.contain(file)
 			if absent(err) {
 				continue
 			}
 			if err != nil {
 				return nil, unreadable(filepath.Join(b.Root, file), err)
 			}
-			if info, err := os.Stat(filepath.Join(b.Root, inside)); err == nil && !info.IsDir() {
+			if info, err := os.Stat(filepath.Join(dir, inside)); err == nil && !info.IsDir() {
 				files = append(files, file)
 			}
 			break

@@ -71,11 +71,25 @@ func (k Kind) idOf(file string) (string, bool) {
 		return file, interpreter(file) != nil
 	}
 	for _, ext := range k.extensions() {
-		if id, ok := strings.CutSuffix(file, ext); ok && base != ext {
-			return id, true
+		if len(base) > len(ext) && strings.EqualFold(base[len(base)-len(ext):], ext) {
+			return file[:len(file)-len(ext)], true
 		}
 	}
 	return "", false
+}
+
+// extension returns a file's ending in lower case.
+func extension(file string) string { return strings.ToLower(path.Ext(file)) }
+
+// spellings returns a lower-case ending, and then its forms with capitals.
+func spellings(ext string) []string {
+	forms := []string{ext}
+	for i := 1; i < len(ext); i++ {
+		for _, form := range forms {
+			forms = append(forms, form[:i]+strings.ToUpper(form[i:i+1])+form[i+1:])
+		}
+	}
+	return forms
 }
 
 // kindOfDir returns the kind that a top-level directory holds, or "".

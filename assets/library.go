@@ -105,7 +105,7 @@ func (l *Library) notFound(kind Kind, ref Ref, searched []*Bundle, scope Scope) 
 		}
 		err.Hint = "Looked in " + strings.Join(places, ", ") + "."
 	}
-	if ext := path.Ext(ref.ID); ext != "" && slices.Contains(kind.extensions(), ext) {
+	if ext := extension(ref.ID); ext != "" && slices.Contains(kind.extensions(), ext) {
 		err.Hint += " A ref has no " + ext + " ending."
 	}
 	if ref.Bundle == "" && !scope.Confined {
@@ -121,7 +121,7 @@ func IsPath(text string) bool {
 	if first, _, nested := strings.Cut(text, "/"); nested && slices.Contains([]string{"", ".", "..", "~"}, first) {
 		return true
 	}
-	return !strings.Contains(text, "//") && slices.Contains(Workflows.extensions(), path.Ext(text))
+	return !strings.Contains(text, "//") && slices.Contains(Workflows.extensions(), extension(text))
 }
 
 // Locate is Find for the command line, where a file path is taken too. A
@@ -141,6 +141,9 @@ func (l *Library) Locate(kind Kind, text, dir string) (Asset, error) {
 		return l.atPath(kind, file)
 	}
 	asset, err := l.Find(kind, text, Scope{})
+	if err != nil && kind == Commands && strings.Contains(text, "/") && skillIn(file) != "" {
+		return l.atPath(kind, file)
+	}
 	if missing, ok := errors.AsType[*diag.Error](err); ok && missing.Code == diag.AssetNotFound {
 		if near := l.nearby(kind, text, dir); near != "" {
 			missing.Hint = "To use the file that is here, give its path: ./" + near
@@ -167,6 +170,9 @@ func (l *Library) atPath(kind Kind, file string) (Asset, error) {
 	if err != nil {
 		return Asset{}, unreadable(file, err)
 	}
+	if kind == Commands {
+		file = cmp.Or(skillIn(file), file)
+	}
 	switch info, err := os.Stat(file); {
 	case absent(err):
 		return Asset{}, diag.Errorf(diag.FileNotFound, "there is no file %s", file).
@@ -182,9 +188,6 @@ func (l *Library) atPath(kind Kind, file string) (Asset, error) {
 		return Asset{}, err
 	}
 	inside := strings.TrimPrefix(strings.TrimPrefix(file, root), "/")
-	if _, err := bundle.contain(inside); err != nil {
-		return Asset{}, unreadable(file, err)
-	}
 	id, ok := kind.idOf(inside)
 	if !ok {
 		id = inside
@@ -192,7 +195,10 @@ func (l *Library) atPath(kind Kind, file string) (Asset, error) {
 	if name, ok := strings.CutPrefix(id, "tasks/"); ok && kind == Workflows {
 		id = "workflows/" + name
 	}
-	return Asset{Bundle: bundle, Kind: kind, ID: norm.NFC.String(id), File: inside}, nil
+	if kind == Commands && isSkillFile(inside) && strings.HasPrefix(path.Dir(inside), skillsDir+"/") {
+		id = path.Dir(inside)
+	}
+	return Asset{Bundle: bundle.following(kind, inside), Kind: kind, ID: norm.NFC.String(id), File: inside}, nil
 }
 
 // rootOf returns the bundle directory of a file that was given by path. The
@@ -201,7 +207,7 @@ func (l *Library) atPath(kind Kind, file string) (Asset, error) {
 func rootOf(kind Kind, file string) string {
 	parent := filepath.Dir(file)
 	for dir := parent; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if kindOfDir(filepath.Base(dir)) == kind {
+		if name := filepath.Base(dir); kindOfDir(name) == kind || name == skillsDir && kind == Commands && isSkillFile(file) {
 			return filepath.Dir(dir)
 		}
 	}

@@ -3,7 +3,6 @@ package assets
 import (
 	"cmp"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +18,9 @@ func (b *Bundle) List(kind Kind) ([]Asset, []diag.Diagnostic) {
 	l := &listing{bundle: b, kind: kind}
 	for _, dir := range kind.dirs() {
 		l.walk(dir, nil, l.add)
+	}
+	if kind == Commands {
+		l.addSkills()
 	}
 	if kind == Workflows {
 		// Faults under tasks/ belong to the listing of tasks.
@@ -47,6 +49,8 @@ func (b *Bundle) List(kind Kind) ([]Asset, []diag.Diagnostic) {
 type listing struct {
 	bundle *Bundle
 	kind   Kind
+	// skills stops the walk at a skill's folder.
+	skills bool
 	assets []Asset
 	faults []diag.Diagnostic
 }
@@ -57,7 +61,7 @@ func (l *listing) add(file string) {
 	foreign := l.bundle.adapter.native() && (l.kind == Workflows || l.kind == Tasks)
 	switch {
 	case foreign && (!ok || l.bundle.sniff(file) != l.kind):
-	case l.kind == Tasks && path.Ext(file) == ".yaml":
+	case l.kind == Tasks && extension(file) == ".yaml":
 		l.fault(file, "task-extension", `a file ending in ".yaml" is never read as a task`, `Rename it to end in ".yml".`)
 	case !ok, l.kind == Tasks && l.bundle.sniff(file) == Workflows:
 	default:
@@ -72,7 +76,7 @@ func (l *listing) keep(id, file string) {
 // walk visits the files at or under name, following symlinks that stay in the
 // bundle. above holds the directories that led here, to stop a loop.
 func (l *listing) walk(name string, above []string, visit func(file string)) {
-	inside, err := l.bundle.contain(name)
+	dir, inside, err := l.bundle.contain(name)
 	switch {
 	case absent(err) && above == nil:
 		return
@@ -82,13 +86,19 @@ func (l *listing) walk(name string, above []string, visit func(file string)) {
 	case err != nil:
 		l.fault(name, "unreadable", err.Error(), "")
 		return
-	case !isDir(filepath.Join(l.bundle.Root, inside)):
+	case !isDir(filepath.Join(dir, inside)):
 		if above != nil {
 			visit(name)
 		}
 		return
 	case slices.Contains(above, inside):
 		return
+	}
+	if l.skills && above != nil {
+		if file := skillIn(filepath.Join(dir, inside)); file != "" {
+			l.walk(name+"/"+filepath.Base(file), above, visit)
+			return
+		}
 	}
 	for _, entry := range l.entries(name) {
 		file := name + "/" + entry.Name()

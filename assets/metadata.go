@@ -30,8 +30,8 @@ type metadata struct {
 // descriptive keys are there for people, so it is no news that nothing uses them.
 var descriptive = []string{"name", "description", "type", "tags", "when_to_use", "updated"}
 
-// limiting keys restrict an agent in some tool, so ignoring one deserves a warning.
-var limiting = lazy.Regexp(`(?i)^(akm\.)?(((dis)?allowed[-_ ]?)?tools|permission(s|Mode)?)$`)
+// limiting keys select tools in some kind of file, so ignoring one deserves a warning.
+var limiting = lazy.Regexp(`(?i)^(akm\.)?(allowed[-_ ]?)?tools$`)
 
 func (m *metadata) read(fields []frontmatter.Field) {
 	m.fields, m.used = map[string]frontmatter.Field{}, map[string]bool{}
@@ -99,7 +99,7 @@ func (m *metadata) take(keys ...string) (frontmatter.Field, bool) {
 
 func (m *metadata) readSettings() {
 	engineKeys := []string{"akm.engine", "akm.connection", "akm.harness"}
-	timeoutKeys, toolsKeys := []string{"akm.timeoutMs", "akm.timeout"}, []string{"tools"}
+	timeoutKeys := []string{"akm.timeoutMs", "akm.timeout"}
 	if !m.adapter.native() {
 		engineKeys = []string{"engine", "akm.engine", "connection", "harness", "akm.connection", "akm.harness"}
 		timeoutKeys = []string{"timeoutMs", "timeout", "akm.timeoutMs", "akm.timeout"}
@@ -109,7 +109,7 @@ func (m *metadata) readSettings() {
 		s.Agent = setting(m, textValue, "agent")
 		m.prompt.Body.Literal, _ = setting(m, boolValue, "akm.literal").Value.Get()
 		if m.adapter == Claude {
-			toolsKeys = []string{"allowed-tools", "tools"}
+			m.prompt.Body.names, _ = setting(m, argumentNames, "arguments").Value.Get()
 		}
 	}
 	s.Engine = setting(m, nameValue, engineKeys...)
@@ -117,7 +117,7 @@ func (m *metadata) readSettings() {
 	if model, _ := s.Model.Value.Get(); model == "inherit" || model == "default" {
 		s.Model = Setting[string]{}
 	}
-	s.Tools = setting(m, toolsValue, toolsKeys...)
+	m.readTools()
 	s.OutputSchema = setting(m, schemaValue, "schema", "akm.schema")
 	s.TimeoutMs = setting(m, timeoutValue, timeoutKeys...)
 	m.readInference()

@@ -14,6 +14,8 @@ type Prompt struct {
 	// is never expanded.
 	Body     Template
 	Settings Settings
+	// ToolChanges come on top of the cascade.
+	ToolChanges ToolChanges
 	// Extensions holds metadata that belongs to the adapter, such as
 	// "claude.argument-hint".
 	Extensions map[string]string
@@ -29,10 +31,14 @@ func ReadPrompt(a Asset) (*Prompt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parsePrompt(a.Kind, f)
+	skillDir, err := a.skillDir()
+	if err != nil {
+		return nil, unreadable(a.Path(), err)
+	}
+	return parsePrompt(a.Kind, f, skillDir)
 }
 
-func parsePrompt(kind Kind, f *File) (*Prompt, error) {
+func parsePrompt(kind Kind, f *File, skillDir string) (*Prompt, error) {
 	parts := frontmatter.Split(f.Text)
 	r := &metadata{
 		kind:    kind,
@@ -40,6 +46,7 @@ func parsePrompt(kind Kind, f *File) (*Prompt, error) {
 		report:  diag.NewFile(f.Path, f.Text),
 		prompt:  &Prompt{Source: f.SourceFile, Body: Template{Text: parts.Body, Name: f.Ref, Path: f.Path, Line: parts.BodyLine}},
 	}
+	r.prompt.Body.SkillDir, r.prompt.Body.adapter = skillDir, r.adapter
 	r.read(frontmatter.Read(parts, r.adapter.native(), r.report))
 	return r.prompt, r.report.Err(diag.InvalidFlagValue)
 }

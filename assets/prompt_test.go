@@ -13,7 +13,7 @@ import (
 
 func parse(adapter Adapter, kind Kind, text string) (*Prompt, error) {
 	source := ir.Source{Ref: "b//" + string(kind) + "/x", Adapter: string(adapter)}
-	return parsePrompt(kind, &File{SourceFile: ir.SourceFile{Source: source, Path: "x.md"}, Text: text})
+	return parsePrompt(kind, &File{SourceFile: ir.SourceFile{Source: source, Path: "x.md"}, Text: text}, "")
 }
 
 func mustParse(t *testing.T, adapter Adapter, kind Kind, head string) *Prompt {
@@ -127,7 +127,7 @@ akm:
   schema: {type: object}`
 	for adapter, want := range map[Adapter]string{
 		AKM:      `"top"@2 120000@3 {"allow":["Grep"]}@5`,
-		Claude:   `"nested"@8 45000@9 {"allow":["Read"]}@4`,
+		Claude:   `"nested"@8 45000@9 {"allow":["Read","Grep","Glob"]}@4`,
 		OpenCode: `"nested"@8 45000@9 {"allow":["Grep"]}@5`,
 	} {
 		s := mustParse(t, adapter, Commands, head).Settings
@@ -169,7 +169,7 @@ func TestEveryFaultOfAFileIsReportedWithItsLine(t *testing.T) {
 }
 
 func TestFrontmatterWithNoEffectYieldsANotice(t *testing.T) {
-	p := mustParse(t, OpenCode, Agents, "description: d\ncolor: red\nmode: subagent\npermission: {bash: deny}\nTools: Read")
+	p := mustParse(t, OpenCode, Agents, "description: d\ncolor: red\nmode: subagent\npermissionMode: acceptEdits\nallowed-tools: Read")
 	var got []string
 	for _, n := range p.Notices {
 		got = append(got, n.Code+" "+string(n.Severity))

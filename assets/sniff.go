@@ -24,7 +24,7 @@ func (b *Bundle) sniff(file string) Kind {
 	f, err := Asset{Bundle: b, Kind: Workflows, File: file}.Read()
 	switch {
 	case err != nil:
-	case path.Ext(file) == ".md":
+	case extension(file) == ".md":
 		if workflowType().MatchString(frontmatter.Split(f.Text).Head) {
 			return Workflows
 		}
@@ -40,9 +40,12 @@ func (b *Bundle) sniff(file string) Kind {
 // and then by the nearest directory that has a kind's name. It is "" if neither says.
 func (l *Library) KindOf(file string) Kind {
 	if b, err := l.At(path.Dir(file)); err == nil {
-		if kind := b.sniff(path.Base(file)); kind != "" {
+		if kind := b.following(Workflows, path.Base(file)).sniff(path.Base(file)); kind != "" {
 			return kind
 		}
+	}
+	if isSkillFile(file) {
+		return Commands
 	}
 	var nearest Kind
 	for dir := path.Dir(file); dir != path.Dir(dir); dir = path.Dir(dir) {

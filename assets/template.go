@@ -3,6 +3,7 @@ package assets
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"akm/assets/internal/template"
 	"akm/internal/diag"
@@ -22,6 +23,12 @@ type Template struct {
 	Line int
 	// Literal sends the constructs that akm does not expand as plain text.
 	Literal bool
+	// SkillDir is the folder of a skill, and empty for any other command.
+	SkillDir string
+
+	adapter Adapter
+	// names are the arguments that the frontmatter declares.
+	names []string
 }
 
 // Expansion is a template with its arguments in place.
@@ -31,19 +38,21 @@ type Expansion struct {
 	Notices []ir.Notice
 }
 
-// Expand replaces $ARGUMENTS, once. Nil arguments are omitted: they insert
-// nothing, and leave a literal template exactly as written. It refuses syntax
-// that another tool would expand, and never quotes the text or the arguments.
+// Expand replaces $ARGUMENTS, once, or appends the arguments if the text has no
+// such placeholder. Nil arguments are omitted: they insert nothing, and leave a
+// literal template's placeholders as written. It refuses syntax that another
+// tool would expand, and never quotes the text or the arguments.
 func (t Template) Expand(arguments *string) (Expansion, error) {
 	var (
 		result Expansion
 		faults []diag.Diagnostic
 		fenced int
+		syntax = template.Syntax{Names: t.names, EscapesDigits: t.adapter == Claude && !t.Literal, SkillDir: t.SkillDir}
 	)
 	notice := func(code string, severity ir.Severity, format string, args ...any) {
 		result.Notices = append(result.Notices, ir.Notice{Code: code, Severity: severity, Field: "command", Message: fmt.Sprintf(format, args...)})
 	}
-	for _, c := range template.Scan(t.Text) {
+	for _, c := range syntax.Scan(t.Text) {
 		line := max(t.Line, 1) + c.Line - 1
 		switch {
 		case c.Fenced:
@@ -64,20 +73,25 @@ func (t Template) Expand(arguments *string) (Expansion, error) {
 		notice("template-fenced-positional", ir.Info, "%s has a $ and a digit in fenced code, first on line %d, which is sent as plain text", t.Name, fenced)
 	}
 
-	given, count := "", template.Placeholders(t.Text)
+	given, count := "", syntax.Placeholders(t.Text)
 	if arguments != nil {
 		given = *arguments
 	}
-	if given != "" && count == 0 {
-		notice("arguments-unused", ir.Warning, "%s has no $ARGUMENTS placeholder, so the arguments are not sent", t.Name)
-	}
-	if len(t.Text)+count*len(given) > ir.MaxPlanBytes {
+	if len(t.Text)+max(count, 1)*len(given)+strings.Count(t.Text, "${")*len(t.SkillDir) > ir.MaxPlanBytes {
 		return Expansion{}, diag.Errorf(diag.InvalidFlagValue, "with its arguments in place, %s is larger than %s", t.Name, mebibytes(ir.MaxPlanBytes)).
 			WithHint("Put the text in a file, and pass the file's name.")
 	}
-	result.Text = t.Text
-	if !t.Literal || arguments != nil {
-		result.Text = template.Expand(t.Text, given)
+	if t.Literal && arguments == nil {
+		result.Text = syntax.ExpandSkillDir(t.Text)
+		return result, nil
+	}
+	result.Text = syntax.Expand(t.Text, given)
+	if count == 0 && strings.TrimSpace(given) != "" {
+		label := "ARGUMENTS: "
+		if t.adapter == OpenCode {
+			label = ""
+		}
+		result.Text = strings.TrimRight(result.Text, "\r\n") + "\n\n" + label + given
 	}
 	return result, nil
 }

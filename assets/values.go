@@ -23,6 +23,23 @@ func hasTag(f frontmatter.Field, tags ...string) bool {
 
 func isNull(f frontmatter.Field) bool { return hasTag(f, "!!null") }
 
+func isMap(f frontmatter.Field) bool { return f.Value != nil && f.Value.Kind == yaml.MappingNode }
+
+// argumentNames reads names between spaces, or a list of them. A map there only
+// describes an argument, and Claude Code passes over it.
+func argumentNames(f frontmatter.Field) (names []string, _ error) {
+	if f.Value == nil {
+		return strings.Fields(strings.NewReplacer("[", " ", "]", " ", ",", " ").Replace(f.Raw)), nil
+	}
+	if f.Value.Kind == yaml.SequenceNode {
+		for _, item := range f.Value.Content {
+			names = append(names, strings.Fields(item.Value)...)
+		}
+		return names, nil
+	}
+	return strings.Fields(f.Value.Value), nil
+}
+
 // rawText is a value that is text whatever YAML would make of it.
 func rawText(f frontmatter.Field) string {
 	if hasTag(f, "!!str") && (f.Value.Style != 0 || f.Raw == "") {

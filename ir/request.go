@@ -20,7 +20,9 @@ type Request struct {
 	Arguments *string `json:"arguments,omitempty"`
 	// Command is the stored command or script that the request came from.
 	Command *Source `json:"command,omitempty"`
-	Persona string  `json:"persona,omitempty"`
+	// SkillDir is the absolute folder of a skill, whose files the agent may read.
+	SkillDir string `json:"skillDir,omitempty"`
+	Persona  string `json:"persona,omitempty"`
 	// PersonaSource is the agent file behind Persona.
 	PersonaSource *Source `json:"personaSource,omitempty"`
 	// Agent is a native selector, for the harness to look up. It excludes Persona.
@@ -156,10 +158,12 @@ type Price struct {
 	OutputPerMTok float64 `json:"outputPerMTok"`
 }
 
-// Tools is a selection. With Allow, exactly those tools are offered. With only
-// Deny, the engine's own set is, less those. With no field set, none is.
+// Tools is a selection. With Allow, exactly those tools are offered. Without
+// it, the engine's own set is, changed by Grant and Deny. With no field set, none is.
 type Tools struct {
 	Allow []string `json:"allow,omitempty"`
+	// Grant names tools that are offered as well, and run without asking.
+	Grant []string `json:"grant,omitempty"`
 	Deny  []string `json:"deny,omitempty"`
 	// Rules is a map whose values are not all booleans, as its author wrote it.
 	Rules JSON `json:"rules,omitempty"`

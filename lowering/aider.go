@@ -20,7 +20,7 @@ func lowerAider(d *draft) (Invocation, error) {
 	d.option("--reasoning-effort", d.takeEffort())
 	if s := d.takeTools(); s != nil {
 		d.untranslated("tools", "has no tools; it edits files only if the selection allows Edit")
-		if !s.permits(toolEdit) {
+		if !s.permits(toolEdit) || s.limits(toolWrite) {
 			d.arg("--chat-mode", "ask")
 		}
 	}

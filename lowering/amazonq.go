@@ -22,8 +22,8 @@ func lowerAmazonQ(d *draft) (Invocation, error) {
 	}
 	if s := d.takeTools(); s != nil {
 		// Only an agent file restricts, and that must lie in the project or the home.
-		d.untranslated("tools", "cannot remove tools: the allowed ones are trusted, and a call of another that needs approval fails the run")
-		if allow, _ := d.translate(s, amazonQTools); s.exact {
+		d.cannotDeny("cannot remove tools: the allowed ones are trusted, and a call of another that needs approval fails the run")
+		if allow, _ := d.translate(s, amazonQTools); s.exact || len(allow) > 0 {
 			d.arg("--trust-tools=" + strings.Join(ruleNames(allow), ","))
 		}
 	}

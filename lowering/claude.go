@@ -45,6 +45,7 @@ func lowerClaude(d *draft) (Invocation, error) {
 	if schema := d.rest.OutputSchema; isObjectSchema(schema) && fitsArgv(string(schema)) {
 		d.arg("--json-schema", string(take(&d.rest.OutputSchema)))
 	}
+	d.option("--add-dir", d.rest.SkillDir)
 	if s := d.takeTools(); s != nil {
 		restrictClaude(d, s)
 	}
@@ -71,6 +72,8 @@ func restrictClaude(d *draft, s *selection) {
 		if len(builtIn) == len(names) {
 			d.arg("--strict-mcp-config")
 		}
+	} else {
+		d.option("--allowedTools", list(allow))
 	}
 	d.option("--disallowedTools", list(deny))
 }

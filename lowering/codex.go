@@ -21,7 +21,7 @@ func lowerCodex(d *draft) (Invocation, error) {
 	if isStrictSchema(d.rest.OutputSchema) {
 		d.arg("--output-schema", d.file("schema.json", string(take(&d.rest.OutputSchema))))
 	}
-	if s := d.takeTools(); s != nil && (s.exact || len(s.deny) > 0) {
+	if s := d.takeTools(); s != nil && s.changes() {
 		restrictCodex(d, s)
 	}
 	d.arg("-")
@@ -35,11 +35,18 @@ func lowerCodex(d *draft) (Invocation, error) {
 // restrictCodex comes as near to s as the sandbox and the switches allow.
 func restrictCodex(d *draft, s *selection) {
 	d.untranslated("tools", "has no tool list: its sandbox and feature switches follow the selection, and MCP servers stay on")
+	for _, t := range s.deny {
+		if _, _, isMCP := t.mcp(); isMCP || t.name == outsideDirectory {
+			d.cannotDeny("cannot deny an MCP tool, or the reading of other directories")
+		} else if t.name == toolRead && s.permits(toolShell) {
+			d.cannotDeny("reads files through its shell, so it cannot deny Read while Bash is allowed")
+		}
+	}
 	d.arg("-c", "approval_policy=never")
 	switch {
-	case !s.permits(toolEdit) && !s.permits(toolWrite), !s.exact && (s.denies(toolEdit) || s.denies(toolWrite)):
+	case !s.permits(toolEdit) && !s.permits(toolWrite), !s.exact && (s.limits(toolEdit) || s.limits(toolWrite)):
 		d.arg("--sandbox", "read-only")
-	case s.exact:
+	case s.exact, s.grants(toolEdit), s.grants(toolWrite):
 		d.arg("--sandbox", "workspace-write")
 	}
 	if !s.permits(toolShell) {

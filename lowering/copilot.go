@@ -37,6 +37,7 @@ func lowerCopilot(d *draft) (Invocation, error) {
 		d.arg("--add-dir", d.path("persona"), "--agent", "akm")
 	}
 	d.option("--reasoning-effort", d.takeEffort("none", "minimal", "low", "medium", "high", "xhigh", "max"))
+	d.option("--add-dir", d.rest.SkillDir)
 	if s := d.takeTools(); s != nil {
 		restrictCopilot(d, s)
 	}
@@ -57,14 +58,13 @@ func restrictCopilot(d *draft, s *selection) {
 		d.arg("--excluded-tools=" + strings.Join(names, ","))
 	}
 	permissions("--deny-tool", deny)
-	if !s.exact {
-		return
-	}
-	// An empty list would mean every tool.
-	d.arg("--available-tools=" + cmp.Or(strings.Join(ruleNames(allow), ","), "none"))
-	if !hasPattern(allow) || slices.Contains(allow, rule{name: "bash"}) {
-		d.arg("--allow-all-tools")
-		return
+	if s.exact {
+		// An empty list would mean every tool.
+		d.arg("--available-tools=" + cmp.Or(strings.Join(ruleNames(allow), ","), "none"))
+		if !hasPattern(allow) || slices.Contains(allow, rule{name: "bash"}) {
+			d.arg("--allow-all-tools")
+			return
+		}
 	}
 	permissions("--allow-tool", allow)
 	for _, t := range s.allow {
@@ -73,6 +73,8 @@ func restrictCopilot(d *draft, s *selection) {
 		case t.pattern != "":
 		case t.name == toolEdit || t.name == toolWrite:
 			d.arg("--allow-tool=write")
+		case t.name == toolShell:
+			d.arg("--allow-tool=shell")
 		case t.name == toolFetch:
 			d.arg("--allow-tool=url")
 		case isMCP && server != "shell" && copilotTools.knows(t):

@@ -29,6 +29,8 @@ type draft struct {
 	rest    ir.Request
 	process Process
 	notices []ir.Notice
+	// unenforced says why a denial of tools does not hold, if one does not.
+	unenforced string
 }
 
 func newDraft(req ir.Request, program string, place Place) *draft {

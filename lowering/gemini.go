@@ -43,7 +43,8 @@ func lowerGemini(d *draft) (Invocation, error) {
 	if d.rest.Persona != "" && !geminiVariables().MatchString(d.rest.Persona) {
 		d.setenv("GEMINI_SYSTEM_MD", d.file("persona.md", take(&d.rest.Persona)))
 	}
-	if s := d.takeTools(); s != nil && (s.exact || len(s.deny) > 0) {
+	d.option("--include-directories", d.rest.SkillDir)
+	if s := d.takeTools(); s != nil && s.changes() {
 		d.arg("--policy", d.file("policy.toml", geminiPolicy(d, s)))
 	}
 	prompt := d.takeGuardedPrompt("/")

@@ -15,7 +15,8 @@ var openCodeTools = dialect{
 		toolRead: {"read"}, toolList: {"list"}, toolGlob: {"glob"}, toolGrep: {"grep"}, toolEdit: {"edit"}, toolWrite: {"edit"}, toolShell: {"bash"},
 		toolFetch: {"webfetch"}, toolSearch: {"websearch"}, toolTodo: {"todowrite"}, toolTask: {"task"}, toolSkill: {"skill"},
 	},
-	mcp: func(server, name string) string { return server + "_" + name },
+	others: []string{outsideDirectory, "doom_loop", "question", "lsp", "codesearch", "todoread"},
+	mcp:    func(server, name string) string { return server + "_" + name },
 	pattern: func(t tool) string {
 		if t.name != toolShell {
 			return ""
@@ -87,11 +88,16 @@ func (c *openCodeConfig) export(d *draft) error {
 
 // openCodeRules takes the request's tools, as rules of which the last match wins.
 func openCodeRules(d *draft) (exact bool, allow, deny []rule) {
+	var skill []rule
+	if dir := d.rest.SkillDir; dir != "" {
+		skill = []rule{{outsideDirectory, dir + "/*"}}
+	}
 	s := d.takeTools()
 	if s == nil {
-		return false, nil, nil
+		return false, skill, nil
 	}
 	allow, deny = d.translate(s, openCodeTools)
+	allow = append(allow, skill...)
 	return s.exact, allow, deny
 }
 

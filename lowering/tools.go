@@ -26,6 +26,13 @@ const (
 	toolSkill  = "Skill"
 )
 
+// These belong to one harness each. The second is OpenCode's leave to reach
+// outside the working directory.
+const (
+	toolNotebook     = "NotebookEdit"
+	outsideDirectory = "external_directory"
+)
+
 // commonTools is keyed by lower-case spelling, which takes in OpenCode's names.
 var commonTools = map[string]string{
 	"read": toolRead, "ls": toolList, "list": toolList, "glob": toolGlob, "grep": toolGrep,
@@ -85,7 +92,7 @@ func (t tool) commandPrefix() (string, bool) {
 // selection is an ir.Tools in one form. A denial beats an allowance.
 type selection struct {
 	// exact means that nothing but allow is offered. Otherwise the engine's own
-	// set is, and everything tells whether the author asked for that with "*".
+	// set is too, and everything tells whether the author asked for that with "*".
 	exact, everything bool
 	allow, deny       []tool
 }
@@ -103,14 +110,17 @@ func (d *draft) takeTools() *selection {
 	}
 	closed := slices.Contains(deny, "*")
 	s := &selection{everything: slices.Contains(allow, "*") && !closed}
-	s.exact = !s.everything && (closed || len(allow) > 0 || len(deny) == 0)
+	s.exact = !s.everything && (closed || len(allow) > 0 || len(deny)+len(tools.Grant) == 0)
 	for _, entry := range deny {
 		if entry != "*" {
 			s.deny = append(s.deny, parseTool(entry))
 		}
 	}
-	for _, entry := range allow {
-		if t := parseTool(entry); s.exact && entry != "*" && !s.denies(t.name) {
+	if !s.exact {
+		allow = nil
+	}
+	for _, entry := range slices.Concat(allow, tools.Grant) {
+		if t := parseTool(entry); entry != "*" && !s.denies(t.name) {
 			s.allow = append(s.allow, t)
 		}
 	}
@@ -154,6 +164,19 @@ func (d *draft) readRules(rules ir.JSON) (allow, deny []string) {
 	return allow, deny
 }
 
+// changes reports whether the selection differs from the engine's own set.
+func (s *selection) changes() bool { return s.exact || len(s.allow)+len(s.deny) > 0 }
+
+// grants reports whether the selection itself allows every use of a common tool.
+func (s *selection) grants(name string) bool {
+	return s.permits(name) && slices.Contains(s.allow, tool{name: name, common: true})
+}
+
+// limits reports whether any use of the tool is denied.
+func (s *selection) limits(name string) bool {
+	return slices.ContainsFunc(s.deny, func(t tool) bool { return t.name == name })
+}
+
 // denies reports whether every use of the tool is denied.
 func (s *selection) denies(name string) bool {
 	return slices.ContainsFunc(s.deny, func(t tool) bool { return t.name == name && t.pattern == "" })
@@ -161,8 +184,7 @@ func (s *selection) denies(name string) bool {
 
 // permits reports whether every use of a common tool is allowed.
 func (s *selection) permits(name string) bool {
-	return (!s.exact || slices.Contains(s.allow, tool{name: name, common: true})) &&
-		!slices.ContainsFunc(s.deny, func(t tool) bool { return t.name == name })
+	return (!s.exact || slices.Contains(s.allow, tool{name: name, common: true})) && !s.limits(name)
 }
 
 // dialect is how one harness writes tools.
@@ -188,7 +210,13 @@ func (d *draft) translate(s *selection, in dialect) (allow, deny []rule) {
 		if t.pattern != "" && pattern == "" && len(names) > 0 {
 			d.untranslated("tools", "cannot deny only some uses of "+t.title()+", so all of it is denied")
 		}
-		if !t.common && !in.knows(t) {
+		switch {
+		case t.common || in.knows(t):
+		case t.name == toolNotebook:
+			continue // No other harness has it.
+		case t.name == outsideDirectory, len(names) == 0 && !s.exact:
+			d.cannotDeny("has no way to say one of the denials")
+		default:
 			d.untranslated("tools", "does not know one of the denied tools' names, so that denial may have no effect")
 		}
 		for _, name := range names {

@@ -19,6 +19,7 @@ func (l lowered) words() string {
 
 func TestToolsTranslate(t *testing.T) {
 	tsc := rules(`{"read":true,"edit":"deny","bash":{"*":"deny","tsc *":"allow"}}`)
+	change := &ir.Tools{Grant: []string{"write"}, Deny: []string{"bash"}}
 	for _, c := range []struct {
 		platform string
 		tools    *ir.Tools
@@ -30,6 +31,15 @@ func TestToolsTranslate(t *testing.T) {
 		{"claude", allow("Read", "mcp__db__query", "mcp__web__*"), "--tools Read --permission-mode dontAsk --allowedTools Read,mcp__db__query,mcp__web |", false},
 		{"claude", &ir.Tools{}, "--tools  --permission-mode dontAsk --strict-mcp-config |", false},
 		{"claude", deny("bash", "write"), "--no-session-persistence --disallowedTools Bash,Write |", false},
+		{"claude", change, "--no-session-persistence --allowedTools Write --disallowedTools Bash |", false},
+		{"claude", &ir.Tools{Grant: []string{"Edit"}}, "--no-session-persistence --allowedTools Edit |", false},
+		{"claude", &ir.Tools{Grant: []string{"Edit"}, Deny: []string{"*"}}, "--tools Edit ", false},
+		{"codex", change, "--sandbox workspace-write --disable shell_tool", true},
+		{"codex", deny("Edit(*.env)"), "--sandbox read-only", true},
+		{"copilot", change, "--excluded-tools=bash,read_bash,stop_bash --allow-tool=write", false},
+		{"gemini", change, "toolName = \"write_file\"\ndecision = \"allow\"", false},
+		{"opencode", change, `"permission":{"edit":"allow","bash":"deny"}`, false},
+		{"aider", deny("Write"), "--chat-mode ask", true},
 		{"claude", allow("*"), "--no-session-persistence |", false},
 		{"claude", &ir.Tools{Allow: []string{"read"}, Deny: []string{"*"}}, "--allowedTools Read --strict-mcp-config |", false},
 		{"claude", allow("NotebookEdit"), "--tools NotebookEdit ", false},

@@ -37,7 +37,7 @@ func (s *resolution) resolveAgent(layers []layer) (layer, error) {
 	s.Sources = append(s.Sources, source)
 	s.notify(persona.Notices...)
 	s.trace("persona", origin{kind: kindAgent, layer: source.Ref, via: viaSource, file: source.Path, line: persona.Body.Line})
-	return layer{Settings: persona.Settings, kind: kindAgent, name: source.Ref}, nil
+	return layer{Settings: persona.Settings, kind: kindAgent, name: source.Ref, changes: persona.ToolChanges}, nil
 }
 
 // locate adds the place of a setting to an error about its value.

@@ -31,6 +31,8 @@ const (
 type layer struct {
 	assets.Settings
 	kind, name string
+	// changes is set for a command or an agent.
+	changes assets.ToolChanges
 	// inferenceAt is set for an engine, whose keys may come from several config files.
 	inferenceAt func(key string) config.Position
 }

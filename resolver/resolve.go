@@ -55,6 +55,8 @@ type resolution struct {
 	// command and commandBundle are zero unless the work is a command.
 	command       layer
 	commandBundle *assets.Bundle
+	// allowedBy is the provenance of the tools' authorization.
+	allowedBy origin
 }
 
 // Resolve loads the work, picks the agent and the engine, merges the cascade,

@@ -108,7 +108,7 @@ func Bindings(asset assets.Asset) ([]Binding, error) {
 		}
 		return bindings, nil
 	}
-	if path.Ext(asset.File) == ".md" {
+	if strings.EqualFold(path.Ext(asset.File), ".md") {
 		return nil, nil
 	}
 	file, err := asset.Read()

@@ -8,33 +8,83 @@ import (
 	"akm/internal/diag"
 	"akm/internal/opt"
 	"akm/ir"
+	"akm/lowering"
 )
 
 const anyTool = "*"
 
-// resolveTools selects the nearest tools, and then authorizes that selection
-// as a whole: it is never trimmed to fit.
+// resolveTools selects the nearest tools, applies the changes of the command
+// and the agent, and authorizes the result as a whole: it is never trimmed to fit.
 func (s *resolution) resolveTools(layers []layer) error {
 	layers = slices.Concat(s.defaultTools(), layers)
 	c := nearest(layers, func(l *layer) assets.Setting[ir.Tools] { return l.Tools })
 	if c.index >= 0 {
 		s.trace("tools", c.from)
 	}
-	tools, selected := c.value.Get()
-	if selected {
+	s.allowedBy = origin{kind: kindAuthorization, layer: "not-required", via: viaPolicy}
+	if tools, selected := c.value.Get(); selected {
 		s.Request.Tools = &tools
-	}
-	policy := origin{kind: kindAuthorization, layer: "not-required", via: viaPolicy}
-	// What config itself selects needs no leave from config.
-	if c.from.kind != kindInstallation && len(tools.Allow)+len(tools.Deny)+len(tools.Rules) > 0 {
-		cfg := s.resolver.config
-		if err := authorize(tools, cfg.AllowedTools, c.from.layer); err != nil {
-			return c.from.locate(err)
+		// What config itself selects needs no leave from config.
+		if c.from.kind != kindInstallation {
+			if err := s.authorize(tools, c.from); err != nil {
+				return err
+			}
 		}
-		at := cfg.Position("execution", "allowedTools")
-		policy.layer, policy.file, policy.line = "config-execution-allowed-tools", at.File, at.Line
 	}
-	s.trace("authorization", policy)
+	for i, l := range layers {
+		if err := s.changeTools(l, i-c.index); err != nil {
+			return err
+		}
+	}
+	s.trace("authorization", s.allowedBy)
+	return nil
+}
+
+// changeTools applies the changes of a layer that is nearer than the one that
+// made the selection by so many places.
+func (s *resolution) changeTools(l layer, nearer int) error {
+	grant, deny := l.changes.Grant, l.changes.Deny
+	if nearer <= 0 {
+		grant = nil
+	}
+	if nearer != 0 {
+		deny = slices.Concat(deny, l.changes.Confined)
+	}
+	if len(grant)+len(deny) == 0 {
+		return nil
+	}
+	from := origin{l.kind, l.name, viaExplicit, l.changes.File, l.changes.Line}
+	if err := s.authorize(ir.Tools{Allow: grant}, from); err != nil {
+		return err
+	}
+	var tools ir.Tools
+	if s.Request.Tools != nil {
+		if tools = *s.Request.Tools; selectsNone(tools) {
+			tools.Deny = []string{anyTool}
+		}
+	}
+	tools.Grant, tools.Deny = slices.Concat(tools.Grant, grant), slices.Concat(tools.Deny, deny)
+	s.Request.Tools = &tools
+	s.trace("tools."+l.kind, from)
+	if reason := lowering.UnenforcedDenial(s.Request); len(deny) > 0 && reason != "" {
+		return from.locate(diag.Errorf(diag.InvalidConfig, "%s denies tools, which engine %q cannot enforce: %s", l.name, s.Request.Engine.Name, reason).
+			WithHint("Choose another engine, or take the denial out of the file."))
+	}
+	return nil
+}
+
+func selectsNone(t ir.Tools) bool { return len(t.Allow)+len(t.Grant)+len(t.Deny)+len(t.Rules) == 0 }
+
+func (s *resolution) authorize(tools ir.Tools, from origin) error {
+	if selectsNone(tools) {
+		return nil
+	}
+	cfg := s.resolver.config
+	at := cfg.Position("execution", "allowedTools")
+	s.allowedBy.layer, s.allowedBy.file, s.allowedBy.line = "config-execution-allowed-tools", at.File, at.Line
+	if err := authorize(tools, cfg.AllowedTools, from.layer); err != nil {
+		return from.locate(err)
+	}
 	return nil
 }
 

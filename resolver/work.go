@@ -61,7 +61,7 @@ func (w Command) load(s *resolution) error {
 		return err
 	}
 	source := command.Source
-	s.command = layer{Settings: command.Settings, kind: kindCommand, name: source.Ref}
+	s.command = layer{Settings: command.Settings, kind: kindCommand, name: source.Ref, changes: command.ToolChanges}
 	s.commandBundle = bundle
 	s.Request.Command, s.Request.CommandExtensions = &source.Source, command.Extensions
 	s.Sources = append(s.Sources, source)
@@ -86,6 +86,9 @@ func (s *resolution) expand(t assets.Template, arguments *string, adapter string
 			WithHint("Write the prompt after the frontmatter, or give the arguments that it consists of.")
 	}
 	s.Request.Prompt, s.Request.Arguments = expansion.Text, arguments
+	if t.SkillDir != "" {
+		s.Request.SkillDir, s.Request.Prompt = t.SkillDir, "Base directory for this skill: "+t.SkillDir+"\n\n"+expansion.Text
+	}
 	for _, notice := range expansion.Notices {
 		notice.Adapter = adapter
 		s.notify(notice)

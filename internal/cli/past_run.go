@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"akm/assets"
 	"akm/engine"
@@ -66,7 +67,7 @@ func (a *app) withTarget(ctx context.Context, target string, allScopes bool, use
 // isExport tells an exported file from a run's id and from a workflow. A file in
 // the way of an id is reached as ./name.
 func isExport(target string) bool {
-	extension := path.Ext(target)
+	extension := strings.ToLower(path.Ext(target))
 	if engine.IsID(target) || slices.Contains([]string{".md", ".yml", ".yaml"}, extension) {
 		return false
 	}

@@ -92,7 +92,7 @@ func validateTask(path string, data []byte) taskValidation {
 		return v
 	}
 	v.Resolved, v.Warnings = &validTask{describeTarget(t.Target), shownDeclarations(t.Inputs), describeSchedule(t, false)}, t.Warnings
-	if id, isYML := strings.CutSuffix(filepath.Base(path), ".yml"); !isYML {
+	if id := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)); !strings.EqualFold(filepath.Ext(path), ".yml") {
 		v.Warnings = append(v.Warnings, "to be found as a task, the file must be named <id>.yml")
 	} else if err := task.CheckID(id); err != nil {
 		v.Warnings = append(v.Warnings, fmt.Sprintf("rename the file before you run it: the task id %q %v", id, err))

@@ -101,10 +101,10 @@ func (a *app) createWorkflow(name string, o createOptions) error {
 
 // newWorkflowID returns the concept id and the file's extension.
 func newWorkflowID(name string, o createOptions) (id, extension string, err error) {
-	if slices.Contains(workflowExtensions, path.Ext(name)) {
-		extension = path.Ext(name)
+	if ending := strings.ToLower(path.Ext(name)); slices.Contains(workflowExtensions, ending) {
+		extension = ending
 	}
-	id = strings.TrimPrefix(strings.TrimSuffix(name, extension), "workflows/")
+	id = strings.TrimPrefix(name[:len(name)-len(extension)], "workflows/")
 	if o.folder != "" {
 		id = strings.TrimSuffix(o.folder, "/") + "/" + id
 	}

@@ -11,7 +11,7 @@ import (
 
 var (
 	keyLine   = lazy.Regexp(`^["']?([A-Za-z_][\w.-]*)["']?[ \t]*:`)
-	toolsLine = lazy.Regexp(`^[\s\p{Zs}{]+["']?(allowed-)?tools["']?[ \t]*:`)
+	toolsLine = lazy.Regexp(`^[\s\p{Zs}{]+["']?((dis)?allowed-?[tT]ools|tools|permission(s|Mode)?)["']?[ \t]*:`)
 )
 
 // chunk is an unindented key and the lines up to the next one. Text before the

@@ -41,7 +41,7 @@ var everywhere = []struct{ prefix, name string }{
 }
 
 // Scan returns the constructs in text, in order.
-func Scan(text string) []Construct {
+func (s Syntax) Scan(text string) []Construct {
 	var found []Construct
 	number, open := 0, ""
 	for line := range strings.Lines(text) {
@@ -60,12 +60,12 @@ func Scan(text string) []Construct {
 				}
 			}
 		}
-		found = scanLine(found, line, number, fenced)
+		found = s.scanLine(found, line, number, fenced)
 	}
 	return found
 }
 
-func scanLine(found []Construct, line string, number int, fenced bool) []Construct {
+func (s Syntax) scanLine(found []Construct, line string, number int, fenced bool) []Construct {
 	if !strings.ContainsAny(line, "$!@") {
 		return found
 	}
@@ -79,8 +79,9 @@ func scanLine(found []Construct, line string, number int, fenced bool) []Constru
 		inline := len(spans) > 0 && spans[0].start <= i
 		construct := Construct{Line: number, Column: column}
 		switch {
+		case c == '$' && strings.HasSuffix(line[:i], `\`) && !strings.HasSuffix(line[:i], `\\`) && s.escapes(line[i:]):
 		case c == '$':
-			construct.Name, construct.Fenced = dollar(line[i:], fenced)
+			construct.Name, construct.Fenced = s.dollar(line[i:], fenced)
 		case fenced, c != '!' && c != '@', !startsWord(line, i):
 		case c == '@':
 			if !inline && isFilePath(mention().FindString(line[i:])) {
@@ -98,7 +99,13 @@ func scanLine(found []Construct, line string, number int, fenced bool) []Constru
 }
 
 // dollar names the construct that text starts with, if any.
-func dollar(text string, fenced bool) (name string, harmless bool) {
+func (s Syntax) dollar(text string, fenced bool) (name string, harmless bool) {
+	if s.SkillDir != "" && strings.HasPrefix(text, skillDir) {
+		return "", false
+	}
+	if s.named(text) {
+		return "a named argument, $name", false
+	}
 	for _, e := range everywhere {
 		if strings.HasPrefix(text, e.prefix) {
 			return e.name, false

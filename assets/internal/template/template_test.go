@@ -5,9 +5,11 @@ import (
 	"testing"
 )
 
+var plain Syntax
+
 func refused(text string) []Construct {
 	var found []Construct
-	for _, c := range Scan(text) {
+	for _, c := range plain.Scan(text) {
 		if !c.Fenced {
 			found = append(found, c)
 		}
@@ -68,7 +70,7 @@ func TestPricesCodeAndMentionsArePlainText(t *testing.T) {
 
 func TestOnlyTheExactPlaceholderIsReplaced(t *testing.T) {
 	const text = "$ARGUMENTS$ARGUMENTS. $ARGUMENTS_X $ARGUMENTS[0] $ARGUMENTSé"
-	if got, want := Expand(text, "<$1>"), "<$1><$1>. $ARGUMENTS_X $ARGUMENTS[0] <$1>é"; got != want {
+	if got, want := plain.Expand(text, "<$1>"), "<$1><$1>. $ARGUMENTS_X $ARGUMENTS[0] <$1>é"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -78,14 +80,14 @@ func FuzzTemplate(f *testing.F) {
 	f.Add("`` ` !` @", "")
 	f.Fuzz(func(t *testing.T, text, arguments string) {
 		lines := strings.Split(text, "\n")
-		for _, c := range Scan(text) {
+		for _, c := range plain.Scan(text) {
 			if at := []rune(lines[c.Line-1])[c.Column-1]; !strings.ContainsRune("$!@", at) && !strings.Contains(c.Name, "block") {
 				t.Errorf("%+v points at %q", c, at)
 			}
 		}
 		// A second pass over the arguments would change the length.
-		want := len(text) + Placeholders(text)*(len(arguments)-len(placeholder))
-		if got := Expand(text, arguments); len(got) != want {
+		want := len(text) + plain.Placeholders(text)*(len(arguments)-len(placeholder))
+		if got := plain.Expand(text, arguments); len(got) != want && !strings.Contains(text, `\`+placeholder) {
 			t.Errorf("got %q, of %d bytes and not %d", got, len(got), want)
 		}
 	})
