@@ -199,6 +199,50 @@ func TestParityOfARewrittenBlockIsNotUsed(t *testing.T) {
 	equal(t, len(must(readRun(t, j, spared))), 2)
 }
 
+func TestARestoredStoreHasItsOwnParityAndNoneOfTheReplacedOnes(t *testing.T) {
+	e := newEmbedded(t)
+	j := e.open()
+	saved, _ := writeEverywhere(t, j, "text-saved")
+	backup := backupOf(t, j)
+	writeEverywhere(t, j, "text-later")
+	e.stop(j)
+	former := must(Restore(t.Context(), Options{Dir: e.dir}, bytes.NewReader(backup), true))
+	later := e.filesWith("text-later")
+	equal(t, slices.Contains(later, filepath.Join(former, host.ParityFolder, layout.Records, "1.parity")), true)
+	equal(t, strings.Join(slices.DeleteFunc(later, func(path string) bool { return strings.HasPrefix(path, former) }), " "), "")
+
+	// No host has had the store yet.
+	block := e.file(layout.Records, "msgs", "1.blk")
+	decay(t, block, func(b []byte) { clear(b[:min(len(b), 4096)]) })
+	wantEverywhere(t, e.open(), saved, "text-saved")
+	equal(t, e.repairs(), block)
+}
+
+// An akm that knows nothing of parity leaves it as it was, whatever it does to the blocks.
+func TestStaleParityChangesNoSoundBlock(t *testing.T) {
+	e := newEmbedded(t)
+	j := e.open()
+	pruned, head := writeEverywhere(t, j, "text-pruned")
+	e.stop(j)
+	parity, stale := filepath.Join(e.dir, host.ParityFolder), t.TempDir()
+	check(t, os.CopyFS(stale, os.DirFS(parity)))
+	j = e.open()
+	check(t, j.Prune(t.Context(), pruned, head))
+	check(t, j.Compact(t.Context()))
+	later, _ := writeEverywhere(t, j, "text-later")
+	e.stop(j)
+	e.removeParity()
+	check(t, os.CopyFS(parity, os.DirFS(stale)))
+	check(t, os.Remove(filepath.Join(e.dir, "receipts", "inventory")))
+
+	j = e.open()
+	wantError(t, errOf(readRun(t, j, pruned)), ErrPruned)
+	wantEverywhere(t, j, later, "text-later")
+	e.stop(j)
+	equal(t, e.repairs(), "")
+	equal(t, strings.Join(e.filesWith("text-pruned"), " "), "")
+}
+
 func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
 	e := newEmbedded(t)
 	e.stop(e.open())

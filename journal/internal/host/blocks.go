@@ -73,9 +73,6 @@ func (all streams) close(dir string) error {
 	return forgetPruned(dir, runs)
 }
 
-// Protect writes the parity of a store that no server has open.
-func Protect(dir string) error { return streamsIn(dir).close(dir) }
-
 // protectSealed gives parity to the blocks that fill up while the host runs.
 func (h *host) protectSealed(ctx context.Context) {
 	tick := time.NewTicker(protectEvery)

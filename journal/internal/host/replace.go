@@ -48,18 +48,23 @@ func Replace(ctx context.Context, dir string, overwrite bool, fill func(*nats.Co
 		if err := os.Mkdir(former, 0o700); err != nil {
 			return "", err
 		}
-		if err := move(dir, former, receipt.Folder, "jetstream", "damaged", "format"); err != nil {
+		if err := move(dir, former, receipt.Folder, ParityFolder, "jetstream", "damaged", "format"); err != nil {
 			return former, err
 		}
 	}
-	// Those of a store that was deleted would speak of records that this one never had.
-	if err := os.RemoveAll(string(receipt.In(dir))); err != nil {
+	if err := removeTraces(dir); err != nil {
 		return former, err
 	}
-	if err := move(draft, dir, "jetstream", "format"); err != nil {
+	if err := move(draft, dir, "jetstream", "format", ParityFolder); err != nil {
 		return former, err
 	}
 	return former, syncPath(dir)
+}
+
+// removeTraces deletes what is left of a store that is gone. It would speak of
+// records that the next one never had.
+func removeTraces(dir string) error {
+	return errors.Join(os.RemoveAll(string(receipt.In(dir))), os.RemoveAll(parityDir(dir)), os.RemoveAll(repairsPath(dir)))
 }
 
 func checkVacant(dir string, overwrite bool) error {
@@ -79,6 +84,9 @@ func build(ctx context.Context, dir string, fill func(*nats.Conn) error) error {
 	err = fill(conn)
 	conn.Close()
 	srv.Shutdown()
+	if err == nil {
+		err = streamsIn(dir).close(dir)
+	}
 	if err != nil {
 		return err
 	}

@@ -49,8 +49,7 @@ func LogLost(dir, run string) (note string, lost bool) {
 func (h *host) rescue() error {
 	dir, receipts := h.dir, receipt.In(h.dir)
 	if !Exists(dir) {
-		// They are those of a store that was deleted.
-		return errors.Join(os.RemoveAll(string(receipts)), os.RemoveAll(parityDir(dir)))
+		return removeTraces(dir)
 	}
 	if repaired, err := repairFormat(dir); err != nil {
 		return err
