@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"akm/engine/internal/worker"
+	"akm/internal/logfile"
 	"akm/journal"
 )
 
@@ -46,7 +47,7 @@ func serveOwnWorker(dir, queue string) error {
 	if owner == nil {
 		return err
 	}
-	log, err := os.OpenFile(workerLogPath(dir), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	log, err := logfile.Open(workerLogPath(dir))
 	if err != nil {
 		return err
 	}

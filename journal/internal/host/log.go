@@ -11,9 +11,8 @@ import (
 	"syscall"
 
 	"akm/internal/diag"
+	"akm/internal/logfile"
 )
-
-const maxLogBytes = 1 << 20
 
 // logger writes the server's warnings and errors, and any panic, to host.log.
 type logger struct {
@@ -22,13 +21,7 @@ type logger struct {
 }
 
 func openLog(dir string) (*logger, error) {
-	path := logPath(dir)
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLogBytes {
-		if err := os.Rename(path, path+".1"); err != nil {
-			return nil, err
-		}
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := logfile.Open(logPath(dir))
 	if err != nil {
 		return nil, err
 	}
