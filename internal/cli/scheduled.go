@@ -89,7 +89,8 @@ func (a *app) startRetention(ctx context.Context, e *engine.Engine) {
 	}
 	due, err := retention.Due(ctx, e.Journal(), cfg)
 	if due {
-		err = startDetached("journal", "prune", "--scheduled")
+		// Nobody reads its stderr, and --quiet leaves any repair for another command to report.
+		err = startDetached("journal", "prune", "--scheduled", "--quiet")
 	}
 	if err != nil {
 		a.warnf("journal.retention was not applied: %v", err)
@@ -119,6 +120,11 @@ func whyNoRun(f scheduler.Firing) string {
 			return fmt.Sprintf("no scheduler was awake for %d times from %s", f.Count, minute(f.First))
 		}
 		return "no scheduler was awake"
+	case scheduler.Restored:
+		if f.Count > 1 {
+			return fmt.Sprintf("%d times from %s were due before the store was restored or copied", f.Count, minute(f.First))
+		}
+		return "it was due before the store was restored or copied"
 	default:
 		return f.Error
 	}

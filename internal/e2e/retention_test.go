@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"compress/gzip"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -89,6 +90,54 @@ func TestPruneLeavesNothingOfARunButItsTombstone(t *testing.T) {
 	b.OK("workflow", "run", "flow.md")
 }
 
+func TestPrunedTextIsInNoFile(t *testing.T) {
+	b := newBench(t)
+	const text = "words-to-forget"
+	filesWithText := func() (paths []string) {
+		_ = filepath.WalkDir(b.Path("~/"), func(path string, _ fs.DirEntry, _ error) error { // It fails only if this does.
+			if content, _ := os.ReadFile(path); strings.Contains(string(content), text) {
+				paths = append(paths, path)
+			}
+			return nil
+		})
+		return paths
+	}
+	// It is in a param, a plan, a small output, a blob, a log, a task's log and a failure.
+	b.workflow("params: {note: {type: string}}", "small, unit: {exec: {command: [echo, "+text+"]}}",
+		"large, unit: {exec: {command: [sh, -c, 'yes "+text+" | head -n 5000']}}")
+	b.OK("workflow", "run", "flow.md", "--note", text)
+	task := b.Write("~/akm/tasks/fails.yml", "version: 4\nrun: echo "+text+" >&2; false\n")
+	b.Run("task", "run", "fails").WantExit(1)
+	b.remove("flow.md")
+	b.remove(task)
+	b.OK("journal", "stop")
+	b.WaitUntilIdle()
+	before := strings.Join(filesWithText(), " ")
+	for _, place := range []string{".blk", ".parity", ".log"} {
+		if !strings.Contains(before, place) {
+			t.Errorf("no %s file has the text, only %s", place, before)
+		}
+	}
+	b.OK("journal", "prune", "--older-than", "0s", "--yes").Want("runs.#", "2")
+	if left := filesWithText(); len(left) > 0 {
+		t.Errorf("the text is still in %q", left)
+	}
+}
+
+func TestTheLogsOfHostAndWorkerDoNotGrowForEver(t *testing.T) {
+	b := newBench(t)
+	logs, long := []string{e2e.DataDir + "/journal/host.log", e2e.DataDir + "/journal/worker.log"}, strings.Repeat("a line\n", 2e5)
+	for _, log := range logs {
+		b.Write(log, long)
+	}
+	b.runByHand("any")
+	for _, log := range logs {
+		if b.Read(log+".1") != long || strings.Contains(b.Read(log), "a line") {
+			t.Errorf("%s was not moved aside", log)
+		}
+	}
+}
+
 func TestScheduledRunsApplyTheRetention(t *testing.T) {
 	b := newBench(t)
 	old, log := b.runByHand("old")
@@ -105,6 +154,25 @@ func TestScheduledRunsApplyTheRetention(t *testing.T) {
 	if b.wantFirings("old", ""); b.Exists(log) {
 		t.Error("the log is left")
 	}
+}
+
+func TestADetachedRetentionLeavesARepairToBeReported(t *testing.T) {
+	b := newBench(t)
+	b.OK("config", "set", "journal.retention", "90d")
+	b.schedule("one", dailyAt(hoursAgo(3)), "run: echo one")
+	b.runByHand("first")
+	b.OK("journal", "stop")
+	b.WaitUntilIdle()
+	block := e2e.DataDir + "/journal/jetstream/$G/streams/AKM_RECORDS/msgs/1.blk"
+	b.Write(block, strings.Replace(b.Read(block), "hello", "jello", 1))
+	b.OK("task", "run", "one", "--bundle", "stash", "--scheduled", "--quiet")
+	b.WaitUntilIdle()
+	for _, want := range []int{1, 0} {
+		if r := b.OK("workflow", "list"); strings.Count(r.Stderr, "repaired damage") != want {
+			t.Errorf("want %d repairs in %s", want, r)
+		}
+	}
+	b.OK("journal", "prune", "--scheduled").Want("notDue", "true")
 }
 
 func TestRetentionIsAppliedOnceAnHourAndAgainWhenItChanges(t *testing.T) {
