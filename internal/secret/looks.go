@@ -31,7 +31,7 @@ var (
 	// attributes end the name of something that goes with a secret, as in TOKEN_FILE.
 	attributes = strings.Fields(`file path dir home url uri endpoint host server domain port sock socket name id ids arn
 		user username email type kind mode method provider backend store helper command cmd header prefix format algorithm
-		region version ttl timeout expiry length size limit budget count enabled required scope scopes issuer audience`)
+		region location bucket flow strategy version ttl timeout expiry length size limit budget count enabled required scope scopes issuer audience`)
 	// otherKeys come before "key" in the name of a key that opens nothing.
 	otherKeys = strings.Fields(`sort cache primary foreign partition routing idempotency public pub publishable
 		project issue object s3 config journal`)
@@ -41,7 +41,8 @@ var (
 	plainWord = lazy.Regexp(`^(?:[A-Za-z][a-z]{0,11}|[A-Z]{1,12})$`)
 	oneToken  = lazy.Regexp(`^[\w+/=-]+$`)
 	// login captures the user and the password of a URL, or of a MySQL data source name.
-	login = lazy.Regexp(`://([^\s:/@"]*)(?::([^\s/"]+))?@|^([^\s:/@]*):(\S+)@tcp\(`)
+	// A password may hold a slash, unless what comes before that could be a port.
+	login = lazy.Regexp(`://([^\s:/@"\[]*)(?::([^\s/"]+|\d*[^\s/"\d][^\s"@]*))?@|^([^\s:/@]*):(\S+)@tcp\(`)
 	// setting captures a name and a value in a connection string, a query, a list of flags or JSON.
 	setting    = lazy.Regexp(`([\w.-]+)(?:=|": ?)["']?([^\s;&"'?{\[]+)`)
 	privateKey = lazy.Regexp(`-----BEGIN [A-Z ]*PRIVATE KEY`)

@@ -3,6 +3,7 @@ package secret
 import (
 	"encoding/base64"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +20,9 @@ func TestWhatAVariableLosesInResultsAndInLogs(t *testing.T) {
 		{"SSH_KEY", "~/.ssh/id_ed25519", same, same},
 		{"PWD", "some-where", same, same},
 		{"REMOTE", "ssh://git@example.com/a.git", same, same},
+		{"PACKAGE", "https://example.com:8443/npm/left-pad@1.3.0", same, same},
+		{"PACKAGE", "http://[::1]:8443/npm/left-pad@1.3.0", same, same},
+		{"DB", "mongodb://app:ab/cd+ef12@db/shop", "mongodb://app:" + Mask + "@db/shop", "mongodb://app:" + Mask + "@db/shop"},
 		{"POSTGRES_PASSWORD", "postgres", same, Mask},
 		{"PGPASSWORD", "hunter22", Mask, Mask},
 		{"VAULT_SECRET_ID", "made-up-1", Mask, Mask},
@@ -59,6 +63,15 @@ func TestASecretIsFoundInAURLAndInBase64(t *testing.T) {
 	}
 }
 
+func TestASecretIsFoundAsBashQuotesIt(t *testing.T) {
+	set := Set{}.With("A", `p@ss w'rd$x!`)
+	for _, text := range []string{`p@ss w'\''rd$x!`, `p@ss\ w\'rd\$x\!`, `p@ss w'rd\$x!`} {
+		if got := set.Scrub(text); got != Mask {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
 func TestEventsLetThroughAtMostTheStartOfASplitSecret(t *testing.T) {
 	const value = "0123456789#$%&"
 	rapid.Check(t, func(t *rapid.T) {
@@ -71,7 +84,7 @@ func TestEventsLetThroughAtMostTheStartOfASplitSecret(t *testing.T) {
 		}
 		events.Flush()
 		said := strings.NewReplacer(`{"type":"delta","text":"`, "", `"}`+"\n", "", Mask, "").Replace(out.String())
-		if start, ok := strings.CutSuffix(said, " now"); !ok || !strings.HasPrefix("say 012", start) || len(start) < len("say ") {
+		if !slices.Contains([]string{"say  now", "say 0 now", "say 01 now", "say 012 now"}, said) {
 			t.Fatalf("the events became:\n%s", out.String())
 		}
 	})

@@ -29,6 +29,8 @@ func spellings(value string) []string {
 			// A shell's trace.
 			strings.ReplaceAll(value, "'", `'\''`))
 	}
+	// Bash's printf %q, and its export -p.
+	forms = append(forms, backslashed(value, " !\"$&'()*,;<>?[\\]^`{|}"), backslashed(value, "\"$\\`"))
 	if len(value) >= minEncoded {
 		forms = append(forms, inBase64(value)...)
 	}
@@ -42,6 +44,17 @@ func spellings(value string) []string {
 	}
 	slices.Sort(forms)
 	return slices.Compact(forms)
+}
+
+func backslashed(value, special string) string {
+	var b strings.Builder
+	for _, c := range []byte(value) {
+		if strings.IndexByte(special, c) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(c)
+	}
+	return b.String()
 }
 
 // inBase64 returns the characters that value alone decides, for each of the three
