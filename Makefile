@@ -71,10 +71,13 @@ HARNESSES ?= $(CURDIR)/.cache/harnesses
 harnesses: $(HARNESSES)/installed
 	AKM_HARNESSES=$(HARNESSES) go test -tags harnesses -count 1 -timeout 30m -v ./internal/harnesstest
 
-$(HARNESSES)/installed: internal/harnesstest/package.json
-	mkdir -p $(HARNESSES)
-	cp $< $(HARNESSES)
+# Both versions of OpenCode install as `opencode`, so 2 has a folder of its own.
+$(HARNESSES)/installed: internal/harnesstest/package.json internal/harnesstest/opencode2/package.json
+	mkdir -p $(HARNESSES)/opencode2
+	cp internal/harnesstest/package.json $(HARNESSES)
+	cp internal/harnesstest/opencode2/package.json $(HARNESSES)/opencode2
 	npm install --prefix $(HARNESSES) --no-audit --no-fund --loglevel error
+	npm install --prefix $(HARNESSES)/opencode2 --no-audit --no-fund --loglevel error
 	touch $@
 
 # The web page, in headless Chromium. Needs chromium on PATH.

@@ -156,6 +156,8 @@ type Credential struct {
 type Price struct {
 	InputPerMTok  float64 `json:"inputPerMTok"`
 	OutputPerMTok float64 `json:"outputPerMTok"`
+	// CachedInputPerMTok is nil if cached input costs as much as any other.
+	CachedInputPerMTok *float64 `json:"cachedInputPerMTok,omitempty"`
 }
 
 // Tools is a selection. With Allow, exactly those tools are offered. Without

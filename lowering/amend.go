@@ -47,6 +47,3 @@ func Amend(req ir.Request, r Result) (amended ir.Request, notices []ir.Notice, o
 	req.Inference = settings
 	return req, notices, ok
 }
-
-// openCodeNoVariant starts OpenCode 2's refusal of an effort that the model lacks.
-const openCodeNoVariant = "Variant unavailable for "

@@ -12,6 +12,8 @@ type Place struct {
 	Dir string
 	// Scratch is a private directory, removed after the attempt.
 	Scratch string
+	// Version is what the command of VersionArgv printed, if that is known.
+	Version string
 }
 
 // Invocation is a lowered request. Exactly one field is set. It holds no secret,
@@ -53,6 +55,10 @@ type Session struct {
 	KeyEnv string  `json:"keyEnv,omitempty"`
 	// Body is posted to a fresh session.
 	Body string `json:"body"`
+	// Create is set for a server of version 2, and is the body that creates the
+	// session. Instructions, if set, is the body of an entry of its instructions.
+	Create       string `json:"create,omitempty"`
+	Instructions string `json:"instructions,omitempty"`
 }
 
 // Capture is what came back from an invocation, already scrubbed.
@@ -88,4 +94,7 @@ type Result struct {
 	// ResetAt is when a limit or a transient failure ends, if that is known.
 	ResetAt time.Time
 	Notices []ir.Notice
+
+	// asked has the permissions that OpenCode asked for, and was refused.
+	asked []string
 }

@@ -90,6 +90,15 @@ func lowerLLM(d *draft) (Invocation, error) {
 
 const azureKeyHeader = "api-key"
 
+// ModelsURL returns the address at which the server of an endpoint lists its models.
+func ModelsURL(endpoint string) string {
+	base, apiVersion := splitEndpoint(endpoint)
+	if apiVersion != "" {
+		return base + "/models?api-version=" + apiVersion
+	}
+	return base + "/models"
+}
+
 // splitEndpoint returns the base URL of an endpoint's API, and Azure's api-version if it has one.
 func splitEndpoint(endpoint string) (base, apiVersion string) {
 	address, apiVersion, _ := strings.Cut(endpoint, "?api-version=")

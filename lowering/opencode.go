@@ -1,7 +1,7 @@
 package lowering
 
 import (
-	"cmp"
+	"slices"
 	"strings"
 
 	"akm/internal/lazy"
@@ -10,11 +10,24 @@ import (
 
 func lowerOpenCode(d *draft) (Invocation, error) {
 	d.subcommand("run")
-	// Without a title there is a second model call to make one up. Without a
-	// directory, an inherited PWD beats the real one.
-	d.arg("--format", "json", "--title", "akm", "--dir", d.place.Dir)
-	d.option("--model", take(&d.rest.Model))
-	d.option("--variant", d.takeEffort())
+	// Without a title there is a second model call to make one up.
+	d.arg("--format", "json", "--title", "akm")
+	model := take(&d.rest.Model)
+	// An inherited PWD beats the real directory.
+	if d.isOpenCode2() {
+		d.setenv("PWD", d.place.Dir)
+		// Its background service would not have this process's config, and would outlive it.
+		if !slices.Contains(d.engine.Args, "--standalone") {
+			d.arg("--standalone")
+		}
+		if model != "" && !strings.Contains(model, "#") {
+			model = strings.TrimSuffix(model+"#"+d.takeEffort(), "#")
+		}
+	} else {
+		d.arg("--dir", d.place.Dir)
+		d.option("--variant", d.takeEffort())
+	}
+	d.option("--model", model)
 	agent := openCodeAgent{Permission: openCodePermission(openCodeRules(d))}
 	if persona := take(&d.rest.Persona); persona != "" {
 		// Inline text would have its {env:X} expanded. A file's is left alone.
@@ -28,63 +41,6 @@ func lowerOpenCode(d *draft) (Invocation, error) {
 	return d.run(d.takePrompt())
 }
 
-// openCodeSpend is the usage of a step, a message or a session.
-type openCodeSpend struct {
-	Cost   float64
-	Tokens struct {
-		Input, Output, Reasoning int64
-		Cache                    struct{ Read, Write int64 }
-	}
-}
-
-func (s openCodeSpend) usage() ir.Usage {
-	t := s.Tokens
-	return withCached(usage(t.Input+t.Cache.Read+t.Cache.Write, t.Output+t.Reasoning, s.Cost), t.Cache.Read)
-}
-
-type openCodeError struct {
-	Name string
-	Data struct {
-		Message         string
-		StatusCode      int
-		ResponseHeaders map[string]string
-	}
-}
-
-func (e openCodeError) explain(r Result, c Capture) Result {
-	message := cmp.Or(e.Data.Message, e.Name)
-	switch e.Name {
-	case "ProviderAuthError":
-		return r.fail(ir.ReasonAuth, message)
-	case "MessageAbortedError":
-		return r.fail(ir.ReasonAborted, message)
-	case "MessageOutputLengthError":
-		return r.truncated()
-	case "UnknownError":
-		message += " (OpenCode says this of a model or an agent that it does not know; a model is written provider/id.)"
-	}
-	if r = r.providerFailure(e.Data.StatusCode, message); r.Failure == ir.ReasonRateLimit {
-		r.ResetAt = retryAfter(e.Data.ResponseHeaders["retry-after"], e.Data.ResponseHeaders["retry-after-ms"], c.Now)
-	}
-	return r
-}
-
-// openCodeFinish judges a run by why its last model call ended.
-func openCodeFinish(r Result, reason string) Result {
-	switch reason {
-	case "length":
-		return r.truncated()
-	case "content-filter":
-		return r.filtered()
-	case "tool-calls":
-		return r.fail(ir.ReasonAborted, "OpenCode stopped at a tool call, with no answer; it does so when the call needs a permission set to \"ask\"")
-	case "error":
-		return r.providerFailure(0, "the reply ended in an error")
-	default:
-		return r
-	}
-}
-
 // openCodeAgentFallback is the warning with which OpenCode runs its default
 // agent, and every tool, in place of the one selected.
 var openCodeAgentFallback = lazy.Regexp(`agent ".*Falling back to default agent`)
@@ -92,6 +48,8 @@ var openCodeAgentFallback = lazy.Regexp(`agent ".*Falling back to default agent`
 type openCodeEvent struct {
 	Type string
 	Part struct {
+		Tool         string
+		State        struct{ Error string }
 		Text, Reason string
 		openCodeSpend
 	}
@@ -100,31 +58,48 @@ type openCodeEvent struct {
 
 func parseOpenCode(c Capture) Result {
 	var r Result
-	var texts []string
-	var finish string
+	var run openCodeRun
 	var failure *openCodeError
 	for e := range events[openCodeEvent](c.Stdout) {
 		switch e.Type {
 		case "step_start":
-			texts, finish, failure = nil, "", nil
+			run.startStep()
+			// Version 2 may print a step's error before its start.
+			if failure != nil && failure.Name != "" {
+				failure = nil
+			}
 		case "text":
-			texts = append(texts, e.Part.Text)
+			run.addText(e.Part.Text)
+		case "tool_use":
+			run.usedTools = true
+			if openCodeRejection().MatchString(e.Part.State.Error) {
+				r.asked = append(r.asked, e.Part.Tool)
+			}
 		case "step_finish":
-			r.Usage, finish = r.Usage.Add(e.Part.usage()), e.Part.Reason
+			r.Usage, run.finish = r.Usage.Add(e.Part.usage()), e.Part.Reason
+			if failure != nil && failure.Name == "" && run.finish != "error" && run.finish != "content-filter" {
+				failure = nil
+			}
 		case "error":
-			failure = cmp.Or(failure, &e.Error)
+			// Version 1 follows the cause with its effects, and version 2 prints each retry's.
+			if failure == nil || failure.Name == "" {
+				failure = &e.Error
+			}
 		}
 	}
-	r.Text = strings.Join(texts, "\n")
+	r.Text = run.answer
+	if named := openCodeRefusals(c); len(named) > 0 {
+		r.asked = named
+	}
 	if warning := openCodeAgentFallback().FindString(plainText(c.Stderr)); warning != "" {
 		return r.fail(ir.ReasonValidation, "OpenCode did not run the selected agent: "+warning)
 	}
 	switch {
 	case failure != nil:
 		return failure.explain(r, c)
-	case finish == "":
+	case run.finish == "":
 		return r.unfinished(c)
 	default:
-		return openCodeFinish(r, finish)
+		return run.judge(r)
 	}
 }

@@ -33,6 +33,8 @@ type openCodeConfig struct {
 	Model    string                      `json:"model,omitempty"`
 	Agent    map[string]openCodeAgent    `json:"agent,omitempty"`
 	Provider map[string]openCodeProvider `json:"provider,omitempty"`
+	// Providers is for version 2 alone, which reads the other keys too.
+	Providers map[string]openCode2Provider `json:"providers,omitempty"`
 }
 
 type openCodeAgent struct {
@@ -45,8 +47,25 @@ type openCodeAgent struct {
 
 type openCodeProvider struct {
 	Package string                   `json:"npm"`
-	Options map[string]string        `json:"options"`
+	Options openCodeConnection       `json:"options"`
 	Models  map[string]openCodeModel `json:"models"`
+}
+
+type openCodeConnection struct {
+	BaseURL     string            `json:"baseURL"`
+	APIKey      string            `json:"apiKey"`
+	QueryParams map[string]string `json:"queryParams,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+}
+
+func newOpenCodeConnection(endpoint string) openCodeConnection {
+	base, apiVersion := splitEndpoint(endpoint)
+	connection := openCodeConnection{BaseURL: base, APIKey: "{env:" + openCodeKeyEnv + "}"}
+	if apiVersion != "" {
+		connection.QueryParams = map[string]string{"api-version": apiVersion}
+		connection.Headers = map[string]string{azureKeyHeader: connection.APIKey}
+	}
+	return connection
 }
 
 // openCodeModel lets the settings of those names through to the model.
@@ -59,11 +78,9 @@ type openCodeModel struct {
 // any setting, it is defined, or laid over the native agent. It returns the
 // name to select.
 func (c *openCodeConfig) addAgent(d *draft, agent openCodeAgent) string {
-	if v, ok := takeInference[float64](d, "temperature"); ok {
-		agent.Temperature = &v
-	}
-	if v, ok := takeInference[float64](d, "topP", "top_p"); ok {
-		agent.TopP = &v
+	// Version 2 accepts them, and does not send them.
+	if !d.isOpenCode2() {
+		agent.Temperature, agent.TopP = takeSampling(d)
 	}
 	name := take(&d.rest.Agent)
 	if agent.Prompt == nil && agent.Permission == nil && agent.Temperature == nil && agent.TopP == nil {
@@ -76,6 +93,16 @@ func (c *openCodeConfig) addAgent(d *draft, agent openCodeAgent) string {
 	}
 	c.Agent = map[string]openCodeAgent{name: agent}
 	return name
+}
+
+func takeSampling(d *draft) (temperature, topP *float64) {
+	if v, ok := takeInference[float64](d, "temperature"); ok {
+		temperature = &v
+	}
+	if v, ok := takeInference[float64](d, "topP", "top_p"); ok {
+		topP = &v
+	}
+	return temperature, topP
 }
 
 func (c *openCodeConfig) export(d *draft) error {
@@ -98,6 +125,14 @@ func openCodeRules(d *draft) (exact bool, allow, deny []rule) {
 	}
 	allow, deny = d.translate(s, openCodeTools)
 	allow = append(allow, skill...)
+	// The scripts of version 2's execute tool can fetch URLs.
+	if d.isOpenCode2() && !s.exact && s.denies(toolFetch) {
+		deny = append(deny, rule{name: "execute"})
+	}
+	// Version 2 allows its built-in skills unless the tool is denied by name.
+	if d.isOpenCode2() && s.exact && !slices.Contains(ruleNames(allow), "skill") {
+		deny = append(deny, rule{name: "skill"})
+	}
 	return s.exact, allow, deny
 }
 

@@ -1,18 +1,23 @@
 package lowering
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"akm/ir"
 )
 
+const openCodeKeyEnv = "AKM_OPENCODE_API_KEY"
+
+// The entries of Capture.Files after a Session.
 const (
-	openCodeKeyEnv = "AKM_OPENCODE_API_KEY"
-	// openCodeSessionFile is the entry of Capture.Files that holds the session's
-	// record. The reply itself counts only the last model call.
-	openCodeSessionFile = "session"
+	// SessionRecord has the usage of all model calls. The reply counts only the last.
+	SessionRecord = "session"
+	// SessionRefusals has a line for each permission that was asked for and refused.
+	SessionRefusals = "refusals"
 )
 
 type openCodeMessage struct {
@@ -40,6 +45,9 @@ type openCodeFormat struct {
 func lowerOpenCodeSDK(d *draft) (Invocation, error) {
 	d.subcommand("serve")
 	d.arg("--hostname", "127.0.0.1", "--port", "0")
+	if d.isOpenCode2() {
+		return lowerOpenCode2Session(d)
+	}
 	// Nobody is there to answer a question.
 	message := openCodeMessage{System: take(&d.rest.Persona), Variant: d.takeEffort(), Tools: map[string]bool{"question": false}}
 	message.Parts = []textPart{{Type: "text", Text: d.takePrompt()}}
@@ -97,7 +105,7 @@ func (m *openCodeMessage) restrict(exact bool, allow, deny []rule) {
 func (c *openCodeConfig) connect(endpoint, model string, reasoning bool) {
 	c.Provider = map[string]openCodeProvider{openCodeOwn: {
 		Package: "@ai-sdk/openai-compatible",
-		Options: map[string]string{"baseURL": strings.TrimSuffix(endpoint, "/chat/completions"), "apiKey": "{env:" + openCodeKeyEnv + "}"},
+		Options: newOpenCodeConnection(endpoint),
 		Models:  map[string]openCodeModel{model: {Reasoning: reasoning, Temperature: true}},
 	}}
 }
@@ -111,31 +119,55 @@ type openCodeReply struct {
 		Error      *openCodeError
 	}
 	Parts []textPart
-	// The server's own error stands in place of all that.
-	openCodeError
+	// The server's own error stands in place of all that. Data is also where
+	// version 2 has its messages.
+	Name string
+	Data ir.JSON
+}
+
+const openCodeNoReply = "the OpenCode session ended before the model replied"
+
+// SessionUsage reads the record of a session, as either version of OpenCode gives it.
+func SessionUsage(record []byte) ir.Usage {
+	var session struct {
+		openCodeSpend
+		Data openCodeSpend
+	}
+	_ = json.Unmarshal(record, &session) // What cannot be read is unknown.
+	return session.usage().Add(session.Data.usage())
+}
+
+// openCodeServed names a model as it was asked for.
+func openCodeServed(provider, model string) string {
+	if provider == openCodeOwn {
+		return model
+	}
+	return qualifiedModel(provider, model)
 }
 
 // parseOpenCodeSDK reads the reply to the message. A provider's error is HTTP 200.
 func parseOpenCodeSDK(c Capture) Result {
+	r := Result{Usage: SessionUsage(c.Files[SessionRecord]), asked: openCodeRefusals(c)}
 	var reply openCodeReply
+	var serverError openCodeError
 	err := json.Unmarshal(c.Stdout, &reply)
 	switch {
-	case err == nil && reply.Name != "":
-		return reply.explain(Result{}, c)
+	case reply.Name != "" && json.Unmarshal(c.Stdout, &serverError) == nil:
+		return serverError.explain(r, c)
 	case c.Status >= http.StatusMultipleChoices:
-		return parseHTTPError(c)
+		// The status is the server's own, and says nothing of the provider.
+		return r.fail(ir.ReasonSpawnFailed, fmt.Sprintf("the OpenCode server answered HTTP %d: %s", c.Status, lastWords(c.Stdout)))
+	case err == nil && bytes.HasPrefix(reply.Data, []byte("[")):
+		return parseOpenCode2Messages(r, reply.Data, c)
 	case err != nil || reply.Info == nil:
-		return Result{}.fail(ir.ReasonParseError, "the OpenCode server's reply is not a message\n"+lastWords(c.Stdout))
+		return r.fail(ir.ReasonParseError, "the OpenCode server's reply is not a message\n"+lastWords(c.Stdout))
 	}
 	info := reply.Info
-	r := Result{Text: joinText(reply.Parts), Structured: present(info.Structured), Usage: info.usage(), Model: info.ModelID}
-	if info.ProviderID != openCodeOwn {
-		r.Model = qualifiedModel(info.ProviderID, info.ModelID)
+	r.Text, r.Structured, r.Model = joinText(reply.Parts), present(info.Structured), openCodeServed(info.ProviderID, info.ModelID)
+	if r.Usage.Tokens() == nil {
+		r.Usage = info.usage()
 	}
-	var session openCodeSpend
-	if json.Unmarshal(c.Files[openCodeSessionFile], &session) == nil && session.usage().Tokens() != nil {
-		r.Usage = session.usage()
-	}
+	run := openCodeRun{finish: info.Finish, usedTools: true}
 	switch {
 	case r.Structured != nil:
 		return r
@@ -143,8 +175,8 @@ func parseOpenCodeSDK(c Capture) Result {
 	case info.Error != nil && info.Error.Name != "StructuredOutputError":
 		return info.Error.explain(r, c)
 	case info.Finish == "":
-		return r.fail(ir.ReasonAborted, "the OpenCode session ended before the model replied")
+		return r.fail(ir.ReasonAborted, openCodeNoReply)
 	default:
-		return openCodeFinish(r, info.Finish)
+		return run.judge(r)
 	}
 }

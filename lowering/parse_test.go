@@ -81,7 +81,7 @@ var captures = map[string]struct {
 	"opencode/server-error.jsonl":  {1, `spawn_failed ""`},
 	"opencode/success.jsonl":       {0, hello + " 100/20 $0.00011"},
 	"opencode/tool-call.jsonl":     {0, hello + " 200/40 $0.00022"},
-	"opencode/tool-denied.jsonl":   {0, `aborted "Let me check." 100/20 $0.00011`},
+	"opencode/tool-denied.jsonl":   {0, `permission_denied "Let me check." 100/20 $0.00011`},
 	"opencode/unknown-model.jsonl": {1, `spawn_failed ""`},
 
 	"opencode-sdk/aborted-during-retry.json": {0, `aborted "" mock/m1`},

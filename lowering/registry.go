@@ -64,8 +64,8 @@ func Interactive(e ir.Engine) ([]string, error) {
 }
 
 // Lower returns the invocation that performs req, whose Prompt is final, and a
-// notice for each setting that the engine cannot carry. The notices do not
-// depend on place. An error is a fault in the configuration.
+// notice for each setting that the engine cannot carry. Of place, only the
+// Version can change them. An error is a fault in the configuration.
 func Lower(req ir.Request, place Place) (Invocation, []ir.Notice, error) {
 	if req.Exec != nil {
 		return lowerExec(*req.Exec, place), nil, nil
@@ -99,7 +99,7 @@ func Parse(req ir.Request, c Capture) Result {
 	if err != nil {
 		return Result{Failure: ir.ReasonParseError, Detail: err.Error()}
 	}
-	r := p.parse(c).withoutReasoning().checkPromptArrived(req)
+	r := p.parse(c).judgeOpenCodeRefusals(req).withoutReasoning().checkPromptArrived(req)
 	if r.Failure == "" && c.ExitCode != 0 {
 		r = r.unfinished(c)
 	}

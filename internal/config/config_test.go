@@ -80,10 +80,11 @@ func TestEachKindOfFaultIsFoundOnce(t *testing.T) {
 
 		`{"engines": {"x": {"kind": "agent", "platform": "opencode-sdk", "llmEngine": "x"}}}`: "unknown-engine",
 
-		endpoint("http://localhost/v1"):                     "invalid-endpoint",
-		endpoint("ftp://localhost/chat/completions"):        "invalid-endpoint",
-		endpoint("http://me:pw@localhost/chat/completions"): "invalid-endpoint",
-		endpoint("http://localhost/chat/completions?k=1"):   "invalid-endpoint",
+		endpoint("http://localhost/chat/completions?api-version=1&key=k"): "invalid-endpoint",
+		endpoint("http://localhost/v1"):                                   "invalid-endpoint",
+		endpoint("ftp://localhost/chat/completions"):                      "invalid-endpoint",
+		endpoint("http://me:pw@localhost/chat/completions"):               "invalid-endpoint",
+		endpoint("http://localhost/chat/completions?k=1"):                 "invalid-endpoint",
 
 		llm(`"bin": "x"`):                               "misplaced-key",
 		llm(`"timeoutMs": 1.5`):                         "invalid-value",

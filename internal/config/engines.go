@@ -22,8 +22,9 @@ var (
 	llmKeys       = append([]string{"endpoint", "provider", "apiKey", "apiKeyFile"}, inferenceKeys...)
 	agentKeys     = []string{"platform", "bin", "args", "workspace", "llmEngine"}
 	engineKeys    = slices.Concat([]string{"kind", "model", "concurrency", "modelAliases", "timeoutMs", "price"}, llmKeys, agentKeys)
+	priceKeys     = []string{"inputPerMTok", "outputPerMTok", "cachedInputPerMTok"}
 
-	reservedParams   = []string{"model", "messages", "temperature", "maxtokens", "responseformat", "stream", "streamoptions", "enablethinking", "chattemplatekwargs"}
+	reservedParams   = []string{"model", "messages", "temperature", "maxtokens", "responseformat", "stream", "streamoptions", "enablethinking"}
 	credentialParams = []string{"authorization", "headers", "apikey", "token", "password", "secret", "cookie", "setcookie"}
 )
 
@@ -69,6 +70,14 @@ func (d *decoder) engine(f field) Engine {
 		e.Price = &ir.Price{
 			InputPerMTok:  d.amount(d.require(price, "inputPerMTok", "3")),
 			OutputPerMTok: d.amount(d.require(price, "outputPerMTok", "15")),
+		}
+		if cached := price.get("cachedInputPerMTok"); !cached.absent() {
+			e.Price.CachedInputPerMTok = new(d.amount(cached))
+		}
+		for _, member := range d.members(price) {
+			if !slices.Contains(priceKeys, member.Key) {
+				d.warn(member, "is ignored; a price has "+strings.Join(priceKeys, ", "))
+			}
 		}
 	}
 	switch e.Kind {
@@ -125,7 +134,7 @@ func (d *decoder) llm(f field, e *Engine) {
 	e.Provider = d.text(f.get("provider"))
 	d.require(f, "model", "the model's id")
 	if e.Endpoint = d.text(d.require(f, "endpoint", example)); e.Endpoint != "" && !validEndpoint(e.Endpoint) {
-		d.fault(f.get("endpoint"), "invalid-endpoint", "must be an http(s) URL that ends in /chat/completions, with no user, query or fragment",
+		d.fault(f.get("endpoint"), "invalid-endpoint", "must be an http(s) URL that ends in /chat/completions, with no user or fragment, and no query but ?api-version=",
 			"Write it like "+example+".")
 	}
 	d.credential(f, e)
@@ -153,7 +162,11 @@ func (d *decoder) llm(f field, e *Engine) {
 	}
 }
 
+// apiVersion is the one query that an endpoint may have. Any other might hold a key.
+var apiVersion = lazy.Regexp(`\?api-version=[\w.-]+$`)
+
 func validEndpoint(text string) bool {
+	text = apiVersion().ReplaceAllString(text, "")
 	u, err := url.Parse(text)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && u.User == nil &&
 		!strings.ContainsAny(text, "?#") && strings.HasSuffix(u.Path, "/chat/completions")

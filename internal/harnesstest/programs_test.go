@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"akm/internal/e2e"
@@ -17,6 +18,8 @@ const dummyKey = "dummy-key-for-the-mock"
 // program is a real harness, and what it is expected to send.
 type program struct {
 	platform, binary string
+	// folder is set for a second version of a program, which is installed apart.
+	folder string
 	// model is what akm is given, and wireModel what the provider is asked for.
 	model, wireModel string
 	// connect points the harness at the mock, and away from all else.
@@ -74,6 +77,20 @@ var programs = []program{
 		read: "read", readArguments: `{"filePath":%q}`,
 		readTools: []string{"grep", "read"}, shell: "bash", shellArguments: `{"command":%q,"description":"d"}`, patterns: true,
 		effort: `"reasoning_effort":"high"`, schemaTool: "StructuredOutput",
+		agentFile: "~/.config/opencode/agent/scout.md", agentText: "---\nmode: primary\n---\n%s\n",
+	},
+	{
+		platform: "opencode", binary: "opencode", folder: "opencode2", model: "mock/m1", wireModel: "m1", connect: connectOpenCode,
+		read: "read", readArguments: `{"path":%q}`,
+		readTools: []string{"grep", "read"}, shell: "shell", shellArguments: `{"command":%q}`, patterns: true,
+		effort:    `"reasoning_effort":"high"`,
+		agentFile: "~/.config/opencode/agent/scout.md", agentText: "---\nmode: primary\n---\n%s\n",
+	},
+	{
+		platform: "opencode-sdk", binary: "opencode", folder: "opencode2", model: "mock/m1", wireModel: "m1", connect: connectOpenCode,
+		read: "read", readArguments: `{"path":%q}`,
+		readTools: []string{"grep", "read"}, shell: "shell", shellArguments: `{"command":%q}`, patterns: true,
+		effort:    `"reasoning_effort":"high"`,
 		agentFile: "~/.config/opencode/agent/scout.md", agentText: "---\nmode: primary\n---\n%s\n",
 	},
 	{
@@ -137,7 +154,7 @@ func connectOpenCode(s *e2e.Sandbox, url string) {
 		"provider": {"mock": {
 			"npm": "@ai-sdk/openai-compatible",
 			"options": {"baseURL": "%s/v1", "apiKey": %q},
-			"models": {"m1": {"reasoning": true, "temperature": true}}}}}`, url, dummyKey))
+			"models": {"m1": {"reasoning": true, "temperature": true, "limit": {"context": 1000000, "output": 32000}}}}}}`, url, dummyKey))
 }
 
 func connectPi(s *e2e.Sandbox, url string) {
@@ -159,8 +176,8 @@ type machine struct {
 func newMachine(t *testing.T, p program, handler mockmodel.Handler) machine {
 	t.Helper()
 	m := machine{Sandbox: e2e.New(t), program: p, mock: mockmodel.Start(t, handler)}
-	for _, name := range []string{"node", p.binary} {
-		installed := filepath.Join(os.Getenv("AKM_HARNESSES"), "node_modules", ".bin", name)
+	for name, folder := range map[string]string{"node": "", p.binary: p.folder} {
+		installed := filepath.Join(os.Getenv("AKM_HARNESSES"), folder, "node_modules", ".bin", name)
 		if _, err := os.Stat(installed); err != nil {
 			t.Fatalf("run this through `make harnesses`: %v", err)
 		}
@@ -172,11 +189,13 @@ func newMachine(t *testing.T, p program, handler mockmodel.Handler) machine {
 	return m
 }
 
+func (p program) name() string { return strings.TrimSuffix(p.platform+"@"+p.folder, "@") }
+
 // forEachProgram runs test in parallel for each program.
 func forEachProgram(t *testing.T, test func(*testing.T, program)) {
 	t.Parallel()
 	for _, p := range programs {
-		t.Run(p.platform, func(t *testing.T) {
+		t.Run(p.name(), func(t *testing.T) {
 			t.Parallel()
 			test(t, p)
 		})

@@ -118,7 +118,7 @@ func TestQuestionForTheUserDoesNotHangTheRun(t *testing.T) {
 			return mockmodel.Reply{Call: &mockmodel.ToolCall{Name: p.read, Arguments: fmt.Sprintf(p.readArguments, m.Write("~/elsewhere/.env", "A=1"))}}
 		})
 		if got := m.run(t, command{prompt: "Go.", timeoutMs: 45_000}); !got.OK {
-			got.wantFailure(t, "aborted")
+			got.wantFailure(t, "permission_denied")
 		}
 	})
 }

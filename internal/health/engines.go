@@ -22,7 +22,10 @@ import (
 	"akm/resolver"
 )
 
-const probeTimeout = 5 * time.Second
+const (
+	probeTimeout   = 5 * time.Second
+	versionTimeout = 30 * time.Second
+)
 
 // engineFindings holds, by name, why each engine in use cannot run: nil if it can.
 type engineFindings struct {
@@ -31,6 +34,8 @@ type engineFindings struct {
 	probed bool
 	// fallback is set if work that names no engine finds one.
 	fallback bool
+	// fallbackFault is why that one cannot run.
+	fallbackFault error
 }
 
 func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolver, probe bool) engineFindings {
@@ -43,7 +48,7 @@ func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolve
 	for i, name := range names {
 		e, err := resolve(r, opt.Of(name))
 		if err == nil {
-			err = errors.Join(findProgram(e), findKey(e.Credential))
+			err = errors.Join(findProgram(ctx, e), findKey(e.Credential))
 		}
 		if faults[i] = err; err == nil && probe && e.Endpoint != "" {
 			probes.Go(func() { faults[i] = reach(ctx, e.Endpoint) })
@@ -51,8 +56,11 @@ func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolve
 	}
 	probes.Wait()
 
-	_, err := resolve(r, opt.Value[string]{})
+	fallback, err := resolve(r, opt.Value[string]{})
 	found := engineFindings{cfg: cfg, faults: map[string]error{}, probed: probe, fallback: err == nil}
+	if found.fallback && cfg.Defaults.Engine == "" {
+		found.fallbackFault = findProgram(ctx, fallback)
+	}
 	for i, name := range names {
 		found.faults[name] = faults[i]
 	}
@@ -72,12 +80,24 @@ func resolve(r *resolver.Resolver, name opt.Value[string]) (*ir.Engine, error) {
 	return resolved.Request.Engine, nil
 }
 
-func findProgram(e *ir.Engine) error {
+func findProgram(ctx context.Context, e *ir.Engine) error {
 	program := lowering.Program(*e)
 	if _, err := exec.LookPath(program); program != "" && err != nil {
 		return fmt.Errorf("its program %s was not found; install it, or set the engine's \"bin\"", program)
 	}
-	return nil
+	argv := lowering.VersionArgv(*e)
+	if argv == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	command.WaitDelay = time.Second
+	printed, err := command.Output()
+	if err != nil {
+		return fmt.Errorf("its program %s does not tell its version (%w); install it again", program, err)
+	}
+	return lowering.CheckVersion(string(printed))
 }
 
 func findKey(c *ir.Credential) error {
@@ -96,7 +116,7 @@ func findKey(c *ir.Credential) error {
 // reach asks the endpoint's server for its models, which costs no tokens. No
 // key is sent, so a refusal is an answer too.
 func reach(ctx context.Context, endpoint string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(endpoint, "chat/completions")+"models", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, lowering.ModelsURL(endpoint), nil)
 	if err != nil {
 		return err
 	}
@@ -119,6 +139,8 @@ func (f engineFindings) checkDefault() Check {
 	switch {
 	case f.cfg.Defaults.Engine != "":
 		return f.checkOne(defaultEngine, f.cfg.Defaults.Engine)
+	case f.fallbackFault != nil:
+		return newCheck(defaultEngine, Warn, "defaults.engine is not set, and the fallback opencode-sdk is unavailable.", describe(f.fallbackFault)...)
 	case f.fallback:
 		return newCheck(defaultEngine, Pass, "defaults.engine is not set, so the fallback opencode-sdk is used.")
 	default:

@@ -96,7 +96,7 @@ func (d *driver) grant(r *reply, a *machine.Attempt, worker machine.Process) err
 }
 
 func (d *driver) sent(sent machine.AttemptSent) error {
-	if a := d.state.Open(sent.Attempt); a == nil || a.Worker == nil || !a.Sent.IsZero() || sent.Sent.IsZero() {
+	if a := d.state.Open(sent.Attempt); a == nil || a.Worker == nil || a.Sent.Equal(sent.Sent) || sent.Sent.IsZero() {
 		return nil
 	}
 	return d.apply(machine.Event{AttemptSent: &sent})

@@ -18,11 +18,12 @@ import (
 
 // Executor runs attempts, any number at once.
 type Executor struct {
-	host    hostEnv
-	scratch scratch
-	client  *http.Client
-	servers servers
-	assets  assetCache
+	host     hostEnv
+	scratch  scratch
+	client   *http.Client
+	servers  servers
+	assets   assetCache
+	versions versions
 	// release is nil unless the executor is shared.
 	release *Release
 }
@@ -126,15 +127,13 @@ func (a *attempt) perform(ctx context.Context) error {
 	request := a.Request
 	if request.Exec == nil {
 		request.Prompt = a.prompt()
+		return a.ask(ctx, request, bound)
 	}
 	invocation, _, err := lowering.Lower(request, lowering.Place{Dir: a.dir, Scratch: a.private})
 	if err != nil {
 		return err
 	}
-	if request.Exec != nil {
-		return a.runExec(ctx, invocation.Process, bound)
-	}
-	return a.askModel(ctx, request, invocation, bound)
+	return a.runExec(ctx, invocation.Process, bound)
 }
 
 func (a *attempt) cleanUp(ctx context.Context) {

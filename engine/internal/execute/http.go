@@ -64,6 +64,9 @@ func (a *attempt) post(ctx context.Context, call *lowering.HTTP, key string) (lo
 	}
 	if key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
+		if call.KeyHeader != "" {
+			request.Header.Set(call.KeyHeader, key)
+		}
 	}
 	return a.exchange(request)
 }
@@ -89,7 +92,10 @@ func (a *attempt) exchange(request *http.Request) (lowering.Capture, error) {
 	}
 	logs.flush()
 	crashpoint.At("worker.answered")
-	capture := lowering.Capture{Stdout: kept.data, Status: response.StatusCode, RetryAfter: response.Header.Get("Retry-After")}
+	capture := lowering.Capture{
+		Stdout: kept.data, Status: response.StatusCode,
+		RetryAfter: response.Header.Get("Retry-After"), RetryAfterMs: response.Header.Get("Retry-After-Ms"),
+	}
 	switch {
 	case kept.cut():
 		return capture, fail(ir.ReasonOutputLimit, "the reply from %s is longer than %d MiB", request.URL.Host, maxReply>>20)

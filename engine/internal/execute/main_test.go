@@ -29,6 +29,8 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 		New().Run(context.Background(), Job{Token: sent.Token, Request: sent.Request})
+	case len(os.Args) == 2 && os.Args[1] == "--version":
+		_, _ = os.Stdout.WriteString("1.19.5\n")
 	case len(os.Args) > 1 && os.Args[1] == "serve":
 		serveOpenCode()
 	default:

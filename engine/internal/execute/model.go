@@ -120,7 +120,11 @@ func (a *attempt) parse(request ir.Request, capture lowering.Capture) lowering.R
 // priced fills in a cost that the engine did not report.
 func priced(usage ir.Usage, price *ir.Price) ir.Usage {
 	if usage.CostUSD == nil && price != nil && usage.InputTokens != nil && usage.OutputTokens != nil {
-		usage.CostUSD = new((float64(*usage.InputTokens)*price.InputPerMTok + float64(*usage.OutputTokens)*price.OutputPerMTok) / 1e6)
+		input := float64(*usage.InputTokens) * price.InputPerMTok
+		if cached := usage.CachedInputTokens; price.CachedInputPerMTok != nil {
+			input = float64(*usage.InputTokens-cached)*price.InputPerMTok + float64(cached)*(*price.CachedInputPerMTok)
+		}
+		usage.CostUSD = new((input + float64(*usage.OutputTokens)*price.OutputPerMTok) / 1e6)
 	}
 	return usage
 }

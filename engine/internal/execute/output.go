@@ -36,6 +36,13 @@ func (a *attempt) acceptReply(reply lowering.Result) error {
 		if lossy != nil {
 			return a.mismatch(ir.ReasonParseError, "the reply is %v", lossy)
 		}
+		if last, rivals := endingValue(text); last != "" && len(blocks)+rivals == 0 {
+			if value, err = ir.Canonicalize([]byte(last)); err == nil {
+				return a.accept(value)
+			}
+		} else if rivals > 0 {
+			return a.mismatch(ir.ReasonParseError, "the reply holds %d JSON values, and must hold one", rivals+1)
+		}
 		if len(blocks) > 1 {
 			return a.mismatch(ir.ReasonParseError, "the reply holds %d JSON values, and must hold one", len(blocks))
 		}

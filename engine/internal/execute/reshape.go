@@ -28,9 +28,5 @@ func (a *attempt) reshape(ctx context.Context, bound variables) error {
 	if err := a.enter(ctx); err != nil {
 		return err
 	}
-	invocation, _, err := lowering.Lower(*r, lowering.Place{Dir: a.dir, Scratch: a.private})
-	if err != nil {
-		return err
-	}
-	return a.askModel(ctx, *r, invocation, bound)
+	return a.ask(ctx, *r, bound)
 }

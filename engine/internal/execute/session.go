@@ -2,13 +2,13 @@ package execute
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"akm/engine/internal/proctree"
@@ -47,41 +47,36 @@ func (a *attempt) converse(ctx context.Context, session *lowering.Session, key s
 	if err := s.await(ctx); err != nil {
 		return lowering.Capture{}, err
 	}
-	capture, err := a.message(ctx, s, session.Body)
+	capture, err := a.message(ctx, s, session)
 	retire = err != nil
 	return capture, err
 }
 
-func (a *attempt) message(ctx context.Context, s *server, body string) (lowering.Capture, error) {
-	var created struct{ ID string }
-	reply, err := a.call(ctx, s, http.MethodPost, "/session", `{"title":"akm"}`)
-	if err == nil {
-		err = json.Unmarshal(reply, &created)
+func (a *attempt) message(ctx context.Context, s *server, session *lowering.Session) (lowering.Capture, error) {
+	var api sessionAPI = api1{a, s}
+	if session.Create != "" {
+		api = api2{a, s}
 	}
+	path, err := api.create(ctx, session)
 	if err != nil {
 		return lowering.Capture{}, fmt.Errorf("creating an OpenCode session: %w", err)
 	}
-	path := "/session/" + url.PathEscape(created.ID)
-	request, err := a.serverRequest(ctx, s, http.MethodPost, path+"/message", body)
-	if err != nil {
-		return lowering.Capture{}, err
-	}
-	stopRefusing := a.refusePermissions(ctx, s)
-	capture, err := a.exchange(request)
-	stopRefusing()
+	stopAttending := a.attend(ctx, s, api, path)
+	capture, err := api.send(ctx, path, session)
+	refused := stopAttending()
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
 	defer cancel()
-	if err != nil {
-		// The server works on when the connection drops. If it cannot be told to
-		// stop, it must go, even at the cost of its other sessions.
-		if _, err := a.call(ctx, s, http.MethodPost, path+"/abort", "{}"); err != nil {
-			s.stop()
-		}
+	// The server works on when the connection drops. If it cannot be told to
+	// stop, it must go, even at the cost of its other sessions.
+	if err != nil && api.abort(ctx, path) != nil {
+		s.stop()
 	}
+	capture.Files = map[string][]byte{lowering.SessionRefusals: []byte(strings.Join(refused, "\n"))}
 	// The reply counts the tokens of the last model call alone, and this those of all.
 	if record, err := a.call(ctx, s, http.MethodGet, path, ""); err == nil {
-		capture.Files = map[string][]byte{"session": record}
+		capture.Files[lowering.SessionRecord] = record
+		a.result.Usage = priced(lowering.SessionUsage(record), a.Request.Engine.Price)
 	}
 	// A session that stays behind does no harm.
 	_, _ = a.call(ctx, s, http.MethodDelete, path, "")
@@ -89,7 +84,11 @@ func (a *attempt) message(ctx context.Context, s *server, body string) (lowering
 }
 
 func (a *attempt) serverRequest(ctx context.Context, s *server, method, path, body string) (*http.Request, error) {
-	request, err := newRequest(ctx, method, s.url+path+"?"+url.Values{"directory": {a.dir}}.Encode(), body)
+	// Version 2 has its calls under /api, and each gives the query that it needs.
+	if !strings.HasPrefix(path, "/api/") {
+		path += "?" + url.Values{"directory": {a.dir}}.Encode()
+	}
+	request, err := newRequest(ctx, method, s.url+path, body)
 	if err == nil {
 		request.SetBasicAuth(serverUser, s.password)
 	}

@@ -40,7 +40,7 @@ func serveOpenCode() {
 		}
 		if r.URL.Path == "/permission" {
 			if asking.Swap(false) {
-				_, _ = io.WriteString(w, `[{"id":"p1"}]`)
+				_, _ = io.WriteString(w, `[{"id":"p1","sessionID":"s","permission":"edit"}]`)
 			}
 			return
 		}
@@ -99,6 +99,8 @@ func TestAttemptsShareAServerUntilClose(t *testing.T) {
 
 func TestSessionThatAsksForPermissionIsRefusedAndGoesOn(t *testing.T) {
 	job, _, _ := sessionJob(t, "ask")
+	wantFailure(t, run(t, job), ir.ReasonPermissionDenied, "edit")
+	job.Request.Tools = &ir.Tools{Allow: []string{"Read"}}
 	if got := text(t, run(t, job)); !strings.Contains(got, `"reply":"reject"`) {
 		t.Errorf("the server was told %q", got)
 	}
@@ -142,7 +144,7 @@ func TestServerThatCannotServeSaysWhy(t *testing.T) {
 		"echo opencode server listening on http://0.0.0.0:0; sleep 100": "not loopback",
 	} {
 		job, _, _ := sessionJob(t, "hello")
-		job.Request.Engine.Bin = job.write("opencode", "#!/bin/sh\n"+script)
+		job.Request.Engine.Bin = job.write("opencode", "#!/bin/sh\n[ $1 != --version ] || exec echo 1.19.5\n"+script)
 		wantFailure(t, run(t, job), ir.ReasonSpawnFailed, mention)
 	}
 }

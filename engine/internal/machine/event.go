@@ -131,7 +131,8 @@ type AttemptClaimed struct {
 	Worker  Process `json:"worker"`
 }
 
-// AttemptSent records a model request exactly as it went out.
+// AttemptSent records a model request exactly as it went out. A second one, with a
+// setting that was refused given another way, takes the place of the first.
 type AttemptSent struct {
 	Attempt int   `json:"attempt"`
 	Sent    Value `json:"sent"`
