@@ -8,7 +8,6 @@ schedule:
   - { cron: "0 8 * * mon", inputs: { dir: /var/log } }
 timeout: 10m
 run: |
-  set -e
   input() { python3 -c 'import json, os, sys; print(json.loads(os.environ["AKM_TASK_INPUTS"])[sys.argv[1]])' "$1"; }
   cd "$(input dir)"
   find . -type f -size +$(($(input mb) * 2048)) -exec du -k {} + | sort -rn

@@ -22,6 +22,8 @@ type app struct {
 	background *background
 	// driving is set by a command that is about to drive a run, before it opens the engine.
 	driving bool
+	// lateFlags names akm's own flags that stand after the target, where params go.
+	lateFlags []string
 
 	// stdout is for a command that streams text. It is cleaned if it is a terminal.
 	stdout io.Writer

@@ -93,7 +93,7 @@ func (c *completion) parseOpenFlags() *pflag.Flag {
 			pending, c.args = name, c.args[:last]
 		}
 	}
-	own, _, _ := splitOpenFlags(c.cmd, c.args)
+	own, _, _, _ := splitOpenFlags(c.cmd, c.args)
 	_ = flags.Parse(own) // The line is not finished yet.
 	if c.args = flags.Args(); pending == "" {
 		return nil

@@ -10,7 +10,6 @@ import (
 	"akm/internal/lazy"
 	"akm/ir"
 	"akm/journal"
-	"akm/resolver"
 )
 
 // checkStart refuses the flags that make no sense with --detach or --scheduled.
@@ -45,7 +44,7 @@ func (r *workflowRun) freezeNew() (plan *ir.Plan, params ir.JSON, err error) {
 	if plan, err = r.app.freezeWorkflow(r.target, r.freeze); err != nil {
 		return nil, nil, err
 	}
-	params, warnings, err := resolver.BindParams(plan.Params, r.params)
+	params, warnings, err := r.app.bindParams(plan.Params, r.params)
 	if err != nil {
 		return nil, nil, err
 	}

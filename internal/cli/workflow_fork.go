@@ -81,7 +81,7 @@ func (f *workflowFork) fork(ctx context.Context, id string, flags []resolver.Fla
 		return err
 	}
 	var warnings []string
-	if start.Params, warnings, err = resolver.BindParams(declared, flags); err != nil {
+	if start.Params, warnings, err = f.app.bindParams(declared, flags); err != nil {
 		return err
 	}
 	f.warn(slices.Concat(start.Plan.Warnings, warnings)...)

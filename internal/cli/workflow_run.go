@@ -158,7 +158,7 @@ func (r *workflowRun) rejoin(ctx context.Context, e *engine.Engine, report *engi
 	if flags.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	params, _, err := resolver.BindParams(report.Plan().Params, r.params)
+	params, _, err := r.app.bindParams(report.Plan().Params, r.params)
 	if err != nil {
 		return diag.Errorf(diag.InvalidFlagValue, "%s has an unfinished run, %s, which takes other params: %w", run.Ref, run.ID, err).
 			WithHint("Go on with that run as it is by `akm workflow resume %s`, or add --new to start another.", run.ID)

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -59,6 +60,22 @@ func TestRunTextIsBashAndStopsAtAFailingLine(t *testing.T) {
 		t.Error("a guard was skipped")
 	}
 	b.wantLog(b.runTask("run: false | echo piped"), "piped\n")
+}
+
+func TestPowerShellTextStopsAtAFailingLine(t *testing.T) {
+	pwsh, err := exec.LookPath("pwsh")
+	if err != nil {
+		t.Skip("pwsh is not installed")
+	}
+	b := newBench(t)
+	b.Program("pwsh", "#!/bin/sh\nexec '"+pwsh+"' \"$@\"\n")
+	for _, line := range []string{"Get-Item missing", "sh -c 'exit 3'"} {
+		b.runTask("shell: pwsh\nrun: |\n  "+line+"\n  New-Item shipped").WantExit(1).Want("result.detail.reason", "non_zero_exit")
+	}
+	if b.Exists("~/akm/shipped") {
+		t.Error("it went on after a failure")
+	}
+	b.wantLog(b.runTask("shell: pwsh\nrun: |\n  # Greets.\n  Write-Output \"a  b\""), "a  b\n")
 }
 
 func TestWithoutBashRunTextFallsBackToShAndSaysSo(t *testing.T) {

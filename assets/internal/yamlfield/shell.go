@@ -7,16 +7,20 @@ import (
 	"akm/ir"
 )
 
-// shells holds each shell's argv, up to the text. The flags are GitHub's, so
-// that a POSIX shell stops at the first failing line.
+// shells holds each shell's argv, up to the text. As on GitHub, all but cmd stop
+// at the first failing line.
 var shells = map[string][]string{
 	"sh":         {"sh", "-e", "-c"},
 	"bash":       {"bash", "-eo", "pipefail", "-c"},
 	"zsh":        {"zsh", "-e", "-c"},
-	"pwsh":       {"pwsh", "-NoProfile", "-NonInteractive", "-Command"},
-	"powershell": {"powershell", "-NoProfile", "-NonInteractive", "-Command"},
+	"pwsh":       {"pwsh", "-NoProfile", "-NonInteractive", "-Command", stopOnError},
+	"powershell": {"powershell", "-NoProfile", "-NonInteractive", "-Command", stopOnError},
 	"cmd":        {"cmd", "/d", "/s", "/c"},
 }
+
+// stopOnError goes before the text, as PowerShell joins all that follows -Command.
+// From version 7.4 its second setting stops at a failing program too.
+const stopOnError = "$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true;"
 
 // Shells returns the values that "shell" can have.
 func Shells() []string { return slices.Sorted(maps.Keys(shells)) }
