@@ -72,6 +72,8 @@ func (e openCodeError) explain(r Result, c Capture) Result {
 		r.Systemic = true
 	case kind == "unknown" && strings.HasPrefix(message, "Agent not found"):
 		r.Failure = ir.ReasonValidation
+	case strings.HasPrefix(message, "Response still truncated"):
+		r.Failure = ir.ReasonTruncated
 	case kind == "UnknownError":
 		r.Detail += " (OpenCode says this of a model or an agent that it does not know; a model is written provider/id.)"
 	}
