@@ -1,6 +1,9 @@
 package mockmodel
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+)
 
 // readMessages and writeMessages speak Anthropic's Messages, streamed.
 func readMessages(req *Request) error {
@@ -48,7 +51,7 @@ func writeMessages(w wire, req Request, reply Reply) {
 	}})
 	start := func(block object) { w.event(object{"type": "content_block_start", "index": 0, "content_block": block}) }
 	delta := func(delta object) object { return object{"type": "content_block_delta", "index": 0, "delta": delta} }
-	stop := "end_turn"
+	stop := cmp.Or(reply.Finish, "end_turn")
 	if call := reply.Call; call != nil {
 		stop = "tool_use"
 		start(object{"type": "tool_use", "id": req.id("toolu"), "name": call.Name, "input": object{}})

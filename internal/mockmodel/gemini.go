@@ -1,6 +1,7 @@
 package mockmodel
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"path"
@@ -47,7 +48,7 @@ func writeGemini(w wire, req Request, reply Reply) {
 	}
 	response := object{
 		"modelVersion": reply.Model,
-		"candidates":   []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"candidates":   []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": cmp.Or(reply.Finish, "STOP")}},
 		"usageMetadata": object{
 			"promptTokenCount": reply.InputTokens, "candidatesTokenCount": reply.OutputTokens, "totalTokenCount": reply.InputTokens + reply.OutputTokens,
 		},

@@ -42,6 +42,10 @@ func writeResponses(w wire, req Request, reply Reply) {
 		item["content"] = []object{{"type": "output_text", "text": reply.Text}}
 	}
 	w.event(object{"type": "response.output_item.done", "item": item})
+	if reply.Finish != "" {
+		w.event(object{"type": "response.incomplete", "response": object{"id": req.id("resp"), "incomplete_details": object{"reason": reply.Finish}}})
+		return
+	}
 	w.event(object{"type": "response.completed", "response": object{"id": req.id("resp"), "usage": object{
 		"input_tokens": reply.InputTokens, "output_tokens": reply.OutputTokens, "total_tokens": reply.InputTokens + reply.OutputTokens,
 	}}})

@@ -36,7 +36,7 @@ type Request struct {
 func (r *Request) id(prefix string) string { return fmt.Sprintf("%s_%d", prefix, r.Index) }
 
 // Reply says how to answer. The zero value is an empty, successful reply.
-// NoUsage, Finish and Plain apply only to Chat Completions.
+// NoUsage and Plain apply only to Chat Completions.
 type Reply struct {
 	Text string
 	// Call makes the reply a call of a tool.
@@ -46,7 +46,7 @@ type Reply struct {
 	// InputTokens and OutputTokens default to 100 and 20, unless NoUsage is set.
 	InputTokens, OutputTokens int
 	NoUsage                   bool
-	// Finish is a chat completion's finish_reason. It defaults to "stop".
+	// Finish is why the reply ended, in the protocol's own word. The default is a normal end.
 	Finish string
 
 	// Status, if set, makes the reply an HTTP error with Text as its message.
