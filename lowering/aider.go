@@ -6,13 +6,21 @@ import (
 	"strings"
 
 	"akm/internal/lazy"
+	"akm/ir"
 )
+
+// aiderHistory has each reply as the model wrote it. On stdout, tabs become spaces.
+const aiderHistory = "llm-history"
 
 func lowerAider(d *draft) (Invocation, error) {
 	// --yes-always agrees to everything, so each side effect is switched off.
 	d.arg("--yes-always", "--no-pretty", "--no-stream", "--no-auto-commits", "--no-dirty-commits", "--no-gitignore",
 		"--no-detect-urls", "--no-check-update", "--no-analytics", "--no-show-model-warnings",
-		"--chat-history-file", d.path("chat-history.md"), "--input-history-file", d.path("input-history"))
+		"--chat-history-file", d.path("chat-history.md"), "--input-history-file", d.path("input-history"),
+		"--llm-history-file", d.path(aiderHistory))
+	d.process.Collect = []string{aiderHistory}
+	// It wraps what it prints at this width, and at 80 without.
+	d.setenv("COLUMNS", "100000")
 	if !slices.Contains(d.engine.Args, "--git") {
 		d.arg("--no-git") // Outside a repository, it would create one.
 	}
@@ -33,6 +41,7 @@ var (
 		`Warning: Input is not a terminal|Analytics have been|Cur working dir: |Git working dir: |─+$|$)`)
 	aiderModel  = lazy.Regexp(`^(?:Main m|M)odel: (\S+)`)
 	aiderError  = lazy.Regexp(`^litellm\.\w+Error`)
+	aiderCut    = lazy.Regexp(`^Model \S+ has hit a token limit!`)
 	aiderTokens = lazy.Regexp(`^Tokens: ([\d.]+k?) sent.* ([\d.]+k?) received\.`)
 	aiderCost   = lazy.Regexp(`Cost: \$[\d.]+ message, \$([\d.]+) session`)
 )
@@ -72,15 +81,38 @@ func parseAider(c Capture) Result {
 		}
 	}
 	r.Usage.CostUSD = usage(0, 0, cost).CostUSD
+	if reply, found := aiderReply(c.Files[aiderHistory]); found && counted {
+		r.Text = reply
+	}
 	switch {
 	case failed:
 		return r.providerFailure(0, strings.Join(pending[errorAt:], "\n"))
+	case slices.ContainsFunc(pending, aiderCut().MatchString):
+		return r.truncated()
+	case counted && r.Text == "", counted && strings.HasPrefix(r.Text, "Empty response received from LLM"):
+		return r.fail(ir.ReasonParseError, "the model's reply is empty")
 	case !counted:
 		r.Text = strings.TrimSpace(strings.Join(pending, "\n"))
 		return r.unfinished(c)
 	default:
 		return r
 	}
+}
+
+// aiderReply returns the last reply in the history, where each line has its role in front.
+func aiderReply(history []byte) (reply string, found bool) {
+	var b strings.Builder
+	reading := false
+	for line := range strings.Lines(string(history)) {
+		text, said := strings.CutPrefix(line, "ASSISTANT ")
+		if strings.HasPrefix(line, "LLM RESPONSE ") {
+			b.Reset()
+			reading, found = true, true
+		} else if reading = reading && said; reading {
+			b.WriteString(text)
+		}
+	}
+	return strings.TrimSpace(b.String()), found
 }
 
 // aiderCount reads 830 or 2.4k.

@@ -3,8 +3,6 @@ package lowering
 import (
 	"path/filepath"
 	"strings"
-
-	"akm/internal/lazy"
 )
 
 var amazonQTools = dialect{
@@ -15,6 +13,8 @@ var amazonQTools = dialect{
 func lowerAmazonQ(d *draft) (Invocation, error) {
 	d.subcommand("chat")
 	d.arg("--no-interactive", "--wrap", "never")
+	// Its colours are all that is left of a reply's code fences.
+	d.setenv("NO_COLOR", "")
 	d.option("--model", take(&d.rest.Model))
 	d.option("--agent", take(&d.rest.Agent))
 	if strings.HasPrefix(filepath.Base(d.engine.Bin), "kiro") {
@@ -28,23 +28,4 @@ func lowerAmazonQ(d *draft) (Invocation, error) {
 		}
 	}
 	return d.run(d.takeGuardedPrompt("/@!"))
-}
-
-var amazonQError = lazy.Regexp(`(?ims)^\W*(error:|(Amazon Q|Kiro) (is having trouble|rate limit reached)|Monthly request limit reached).*`)
-
-// parseAmazonQ reads terminal text, in which each of the model's turns starts
-// with "> ". Errors go to stderr, and it exits 0.
-func parseAmazonQ(c Capture) Result {
-	text := "\n" + plainText(c.Stdout)
-	if turn := strings.LastIndex(text, "\n> "); turn >= 0 {
-		text = text[turn+len("\n> "):]
-	}
-	r := Result{Text: strings.TrimSpace(text)}
-	if message := amazonQError().FindString(plainText(c.Stderr)); message != "" {
-		return r.providerFailure(0, message)
-	}
-	if r.Text == "" {
-		return r.unfinished(c)
-	}
-	return r
 }

@@ -1,13 +1,9 @@
 package lowering
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"akm/ir"
 )
 
 var claudeTools = dialect{
@@ -28,6 +24,8 @@ var claudeTools = dialect{
 
 func lowerClaude(d *draft) (Invocation, error) {
 	d.arg("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence")
+	// Only these events have a message's output tokens before the run ends.
+	d.arg("--include-partial-messages")
 	// Otherwise @path in the prompt pulls that file in, whatever the tools.
 	d.setenv("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
 	d.option("--model", take(&d.rest.Model))
@@ -76,84 +74,4 @@ func restrictClaude(d *draft, s *selection) {
 		d.option("--allowedTools", list(allow))
 	}
 	d.option("--disallowedTools", list(deny))
-}
-
-type claudeEvent struct {
-	Type           string  `json:"type"`
-	Subtype        string  `json:"subtype"`
-	IsError        bool    `json:"is_error"`
-	APIErrorStatus int     `json:"api_error_status"`
-	StopReason     string  `json:"stop_reason"`
-	Result         string  `json:"result"`
-	Structured     ir.JSON `json:"structured_output"`
-	Errors         []string
-	Cost           float64 `json:"total_cost_usd"`
-	// Usage is the main agent's. ModelUsage takes in its subagents too.
-	Usage struct {
-		Input      int64 `json:"input_tokens"`
-		CacheWrite int64 `json:"cache_creation_input_tokens"`
-		CacheRead  int64 `json:"cache_read_input_tokens"`
-		Output     int64 `json:"output_tokens"`
-	}
-	ModelUsage map[string]claudeModelUsage
-	Message    struct{ Model string }
-	Subagent   string `json:"parent_tool_use_id"`
-	RateLimit  struct {
-		Status   string
-		ResetsAt int64
-	} `json:"rate_limit_info"`
-}
-
-type claudeModelUsage struct {
-	InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64
-}
-
-func (e claudeEvent) usage() ir.Usage {
-	if len(e.ModelUsage) == 0 {
-		return usage(e.Usage.Input+e.Usage.CacheRead+e.Usage.CacheWrite, e.Usage.Output, e.Cost)
-	}
-	var input, output int64
-	for _, u := range e.ModelUsage {
-		input += u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
-		output += u.OutputTokens
-	}
-	return usage(input, output, e.Cost)
-}
-
-func parseClaude(c Capture) Result {
-	var r Result
-	var end claudeEvent
-	var resetAt time.Time
-	for e := range events[claudeEvent](c.Stdout) {
-		switch {
-		case e.Type == "result":
-			end = e
-		case e.Type == "assistant" && e.Subagent == "" && e.Message.Model != "<synthetic>":
-			r.Model = e.Message.Model
-		case e.RateLimit.Status == "rejected" && e.RateLimit.ResetsAt > 0:
-			resetAt = time.Unix(e.RateLimit.ResetsAt, 0)
-		}
-	}
-	if end.Type == "" {
-		return r.unfinished(c)
-	}
-	r.Usage = end.usage()
-	r.Model = cmp.Or(r.Model, busiest(end.ModelUsage, func(u claudeModelUsage) int64 { return u.OutputTokens }))
-	switch {
-	case end.StopReason == "refusal":
-		return r.filtered()
-	case strings.HasPrefix(end.Subtype, "error"):
-		detail := end.Subtype + ": " + strings.Join(end.Errors, "; ")
-		return r.fail(wordedReason(detail, ir.ReasonNonZeroExit), strings.TrimSuffix(detail, ": "))
-	case end.IsError:
-		if r = r.providerFailure(end.APIErrorStatus, end.Result); r.Failure == ir.ReasonRateLimit {
-			r.ResetAt = resetAt
-		}
-		return r
-	}
-	r.Text, r.Structured = end.Result, present(end.Structured)
-	if end.StopReason == "max_tokens" {
-		return r.truncated()
-	}
-	return r
 }

@@ -10,6 +10,7 @@ func lowerCodex(d *draft) (Invocation, error) {
 	d.subcommand("exec")
 	// With unbounded retries, an unreachable server keeps the step alive for ever.
 	d.arg("--json", "--skip-git-repo-check", "--ephemeral", "--disable", "unbounded_connection_retries")
+	d.setenv("RUST_LOG", codexLogFilter)
 	d.option("--model", take(&d.rest.Model))
 	if persona := quoted(d.rest.Persona); d.rest.Persona != "" && fitsArgv(persona) {
 		take(&d.rest.Persona)
@@ -69,34 +70,4 @@ func restrictCodex(d *draft, s *selection) {
 	if !s.permits(toolSearch) {
 		d.arg("-c", "web_search=disabled")
 	}
-}
-
-type codexEvent struct {
-	Type  string
-	Item  struct{ Type, Text string }
-	Error struct{ Message string }
-	Usage struct {
-		Input  int64 `json:"input_tokens"`
-		Output int64 `json:"output_tokens"`
-	}
-}
-
-// parseCodex ignores "error" events and items, which also carry retries and warnings.
-func parseCodex(c Capture) Result {
-	var r Result
-	completed := false
-	for e := range events[codexEvent](c.Stdout) {
-		switch {
-		case e.Type == "item.completed" && e.Item.Type == "agent_message":
-			r.Text = e.Item.Text
-		case e.Type == "turn.completed":
-			r.Usage, completed = r.Usage.Add(usage(e.Usage.Input, e.Usage.Output, 0)), true
-		case e.Type == "turn.failed":
-			return r.providerFailure(0, e.Error.Message)
-		}
-	}
-	if !completed {
-		return r.unfinished(c)
-	}
-	return r
 }

@@ -2,11 +2,8 @@ package lowering
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
-
-	"akm/ir"
 )
 
 const copilotUsageFile = "usage.json"
@@ -81,56 +78,4 @@ func restrictCopilot(d *draft, s *selection) {
 			d.arg("--allow-tool=" + server)
 		}
 	}
-}
-
-type copilotEvent struct {
-	Type     string
-	ExitCode int
-	Data     struct {
-		Content, Model, ParentToolCallID string
-		ErrorType, Message               string
-		StatusCode                       int
-	}
-}
-
-func parseCopilot(c Capture) Result {
-	r := Result{Usage: copilotUsage(c.Files[copilotUsageFile])}
-	var failure, end *copilotEvent
-	for e := range events[copilotEvent](c.Stdout) {
-		switch {
-		case e.Type == "assistant.message" && e.Data.ParentToolCallID == "":
-			r.Text, r.Model, failure = e.Data.Content, e.Data.Model, nil
-		case e.Type == "session.error":
-			failure = &e
-		case e.Type == "result":
-			end = &e
-		}
-	}
-	switch {
-	case failure != nil && failure.Data.ErrorType == "authentication":
-		return r.fail(ir.ReasonAuth, cmp.Or(failure.Data.Message, "authentication failed"))
-	case failure != nil && failure.Data.ErrorType == "rate_limit":
-		return r.fail(ir.ReasonRateLimit, cmp.Or(failure.Data.Message, "a rate limit was reached"))
-	case failure != nil:
-		return r.providerFailure(failure.Data.StatusCode, failure.Data.Message)
-	case end == nil || end.ExitCode != 0:
-		return r.unfinished(c)
-	default:
-		return r
-	}
-}
-
-func copilotUsage(file []byte) ir.Usage {
-	var report struct {
-		ModelMetrics map[string]struct {
-			Usage struct{ InputTokens, OutputTokens int64 }
-		}
-	}
-	var total ir.Usage
-	if json.Unmarshal(file, &report) == nil {
-		for _, m := range report.ModelMetrics {
-			total = total.Add(usage(m.Usage.InputTokens, m.Usage.OutputTokens, 0))
-		}
-	}
-	return total
 }

@@ -12,16 +12,19 @@ import (
 // maxDetail is the most bytes of an engine's own words that explain a failure.
 const maxDetail = 2000
 
-// The ways in which engines that give no status word an error. A bare number
-// could be anything, so it counts only where it is written as a status.
-var (
-	rateLimitWords = lazy.Regexp(`(?i)` + statusLead + `429\b|rate.?limit|too many requests|usage.?limit|hit your [\w -]*limit|` +
-		`(hour|daily|weekly|monthly|session|request) limit reached|resource.?exhausted|(current|daily) quota|quota (exceeded for|will reset)|throttl`)
-	authWords = lazy.Regexp(`(?i)` + statusLead + `40[13]\b|unauthori[sz]ed|unauthenticated|authentication|not logged in|` +
-		`(invalid|incorrect|missing|no) [\w -]*api.?key|api.?key (is )?(not valid|invalid|missing)|run /login|auth method`)
-)
+// A harness shares stderr with its hooks, servers and libraries. So a line there
+// counts as its own verdict only if it starts as the harnesses word theirs.
+const verdictLead = `^\W*(?:(?:api )?error\W+)?(?:`
 
-const statusLead = `(?:^|(?:status|code|error|http)\W{0,4})`
+var (
+	limitVerdict = lazy.Regexp(`(?i)` + verdictLead + `429 |rate limit (reached|exceeded)|you.ve hit your [\w -]*limit|` +
+		`[\w -]*(usage|hour|daily|weekly|monthly|session|request) limit reached|credit balance is too low)`)
+	signInVerdict = lazy.Regexp(`(?im)` + verdictLead + `40[13] |(you are )?not logged in|(invalid|incorrect|missing|no) [\w -]*api.?key|` +
+		`no authentication information|authentication (failed|required)|please set an auth method)`)
+
+	stackFrame = lazy.Regexp(`(?m)^\s+(at \S.*|File ".*)$`)
+	sourcePath = lazy.Regexp(`\S*(node_modules|site-packages|\.([cm]?js|ts|py|rs)\b)\S*`)
+)
 
 func (r Result) fail(reason ir.Reason, detail string) Result {
 	r.Failure, r.Detail = reason, strings.TrimSpace(detail)
@@ -35,8 +38,29 @@ func (r Result) unfinished(c Capture) Result {
 		return r.fail(ir.ReasonParseError, "the output ends without a result\n"+lastWords(c.Stderr, c.Stdout))
 	}
 	// Stdout may echo the prompt, so its words decide nothing.
-	reason := wordedReason(lastWords(c.Stderr), ir.ReasonNonZeroExit)
-	return r.fail(reason, fmt.Sprintf("exit status %d\n%s", c.ExitCode, lastWords(c.Stderr, c.Stdout)))
+	return r.fail(exitReason(lastWords(c.Stderr)), fmt.Sprintf("exit status %d\n%s", c.ExitCode, lastWords(c.Stderr, c.Stdout)))
+}
+
+// exitReason tells why a harness gave up, from the end of its stderr. A crash is
+// never a limit, since a limit has the work done again.
+func exitReason(stderr string) ir.Reason {
+	stderr = strings.TrimSpace(stderr)
+	last := stderr[strings.LastIndexByte(stderr, '\n')+1:]
+	switch {
+	case stackFrame().MatchString(stderr):
+		return ir.ReasonNonZeroExit
+	case limitVerdict().MatchString(last):
+		return providerReason(429, false, last)
+	case signInVerdict().MatchString(stderr):
+		return ir.ReasonAuth
+	default:
+		return ir.ReasonNonZeroExit
+	}
+}
+
+// withoutTrace drops the names of functions and files, which may be any word.
+func withoutTrace(message string) string {
+	return sourcePath().ReplaceAllString(stackFrame().ReplaceAllString(message, ""), "")
 }
 
 // lastWords returns the end of the first stream that is not blank.
@@ -57,16 +81,12 @@ func (r Result) filtered() Result {
 	return r.fail(ir.ReasonContentFilter, "the provider's content filter stopped the reply")
 }
 
-func wordedReason(message string, otherwise ir.Reason) ir.Reason {
-	message = clip(message)
-	switch {
-	case rateLimitWords().MatchString(message):
-		return ir.ReasonRateLimit
-	case authWords().MatchString(message):
-		return ir.ReasonAuth
-	default:
-		return otherwise
+// unlessEmpty fails an agent that has neither said nor done anything.
+func (r Result) unlessEmpty() Result {
+	if r.Failure == "" && strings.TrimSpace(r.Text) == "" && r.Structured == nil && len(r.called) == 0 {
+		return r.fail(ir.ReasonParseError, "the model's reply is empty")
 	}
+	return r
 }
 
 func clip(detail string) string {

@@ -2,7 +2,6 @@ package lowering
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 
 	"akm/internal/lazy"
@@ -89,62 +88,4 @@ func geminiPolicy(d *draft, s *selection) string {
 	write("allow", 600, allow...)
 	write("deny", 700, deny...)
 	return b.String()
-}
-
-// geminiEvent is a line of stream-json, or the one object of the json format.
-type geminiEvent struct {
-	Type, Role, Content, Status string
-	Response                    *string
-	Error                       struct{ Message string }
-	Stats                       struct{ Models map[string]geminiModelStats }
-}
-
-type geminiModelStats struct {
-	Input  int64 `json:"input_tokens"`
-	Output int64 `json:"output_tokens"`
-	Total  int64 `json:"total_tokens"`
-	Tokens struct{ Prompt, Total int64 }
-}
-
-func (s geminiModelStats) read() int64 { return s.Input + s.Tokens.Prompt }
-
-// written counts thinking, which is billed as output and shows only in the total.
-func (s geminiModelStats) written() int64 { return max(s.Output, s.Total+s.Tokens.Total-s.read()) }
-
-func parseGemini(c Capture) Result {
-	var text strings.Builder
-	var end *geminiEvent
-	for e := range events[geminiEvent](c.Stdout) {
-		switch {
-		case e.Type == "message" && e.Role == "assistant":
-			text.WriteString(e.Content)
-		case e.Type == "tool_result":
-			text.Reset()
-		case e.Type == "result":
-			end = &e
-		case e.Response != nil:
-			text.WriteString(*e.Response)
-			end = &e
-		}
-	}
-	r := Result{Text: text.String()}
-	if end == nil {
-		if r = r.unfinished(c); c.ExitCode == geminiAuthExit {
-			r.Failure = ir.ReasonAuth
-		}
-		return r
-	}
-	r.Model = busiest(end.Stats.Models, geminiModelStats.written)
-	for _, stats := range end.Stats.Models {
-		r.Usage = r.Usage.Add(usage(stats.read(), stats.written(), 0))
-	}
-	if end.Status != "error" && end.Error.Message == "" {
-		return r
-	}
-	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests} {
-		if c.ExitCode == status%256 {
-			return r.providerFailure(status, end.Error.Message)
-		}
-	}
-	return r.providerFailure(0, end.Error.Message)
 }

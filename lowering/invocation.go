@@ -72,6 +72,8 @@ type Capture struct {
 	// Status, and the headers Retry-After and retry-after-ms, come from an HTTP response.
 	Status                   int
 	RetryAfter, RetryAfterMs string
+	// Judge marks a gate's judge, which answers in JSON and is meant to change nothing.
+	Judge bool
 	// Now is when the invocation ended. Relative reset times count from it.
 	Now time.Time
 }
@@ -97,4 +99,7 @@ type Result struct {
 
 	// asked has the permissions that OpenCode asked for, and was refused.
 	asked []string
+	// answers, if set, replaces Text. called has the tools that the agent tried.
+	answers, called []string
+	refused         []refusal
 }

@@ -22,16 +22,21 @@ func events[T any](out []byte) iter.Seq[T] {
 	}
 	return func(yield func(T) bool) {
 		for line := range lines {
-			if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
-				continue
-			}
-			var event T
-			err := json.Unmarshal(line, &event)
-			if _, misfit := errors.AsType[*json.UnmarshalTypeError](err); (err == nil || misfit) && !yield(event) {
+			if e, ok := event[T](line); ok && !yield(e) {
 				return
 			}
 		}
 	}
+}
+
+// event reads a line, if it is a JSON object.
+func event[T any](line []byte) (e T, ok bool) {
+	if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
+		return e, false
+	}
+	err := json.Unmarshal(line, &e)
+	_, misfit := errors.AsType[*json.UnmarshalTypeError](err)
+	return e, err == nil || misfit
 }
 
 var terminalCodes = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]|\r`)

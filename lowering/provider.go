@@ -44,7 +44,7 @@ var (
 // help to tell its kind and are not shown.
 func (r Result) providerFailure(status int, message string, codes ...string) Result {
 	message = cmp.Or(strings.TrimSpace(message), "the engine reported an error and gave no reason")
-	words := strings.Join(append([]string{clip(message)}, codes...), "\n")
+	words := strings.Join(append([]string{withoutTrace(clip(message))}, codes...), "\n")
 	stated := status >= http.StatusBadRequest && status < 600
 	if m := writtenStatus().FindStringSubmatch(words); !stated && m != nil {
 		status, _ = strconv.Atoi(m[1])
