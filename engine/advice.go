@@ -67,6 +67,12 @@ func (r *Report) wayOn(run Run) Advice {
 		}
 		return advice
 	}
+	if at := failedBy(ir.ReasonPermissionDenied); at >= 0 {
+		return Advice{
+			Action: "fork", StepID: s.Steps[at].Spec.ID, Commands: []string{"akm workflow fork " + run.ID + " --refreeze"},
+			Text: "A resume would have the same tools. Add the line, and keep what has finished with:",
+		}
+	}
 	text, command := []string{"Finished steps are kept."}, "akm workflow resume "+run.ID
 	if s.Interrupted() {
 		text = append(text, "The interrupted step runs again, so check first what it has done.")

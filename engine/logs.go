@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"akm/engine/internal/machine"
@@ -27,6 +28,8 @@ type LogQuery struct {
 	Step string
 	// Follow goes on until no process works on the run.
 	Follow bool
+	// Readable gives an agent's turns as text, in place of its harness's events.
+	Readable bool
 }
 
 // Logs visits a run's output in the order in which it was stored.
@@ -44,6 +47,7 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 		return err
 	}
 	var cursor LogCursor
+	turns := transcripts{}
 	pass := func(c journal.Chunk) error {
 		if c.Attempt > len(run.State.Attempts) {
 			if err := run.CatchUp(ctx); err != nil {
@@ -51,6 +55,9 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 			}
 		}
 		if out, ok := cursor.admit(run.State, c); ok && (query.Step == "" || query.Step == out.StepID) {
+			if query.Readable {
+				return turns.add(run.State, out, visit)
+			}
 			return visit(out)
 		}
 		return nil
@@ -61,7 +68,7 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 		if cursor.at, err = e.journal.ReadLog(ctx, id, cursor.at, pass); err != nil {
 			return err
 		} else if !busy {
-			return e.journal.CheckLog(id)
+			return errors.Join(turns.close(visit), e.journal.CheckLog(id))
 		}
 		select {
 		case <-changed:

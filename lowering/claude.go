@@ -23,9 +23,8 @@ var claudeTools = dialect{
 }
 
 func lowerClaude(d *draft) (Invocation, error) {
-	d.arg("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence")
-	// Only these events have a message's output tokens before the run ends.
-	d.arg("--include-partial-messages")
+	// Only partial messages tell a message's output tokens before the run ends.
+	d.arg("-p", "--output-format", "stream-json", "--include-partial-messages", "--verbose", "--no-session-persistence")
 	// Otherwise @path in the prompt pulls that file in, whatever the tools.
 	d.setenv("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
 	d.option("--model", take(&d.rest.Model))

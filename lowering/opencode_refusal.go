@@ -35,7 +35,7 @@ func (r Result) judgeOpenCodeRefusals(req ir.Request) Result {
 	refusal := "OpenCode was refused " + strings.Join(names, ", ") + ", which needs an approval that nobody is there to give"
 	s := newDraft(req, "", Place{}).takeTools()
 	if s != nil && s.exact && r.Failure == "" {
-		r.Notices = append(r.Notices, ir.Notice{Code: "permission-denied", Severity: ir.Warning, Field: "tools", Message: refusal})
+		r.Notices = append(r.Notices, ir.Notice{Code: codeToolRefused, Severity: ir.Warning, Field: "tools", Message: refusal})
 		return r
 	}
 	tools, settings, listable := []string{toolRead, toolGrep, toolGlob}, []string{}, s == nil

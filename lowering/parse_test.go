@@ -51,7 +51,16 @@ var captures = map[string]struct {
 	"claude/structured.json":         {0, `"{\"answer\":\"42\"}" {"answer":"42"} 130/20 $0.000609 claude-sonnet-4-6`},
 	"claude/success.json":            {0, hello + " 130/20 $0.000609 claude-sonnet-4-6"},
 	"claude/tool-call.jsonl":         {0, hello + " 260/40 $0.001218 claude-sonnet-4-6"},
-	"claude/tool-denied.json":        {0, hello + " 260/40 $0.001218 claude-sonnet-4-6"},
+	"claude/tool-denied.json":        {0, "permission_denied " + hello + " 260/40 $0.001218 claude-sonnet-4-6"},
+
+	"claude/context-full.jsonl":      {1, `llm_truncated "First half, First half, First half, First half," 400/80 $0.0024 claude-sonnet-4-6`},
+	"claude/continued.jsonl":         {0, `"First half, second half." 200/40 $0.0012 claude-sonnet-4-6`},
+	"claude/empty.jsonl":             {0, `parse_error "" 200/40 $0.0012 claude-sonnet-4-6`},
+	"claude/refused-four-ways.jsonl": {0, `permission_denied "done" 600/120 $0.0036 claude-sonnet-4-6`},
+	"claude/woken-again.jsonl":       {0, `"The answer.\n\nThe task ended." 300/60 $0.0018 claude-sonnet-4-6`},
+	"codex/incomplete.jsonl":         {1, `llm_truncated "half"`},
+	"copilot/continued.jsonl":        {0, `"half rest" gpt-5.4`},
+	"gemini/loop.jsonl":              {0, `aborted "" 400/80 gemini-2.5-pro`},
 
 	"codex/auth-error.jsonl":           {1, `auth_failed ""`},
 	"codex/rate-limit.jsonl":           {1, `llm_rate_limit ""`},
@@ -66,7 +75,7 @@ var captures = map[string]struct {
 	"copilot/server-error.jsonl": {1, `spawn_failed ""`},
 	"copilot/success.jsonl":      {0, hello + " gpt-5.4"},
 	"copilot/tool-call.jsonl":    {0, hello + " gpt-5.4"},
-	"copilot/tool-denied.jsonl":  {0, hello + " gpt-5.4"},
+	"copilot/tool-denied.jsonl":  {0, "permission_denied " + hello + " gpt-5.4"},
 	"copilot/usage-file.json":    {0, `parse_error ""`},
 
 	"gemini/auth-error.jsonl":   {145, `auth_failed ""`},

@@ -8,7 +8,7 @@ import (
 	"akm/ir"
 )
 
-const codeToolRefused = "tool-refused"
+const codeToolRefused = "permission-denied"
 
 // refusal is a call of a tool that the harness did not let run.
 type refusal struct {
@@ -45,7 +45,7 @@ func (r Result) judgeRefusals(req ir.Request, c Capture) Result {
 		return r
 	}
 	return r.fail(ir.ReasonPermissionDenied, fmt.Sprintf("%s was refused %s, since nobody is there to approve it. "+
-		"Add this line under the workflow's `defaults`, or to the command's frontmatter, and run it again:\n  tools: [%s]\n"+
+		"Add this line under the workflow's `defaults`, or to the command's frontmatter:\n  tools: [%s]\n"+
 		"Config's execution.allowedTools must have each name. To withhold a tool on purpose, leave it out of the line.",
 		platform, strings.Join(unasked, ", "), strings.Join(r.neededTools(unasked, s), ", ")))
 }

@@ -71,7 +71,7 @@ func (t *Transcript) endLine() {
 	if !t.narrate(t, t.line) {
 		t.say(string(t.line))
 	}
-	t.line = t.line[:0]
+	t.line = nil
 }
 
 // goOn adds a piece of a reply that is streamed.

@@ -19,10 +19,14 @@ import (
 
 func (a *app) workflowLogsCommand() *cobra.Command {
 	var query engine.LogQuery
+	var raw bool
 	cmd := &cobra.Command{
 		Use:   "logs <run>",
 		Short: "Print what a run's steps wrote to stdout and stderr",
 		Long: `Print what a run's steps wrote to stdout and stderr, with secrets scrubbed.
+
+An agent's turns are shown as text: what it said, each tool that it called, and the
+first lines of each result. --raw shows the harness's own events, in full.
 
 --follow goes on until nothing works on the run. Its JSON form is one object a line.`,
 		Example: `  akm workflow logs 01JFY3Q8 --follow
@@ -31,6 +35,7 @@ func (a *app) workflowLogsCommand() *cobra.Command {
 			if query.Follow && a.flags.output != "" {
 				return usageError(cmd, diag.InvalidFlagValue, "--output cannot be used with --follow. Redirect stdout instead.")
 			}
+			query.Readable = !raw
 			return a.withRun(cmd.Context(), args[0], func(e *engine.Engine, id string) error {
 				result := logsResult{RunID: id, Logs: []logEntry{}}
 				lines := lineJoiner{open: map[logStream]*logEntry{}, emit: func(entry logEntry) error {
@@ -53,6 +58,7 @@ func (a *app) workflowLogsCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&query.Step, "step", "", "only the output of this step's `id`")
 	cmd.Flags().BoolVarP(&query.Follow, "follow", "f", false, "keep printing output as it comes")
+	cmd.Flags().BoolVar(&raw, "raw", false, "print an agent's events as its harness wrote them")
 	return cmd
 }
 

@@ -49,7 +49,7 @@ func inProject(t *testing.T, s *e2e.Sandbox, script string) string {
 // answerWith makes a mock both the default engine and the judge.
 func answerWith(t *testing.T, s *e2e.Sandbox, reply func(prompt string) string) *mockmodel.Server {
 	model := mockmodel.Start(t, func(r mockmodel.Request) mockmodel.Reply { return mockmodel.Reply{Text: reply(r.User)} })
-	s.Write(e2e.ConfigFile, fmt.Sprintf(`{"defaults": {"engine": "mock"}, "workflow": {"judgeEngine": "mock"},
+	s.Write(e2e.ConfigFile, fmt.Sprintf(`{"defaults": {"engine": "mock"}, "workflow": {"judgeEngine": "mock"}, "execution": {"allowedTools": ["*"]},
 		"engines": {"mock": {"kind": "llm", "endpoint": %q, "model": "m", "concurrency": 4}}}`, model.Endpoint()))
 	return model
 }

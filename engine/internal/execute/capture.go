@@ -11,7 +11,7 @@ import (
 const (
 	// maxOutput is how much of each of an exec unit's streams is kept and logged.
 	maxOutput = 8 << 20
-	// maxReply bounds an HTTP response, and the log of a harness.
+	// maxReply bounds an HTTP response.
 	maxReply = 128 << 20
 	// maxEvents is how much of the end of a harness's output its parser gets at least.
 	maxEvents = 32 << 20

@@ -99,6 +99,8 @@ type attempt struct {
 	started bool
 	// eventsCut means that only the end of a harness's output was kept.
 	eventsCut bool
+	// streamed is the usage that a harness told of as it ran.
+	streamed ir.Usage
 
 	// dir is the working directory.
 	dir string

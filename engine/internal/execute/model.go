@@ -2,10 +2,6 @@ package execute
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -35,6 +31,7 @@ func (a *attempt) askModel(ctx context.Context, request ir.Request, invocation l
 		return err
 	}
 	// A reply that was cut short still tells what has been spent.
+	capture.Judge = a.Artifact != nil
 	reply := a.parse(request, capture)
 	text := reply.Text
 	if err != nil || reply.Failure != "" {
@@ -49,6 +46,9 @@ func (a *attempt) askModel(ctx context.Context, request ir.Request, invocation l
 		a.mark(cutAt(maxEvents))
 	}
 	a.result.Model = a.secrets.Certain().Scrub(reply.Model)
+	if tokens(a.streamed) > tokens(reply.Usage) {
+		reply.Usage = a.streamed
+	}
 	a.result.Usage = priced(reply.Usage, request.Engine.Price)
 	for _, notice := range reply.Notices {
 		notice.Message = a.secrets.ScrubDiagnostic(notice.Message)
@@ -127,38 +127,4 @@ func priced(usage ir.Usage, price *ir.Price) ir.Usage {
 		usage.CostUSD = new((input + float64(*usage.OutputTokens)*price.OutputPerMTok) / 1e6)
 	}
 	return usage
-}
-
-// runHarness does not mind a stdout that stays open: an agent may start a server
-// on purpose, and its own output says whether it finished.
-func (a *attempt) runHarness(ctx context.Context, p *lowering.Process, bound variables) (lowering.Capture, error) {
-	a.hasPrivate = true
-	if err := os.MkdirAll(a.private, 0o700); err != nil {
-		return lowering.Capture{}, fmt.Errorf("creating a scratch directory: %w", err)
-	}
-	// The answer is in the last events, so those are kept.
-	events := &tail{limit: maxEvents}
-	r, err := a.runProcess(ctx, p, a.environment(bound, p.Env), events, maxReply)
-	if err != nil {
-		return lowering.Capture{}, err
-	}
-	capture := lowering.Capture{Stdout: events.data, Stderr: r.stderr, ExitCode: r.Code, Files: map[string][]byte{}}
-	for _, name := range p.Collect {
-		data, err := os.ReadFile(filepath.Join(a.private, name))
-		if err == nil {
-			capture.Files[name] = data
-		} else if !errors.Is(err, os.ErrNotExist) {
-			return capture, fmt.Errorf("reading what %s wrote: %w", p.Argv[0], err)
-		}
-	}
-	if a.eventsCut = events.cut; events.cut {
-		a.result.Notices = append(a.result.Notices, ir.Notice{
-			Code: "output-partly-read", Severity: ir.Warning, Adapter: a.Request.Engine.Platform,
-			Message: fmt.Sprintf("the harness wrote more than %d MiB and only the end was read, so its usage may be undercounted", 2*maxEvents>>20),
-		})
-	}
-	if r.Stopped {
-		return capture, context.Cause(ctx)
-	}
-	return capture, nil
 }

@@ -25,8 +25,8 @@ type ran struct {
 }
 
 // runProcess runs p to its end. It writes the output, not scrubbed, to stdout, and
-// logs logLimit bytes of each stream.
-func (a *attempt) runProcess(ctx context.Context, p *lowering.Process, env variables, stdout io.Writer, logLimit int) (*ran, error) {
+// logs logLimit bytes of each stream. A watch, if there is one, sees both first.
+func (a *attempt) runProcess(ctx context.Context, p *lowering.Process, env variables, stdout io.Writer, logLimit int, w *watch) (*ran, error) {
 	for name, text := range p.Files {
 		if _, err := a.writePrivate(name, []byte(text)); err != nil {
 			return nil, err
@@ -39,11 +39,18 @@ func (a *attempt) runProcess(ctx context.Context, p *lowering.Process, env varia
 	if a.Request.Exec == nil {
 		log = events
 	}
+	var out, errOut io.Writer = io.MultiWriter(stdout, log), logs.stderr
+	if w != nil {
+		out, errOut = w.filter(out, false), w.filter(errOut, true)
+	}
 	var err error
 	r.Exit, err = a.tree.Run(ctx, proctree.Command{
 		Argv: p.Argv, Env: env.entries(a.dir), Dir: a.dir, Stdin: p.Stdin,
-		Stdout: io.MultiWriter(stdout, log), Stderr: logs.stderr,
+		Stdout: out, Stderr: errOut,
 	})
+	if w != nil {
+		w.close()
+	}
 	if errors.Is(err, syscall.E2BIG) {
 		return nil, fail(ir.ReasonContextTooLarge, "the arguments and environment of %s are more than the system allows: put long text in a file", p.Argv[0])
 	}
@@ -67,7 +74,7 @@ func (a *attempt) runExec(ctx context.Context, p *lowering.Process, bound variab
 	}
 	a.fallBack(p, env)
 	stdout := &head{limit: maxOutput}
-	r, err := a.runProcess(ctx, p, env, stdout, maxOutput)
+	r, err := a.runProcess(ctx, p, env, stdout, maxOutput, nil)
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,8 +15,10 @@ const (
 	// logDelay gathers small writes into one chunk.
 	logDelay = 100 * time.Millisecond
 	maxChunk = 256 << 10
-	// maxLog bounds what one attempt may store.
+	// maxLog bounds what one attempt may store. Of that, logEnd is held back for
+	// the last that it prints, where an agent's answer is.
 	maxLog = 32 << 20
+	logEnd = 4 << 20
 )
 
 // attemptLog sends an attempt's output to the journal as it comes, without
@@ -30,7 +34,10 @@ type attemptLog struct {
 	sending bool
 	chunks  int
 	size    int
-	err     error
+	// end is the latest of what came past the limit, in endSize bytes. Dropped counts the rest.
+	end              []journal.Chunk
+	endSize, dropped int
+	err              error
 }
 
 func newLog(ctx context.Context, j *journal.Journal, run string, attempt int) *attemptLog {
@@ -41,11 +48,44 @@ func newLog(ctx context.Context, j *journal.Journal, run string, attempt int) *a
 func (l *attemptLog) write(stream string, data []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.size > maxLog {
-		return
+	fits := min(len(data), maxLog-logEnd-l.size)
+	l.size += fits
+	l.queue(stream, data[:fits])
+	l.holdBack(stream, data[fits:])
+}
+
+func (l *attemptLog) holdBack(stream string, data []byte) {
+	for part := range slices.Chunk(data, maxChunk) {
+		if n := len(l.end); n > 0 && l.end[n-1].Stream == stream && len(l.end[n-1].Data)+len(part) <= maxChunk {
+			l.end[n-1].Data = append(l.end[n-1].Data, part...)
+		} else {
+			l.end = append(l.end, journal.Chunk{Stream: stream, Data: slices.Clone(part)})
+		}
+		for l.endSize += len(part); l.endSize > logEnd; l.end = l.end[1:] {
+			l.endSize -= len(l.end[0].Data)
+			l.dropped += len(l.end[0].Data)
+		}
 	}
-	if l.size += len(data); l.size > maxLog {
-		stream, data = "stderr", fmt.Appendf(nil, "\n[akm: the log stops here, at its limit of %d MiB]\n", maxLog>>20)
+}
+
+// queueEnd queues what was held back, from the start of a line.
+func (l *attemptLog) queueEnd() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.dropped > 0 {
+		first := &l.end[0]
+		cut := bytes.IndexByte(first.Data, '\n') + 1
+		first.Data = first.Data[cut:]
+		l.queue(first.Stream, fmt.Appendf(nil, "\n[akm: %d bytes are left out here, since a log has at most %d MiB]\n", l.dropped+cut, maxLog>>20))
+	}
+	for _, chunk := range l.end {
+		l.queue(chunk.Stream, chunk.Data)
+	}
+}
+
+func (l *attemptLog) queue(stream string, data []byte) {
+	if len(data) == 0 {
+		return
 	}
 	for len(data) > 0 {
 		if n := len(l.pending); n == 0 || l.pending[n-1].Stream != stream || len(l.pending[n-1].Data) == maxChunk {
@@ -86,6 +126,7 @@ func (l *attemptLog) drain() {
 
 // close returns once everything written has been sent, or has failed to be.
 func (l *attemptLog) close() error {
+	l.queueEnd()
 	close(l.closed)
 	l.sender.Wait()
 	return l.err
