@@ -97,8 +97,6 @@ type Result struct {
 	ResetAt time.Time
 	Notices []ir.Notice
 
-	// asked has the permissions that OpenCode asked for, and was refused.
-	asked []string
 	// answers, if set, replaces Text. called has the tools that the agent tried.
 	answers, called []string
 	refused         []refusal

@@ -71,9 +71,10 @@ func parseOpenCode(c Capture) Result {
 		case "text":
 			run.addText(e.Part.Text)
 		case "tool_use":
-			run.usedTools = true
+			name := openCodeToolName(e.Part.Tool)
+			run.usedTools, r.called = true, appendNew(r.called, name)
 			if openCodeRejection().MatchString(e.Part.State.Error) {
-				r.asked = append(r.asked, e.Part.Tool)
+				r.refused = append(r.refused, refusal{tool: name})
 			}
 		case "step_finish":
 			r.Usage, run.finish = r.Usage.Add(e.Part.usage()), e.Part.Reason
@@ -89,7 +90,7 @@ func parseOpenCode(c Capture) Result {
 	}
 	r.Text = run.answer
 	if named := openCodeRefusals(c); len(named) > 0 {
-		r.asked = named
+		r.refused = named
 	}
 	if warning := openCodeAgentFallback().FindString(plainText(c.Stderr)); warning != "" {
 		return r.fail(ir.ReasonValidation, "OpenCode did not run the selected agent: "+warning)

@@ -109,12 +109,10 @@ func (r *openCodeRun) addText(text string) {
 	r.separator = "\n"
 }
 
-const openCodeStoppedAtTool = "OpenCode stopped at a tool call, with no answer"
-
 // judge goes by why the last model call ended.
 func (r *openCodeRun) judge(result Result) Result {
 	if r.finish == "tool-calls" {
-		return result.fail(ir.ReasonAborted, openCodeStoppedAtTool)
+		return result.fail(ir.ReasonAborted, "OpenCode stopped at a tool call, with no answer")
 	}
 	if result = result.finished(r.finish); result.Failure == "" && result.Text == "" && !r.usedTools {
 		return result.fail(ir.ReasonParseError, "the model's reply is empty")

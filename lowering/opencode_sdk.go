@@ -147,7 +147,7 @@ func openCodeServed(provider, model string) string {
 
 // parseOpenCodeSDK reads the reply to the message. A provider's error is HTTP 200.
 func parseOpenCodeSDK(c Capture) Result {
-	r := Result{Usage: SessionUsage(c.Files[SessionRecord]), asked: openCodeRefusals(c)}
+	r := Result{Usage: SessionUsage(c.Files[SessionRecord]), refused: openCodeRefusals(c)}
 	var reply openCodeReply
 	var serverError openCodeError
 	err := json.Unmarshal(c.Stdout, &reply)

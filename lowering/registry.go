@@ -99,7 +99,7 @@ func Parse(req ir.Request, c Capture) Result {
 	if err != nil {
 		return Result{Failure: ir.ReasonParseError, Detail: err.Error()}
 	}
-	r := p.parse(c).withWholeAnswer(req.OutputSchema != nil || c.Judge).judgeOpenCodeRefusals(req).withoutReasoning().checkPromptArrived(req)
+	r := p.parse(c).withWholeAnswer(req.OutputSchema != nil || c.Judge).withoutReasoning().checkPromptArrived(req)
 	if r.Failure == "" && c.ExitCode != 0 {
 		r = r.unfinished(c)
 	}

@@ -99,7 +99,7 @@ func TestAttemptsShareAServerUntilClose(t *testing.T) {
 
 func TestSessionThatAsksForPermissionIsRefusedAndGoesOn(t *testing.T) {
 	job, _, _ := sessionJob(t, "ask")
-	wantFailure(t, run(t, job), ir.ReasonPermissionDenied, "edit")
+	wantFailure(t, run(t, job), ir.ReasonPermissionDenied, "Edit")
 	job.Request.Tools = &ir.Tools{Allow: []string{"Read"}}
 	if got := text(t, run(t, job)); !strings.Contains(got, `"reply":"reject"`) {
 		t.Errorf("the server was told %q", got)
