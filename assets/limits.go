@@ -20,7 +20,7 @@ type ToolChanges struct {
 	// Deny is taken away.
 	Deny []string
 	// Confined names tools that the file's own selection allows for some uses
-	// only. They are taken away from any other layer's.
+	// only, or for none. They are taken away if another layer selects or grants tools.
 	Confined []string
 	// File and Line are those of the first key that makes a change.
 	File string
@@ -107,6 +107,9 @@ func (m *metadata) readDisallowed(f frontmatter.Field) error {
 		return errors.New("must be names between commas or spaces, or a list of names")
 	}
 	tools, err := toolsValue(f)
+	if slices.Contains(tools.Allow, "*") {
+		return errors.New(`cannot be "*": for no tools, write "tools: []"`)
+	}
 	m.prompt.ToolChanges.Deny = append(m.prompt.ToolChanges.Deny, tools.Allow...)
 	return err
 }
@@ -136,6 +139,12 @@ func (m *metadata) applyPermissions(rules permissions) {
 	c, s := &m.prompt.ToolChanges, &m.prompt.Settings
 	grant, deny, confined := rules.outcome()
 	c.Deny, c.Confined = append(c.Deny, deny...), confined
+	unnamed := slices.DeleteFunc(slices.Clone(openCodeDefaults), func(name string) bool {
+		return slices.Contains(slices.Concat(grant, deny, confined), name)
+	})
+	if rules.closed && slices.ContainsFunc(m.order, permissionKey().MatchString) {
+		c.Confined = slices.Concat(confined, unnamed)
+	}
 	switch {
 	case !rules.closed && confined == nil:
 		c.Grant = grant
@@ -144,11 +153,7 @@ func (m *metadata) applyPermissions(rules permissions) {
 		m.report.Add(c.Line, 1, "tools-conflict", `these rules select the tools, and so does the list on line `+fmt.Sprint(s.Tools.Line), "Keep one of them.")
 	case !rules.closed:
 		// Only a list can say that a tool has just some uses.
-		for _, name := range openCodeDefaults {
-			if !slices.Contains(slices.Concat(grant, deny, confined), name) {
-				grant = append(grant, name)
-			}
-		}
+		grant = append(grant, unnamed...)
 	}
 	s.Tools = Setting[ir.Tools]{Value: opt.Of(ir.Tools{Allow: grant}), File: c.File, Line: c.Line}
 }

@@ -79,6 +79,8 @@ func TestAnAgentsLimitsReachTheRequest(t *testing.T) {
 		{".opencode", "tools: {write: false, edit: true}", nil, `{"deny":["write"],"grant":["edit"]}`},
 		{".opencode", `tools: {"*": false, read: true}`, nil, `{"allow":["read"]}`},
 		{".opencode", "tools: {bash: true}\npermission: {edit: deny, bash: ask}", nil, `{"deny":["edit","write","bash"]}`},
+		{".opencode", `permission: {"*": deny, read: allow}`, &ir.Tools{Allow: []string{"Read", "Bash"}},
+			`{"allow":["Read","Bash"],"deny":["grep","glob","edit","write","bash","webfetch","todowrite","task","skill"]}`},
 		{".opencode", "permission: deny", nil, `{}`},
 		{".opencode", `permission: {bash: {"ls *": allow, "*": deny}}`, nil, `{"deny":["bash"]}`},
 		{".opencode", `permission: {bash: {"*": allow, "git push *": deny}}`, nil, `{"deny":["bash(git push *)"],"grant":["bash"]}`},
@@ -100,6 +102,14 @@ func TestAnAgentsLimitsReachTheRequest(t *testing.T) {
 	}
 }
 
+func TestACommandCannotGrantWhatItsAgentConfines(t *testing.T) {
+	w := openWorld(t).with(".opencode/commands/x.md", withHead("agent: agents/a\ntools: {bash: true}"),
+		".opencode/agents/a.md", withHead(`permission: {bash: {"*": deny, "ls *": allow}}`))
+	if tools := w.resolved(resolver.Command{Ref: ".opencode/commands/x.md"}, onEngine("claude")).Request.Tools; encode(tools.Deny) != `["bash"]` {
+		t.Errorf("got %s", encode(tools))
+	}
+}
+
 func TestALimitThatCannotBeEnforcedRefusesTheFile(t *testing.T) {
 	for _, c := range []struct {
 		head, engine string
@@ -114,6 +124,7 @@ func TestALimitThatCannotBeEnforcedRefusesTheFile(t *testing.T) {
 		{"permissionMode: readonly", "claude", diag.InvalidFlagValue, "must be plan"},
 		{"disallowedTools: {Bash: true}", "claude", diag.InvalidFlagValue, "list of names"},
 		{"description: a\n  disallowedTools: Bash", "claude", diag.InvalidFlagValue, "would be lost"},
+		{`disallowedTools: "*"`, "claude", diag.InvalidFlagValue, "tools: []"},
 		{"Tools: Read", "claude", diag.InvalidFlagValue, "would limit nothing"},
 		{"tools: {write: true}", "claude", diag.NotAuthorized, "write"},
 	} {

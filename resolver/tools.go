@@ -32,7 +32,14 @@ func (s *resolution) resolveTools(layers []layer) error {
 		}
 	}
 	for i, l := range layers {
-		if err := s.changeTools(l, i-c.index); err != nil {
+		changes := l.changes
+		if i <= c.index {
+			changes.Grant = nil
+		}
+		if i != c.index || slices.ContainsFunc(layers[i+1:], func(nearer layer) bool { return nearer.changes.Grant != nil }) {
+			changes.Deny = slices.Concat(changes.Deny, changes.Confined)
+		}
+		if err := s.changeTools(changes.Grant, changes.Deny, origin{l.kind, l.name, viaExplicit, changes.File, changes.Line}); err != nil {
 			return err
 		}
 	}
@@ -40,20 +47,12 @@ func (s *resolution) resolveTools(layers []layer) error {
 	return nil
 }
 
-// changeTools applies the changes of a layer that is nearer than the one that
-// made the selection by so many places.
-func (s *resolution) changeTools(l layer, nearer int) error {
-	grant, deny := l.changes.Grant, l.changes.Deny
-	if nearer <= 0 {
-		grant = nil
-	}
-	if nearer != 0 {
-		deny = slices.Concat(deny, l.changes.Confined)
-	}
+// changeTools changes the request's selection, and refuses a denial that the
+// engine would not keep.
+func (s *resolution) changeTools(grant, deny []string, from origin) error {
 	if len(grant)+len(deny) == 0 {
 		return nil
 	}
-	from := origin{l.kind, l.name, viaExplicit, l.changes.File, l.changes.Line}
 	if err := s.authorize(ir.Tools{Allow: grant}, from); err != nil {
 		return err
 	}
@@ -65,9 +64,9 @@ func (s *resolution) changeTools(l layer, nearer int) error {
 	}
 	tools.Grant, tools.Deny = slices.Concat(tools.Grant, grant), slices.Concat(tools.Deny, deny)
 	s.Request.Tools = &tools
-	s.trace("tools."+l.kind, from)
+	s.trace("tools."+from.kind, from)
 	if reason := lowering.UnenforcedDenial(s.Request); len(deny) > 0 && reason != "" {
-		return from.locate(diag.Errorf(diag.InvalidConfig, "%s denies tools, which engine %q cannot enforce: %s", l.name, s.Request.Engine.Name, reason).
+		return from.locate(diag.Errorf(diag.InvalidConfig, "%s denies tools, which engine %q cannot enforce: %s", from.layer, s.Request.Engine.Name, reason).
 			WithHint("Choose another engine, or take the denial out of the file."))
 	}
 	return nil
