@@ -50,8 +50,8 @@ func (l *Linter) Bundle(b *assets.Bundle) {
 	}
 }
 
-// Path checks a file, or the bundle in a directory together with the .claude
-// and .opencode bundles directly under it.
+// Path checks a file, a skill's folder, or the bundle in a directory together
+// with the .claude and .opencode bundles directly under it.
 func (l *Linter) Path(path string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -63,6 +63,9 @@ func (l *Linter) Path(path string) error {
 	}
 	if !info.IsDir() {
 		return l.file(path)
+	}
+	if skill, err := l.Library.Locate(assets.Commands, path, ""); err == nil {
+		return l.file(skill.Path())
 	}
 	for _, dir := range []string{path, filepath.Join(path, ".claude"), filepath.Join(path, ".opencode")} {
 		if b, err := l.Library.At(dir); err == nil {
