@@ -34,7 +34,7 @@ func (r *Report) advice(run Run) (all []Advice) {
 		return nil
 	}
 	for _, st := range r.state.Steps {
-		id := st.Spec.ID
+		id := st.Path
 		if queue := r.unserved[id]; queue != "" && run.Activity != Interrupted {
 			all = append(all, Advice{"worker", id, "Step " + id + " needs a worker. Start one where it should run:", []string{"akm worker --queue " + queue}})
 		} else if st.Asking() && run.Status != Failed {
@@ -63,7 +63,7 @@ func (r *Report) wayOn(run Run) Advice {
 			Text: "A resume would end the same way. Put the source right, or add a param or --from <step>, and keep what has finished with:",
 		}
 		if at >= 0 {
-			advice.StepID = s.Steps[at].Spec.ID
+			advice.StepID = s.Steps[at].Path
 		}
 		return advice
 	}
@@ -79,7 +79,7 @@ func (r *Report) wayOn(run Run) Advice {
 	}
 	if used := s.Exhausted(); used != (ir.Budget{}) {
 		text = append(text, "The budget is spent, so it needs a higher cap.")
-		command += " " + budgetFlags(ir.Budget{MaxUnits: 2 * used.MaxUnits, MaxTokens: 2 * used.MaxTokens, MaxCostUSD: 2 * used.MaxCostUSD})
+		command += " " + machine.BudgetFlags(ir.Budget{MaxUnits: 2 * used.MaxUnits, MaxTokens: 2 * used.MaxTokens, MaxCostUSD: 2 * used.MaxCostUSD})
 	}
 	if dir := s.Plan.WorkDir(); dir != "" && s.Origin.Queue == "" {
 		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {

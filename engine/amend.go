@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -29,30 +28,4 @@ func (a Amendment) event(s *machine.State) *machine.RunAmended {
 		e.MovedFrom, e.MovedTo = filepath.Dir(e.MovedFrom), filepath.Dir(e.MovedTo)
 	}
 	return e
-}
-
-func describeAmendment(e *machine.RunAmended) string {
-	var parts []string
-	if flags := budgetFlags(e.Budget); flags != "" {
-		parts = append(parts, "given "+flags)
-	}
-	if e.MovedTo != "" {
-		parts = append(parts, fmt.Sprintf("moved from %s to %s", e.MovedFrom, e.MovedTo))
-	}
-	return strings.Join(parts, ", and ")
-}
-
-// budgetFlags spells caps as `workflow resume` takes them.
-func budgetFlags(b ir.Budget) string {
-	var flags []string
-	if b.MaxUnits > 0 {
-		flags = append(flags, fmt.Sprint("--max-units ", b.MaxUnits))
-	}
-	if b.MaxTokens > 0 {
-		flags = append(flags, fmt.Sprint("--max-tokens ", b.MaxTokens))
-	}
-	if b.MaxCostUSD > 0 {
-		flags = append(flags, fmt.Sprintf("--max-cost %.6g", b.MaxCostUSD))
-	}
-	return strings.Join(flags, " ")
 }

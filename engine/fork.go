@@ -20,7 +20,7 @@ type Fork struct {
 	From string
 }
 
-func (s Start) bequest(ctx context.Context) (*audit.Bequest, error) {
+func (s Start) reuse(ctx context.Context) (*audit.Reuse, error) {
 	parent := s.Fork.Parent
 	if parent.foreign && s.Plan == parent.Plan() {
 		return nil, neverExecutes(parent.state.ID)
@@ -29,21 +29,21 @@ func (s Start) bequest(ctx context.Context) (*audit.Bequest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return audit.Bequeath(parent.state, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.source))
+	return audit.PlanReuse(parent.state, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.source))
 }
 
-// inherit gives a new run its own copy of all that it may reuse.
-func (e *Engine) inherit(ctx context.Context, id string, start Start) (*machine.Parent, error) {
+// copyReusable gives a new run its own copy of all that it may reuse.
+func (e *Engine) copyReusable(ctx context.Context, id string, start Start) (*machine.Parent, error) {
 	if start.Fork == nil {
 		return nil, nil
 	}
-	bequest, err := start.bequest(ctx)
+	reuse, err := start.reuse(ctx)
 	if err != nil {
 		return nil, err
 	}
 	named := map[string]bool{}
-	machine.Event{RunStarted: &machine.RunStarted{Parent: bequest.Parent}}.VisitBlobs(func(hash string) { named[hash] = true })
-	return bequest.Parent, e.copyBlobs(ctx, id, start.Fork.Parent.source, slices.Sorted(maps.Keys(named)))
+	machine.Event{RunStarted: &machine.RunStarted{Parent: reuse.Parent}}.VisitBlobs(func(hash string) { named[hash] = true })
+	return reuse.Parent, e.copyBlobs(ctx, id, start.Fork.Parent.source, slices.Sorted(maps.Keys(named)))
 }
 
 // Forecast is what a fork would do with one step.
@@ -61,11 +61,11 @@ type Forecast struct {
 
 // Forecast says what starting a fork would do. It stores and dispatches nothing.
 func (s Start) Forecast(ctx context.Context) ([]Forecast, error) {
-	bequest, err := s.bequest(ctx)
+	reuse, err := s.reuse(ctx)
 	if err != nil {
 		return nil, err
 	}
-	steps, err := bequest.Forecast(history.ReadOnly(ctx, s.Fork.Parent.source))
+	steps, err := reuse.Forecast(history.ReadOnly(ctx, s.Fork.Parent.source))
 	forecasts := make([]Forecast, len(steps))
 	for i, step := range steps {
 		forecasts[i] = Forecast(step)

@@ -94,7 +94,7 @@ func (r *Report) glance(ctx context.Context) (g Glance, err error) {
 	blobs := history.ReadOnly(ctx, r.source)
 	for i, step := range r.steps(chosen) {
 		st := chosen[i]
-		shown := StepGlance{Step: step, Index: places[i], Map: st.Spec.Map != nil, Finished: st.Done, Loop: st.Loop}
+		shown := StepGlance{Step: step, Index: places[i], Map: st.Spec.Kind() == ir.MapStep, Finished: st.Done, Loop: st.Loop}
 		if len(s.Plan.Jobs) > 1 {
 			shown.Job = cmp.Or(st.Job.Title, st.Job.ID)
 		}
@@ -161,7 +161,7 @@ func describeWork(flying []*machine.Attempt, deferred []*machine.Unit, blobs mac
 	deferred = deferred[:min(len(deferred), max(glanceWork/2, glanceWork-len(flying)))]
 	add := func(u *machine.Unit, w UnitGlance) {
 		spec := u.Spec()
-		w.Judge, w.Queue, w.Model, w.events = u.Index == machine.JudgeIndex, spec.Queue, spec.Request.Model, spec.Request.Engine != nil
+		w.Judge, w.Queue, w.Model, w.events = u.IsJudge(), spec.Queue, spec.Request.Model, spec.Request.Engine != nil
 		if w.Retry = u.Retries(); spec.Retry != nil {
 			w.MaxRetries = spec.Retry.Max
 		}
@@ -171,7 +171,7 @@ func describeWork(flying []*machine.Attempt, deferred []*machine.Unit, blobs mac
 		list = append(list, w)
 	}
 	for _, u := range deferred {
-		wait := deferrals[u.Deferred.For]
+		wait := u.Deferred.For.String()
 		if u.Deferred.For == machine.ForRetry {
 			wait = string(u.Last().Ended.Failure)
 		}

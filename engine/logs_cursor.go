@@ -24,7 +24,7 @@ func (cursor *LogCursor) admit(s *machine.State, c journal.Chunk) (Output, bool)
 	}
 	cursor.seen[c.Attempt] = c.N
 	a := s.Attempts[c.Attempt-1]
-	return Output{StepID: a.Unit.Step.Spec.ID, UnitID: a.UnitID(), Attempt: c.Attempt, Stream: c.Stream, Time: instant(c.Time), Data: c.Data}, true
+	return Output{StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Attempt: c.Attempt, Stream: c.Stream, Time: instant(c.Time), Data: c.Data}, true
 }
 
 var errAhead = errors.New("the log is ahead of the report")

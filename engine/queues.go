@@ -20,7 +20,7 @@ func (e *Engine) unserved(ctx context.Context, s *machine.State) (map[string]str
 	steps := map[string]string{}
 	for _, a := range s.OpenAttempts() {
 		if queue := s.Queue(a); queue != "" && a.Worker == nil {
-			steps[a.Unit.Step.Spec.ID] = queue
+			steps[a.Unit.Step.Path] = queue
 		}
 	}
 	if len(steps) == 0 {
@@ -36,7 +36,7 @@ func (e *Engine) unserved(ctx context.Context, s *machine.State) (map[string]str
 // stalled reports whether all that the run has scheduled waits for a worker.
 func (r *Report) stalled() bool {
 	return len(r.unserved) > 0 && !slices.ContainsFunc(r.state.OpenAttempts(), func(a *machine.Attempt) bool {
-		return a.Worker != nil || r.unserved[a.Unit.Step.Spec.ID] == ""
+		return a.Worker != nil || r.unserved[a.Unit.Step.Path] == ""
 	})
 }
 

@@ -63,7 +63,7 @@ func (r *Report) Attempts(ctx context.Context, step string) ([]Attempt, error) {
 	}
 	attempts := []Attempt{}
 	for _, a := range r.state.Attempts {
-		if step != "" && a.Unit.Step.Spec.ID != step {
+		if step != "" && a.Unit.Step.Path != step {
 			continue
 		}
 		attempt := r.outlineAttempt(a)
@@ -84,7 +84,7 @@ func (r *Report) Attempt(ctx context.Context, n int) (attempt Attempt, tries []A
 	}
 	of := r.state.Attempts[n-1]
 	for _, a := range r.state.Attempts {
-		if step := a.Unit.Step; step == of.Unit.Step && (step.Spec.Map == nil || a.Unit.Index == of.Unit.Index) {
+		if step := a.Unit.Step; step == of.Unit.Step && (step.Spec.Kind() != ir.MapStep || a.Unit.Index == of.Unit.Index) {
 			tries = append(tries, r.outlineAttempt(a))
 		}
 	}
@@ -96,7 +96,7 @@ func (r *Report) Attempt(ctx context.Context, n int) (attempt Attempt, tries []A
 // LastAttempt returns the number of a step's latest attempt, its judge's aside, or zero.
 func (r *Report) LastAttempt(step string) int {
 	for _, a := range slices.Backward(r.state.Attempts) {
-		if a.Unit.Step.Spec.ID == step && a.Unit.Index != machine.JudgeIndex {
+		if a.Unit.Step.Path == step && !a.Unit.IsJudge() {
 			return a.Number
 		}
 	}
@@ -107,7 +107,7 @@ func (r *Report) LastAttempt(step string) int {
 func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
 	spec := a.Unit.Spec()
 	attempt := Attempt{
-		Number: a.Number, StepID: a.Unit.Step.Spec.ID, UnitID: a.UnitID(), Judge: a.Unit.Index == machine.JudgeIndex,
+		Number: a.Number, StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Judge: a.Unit.IsJudge(),
 		RequestedModel: spec.Request.Model, Usage: a.Usage, Dir: cmp.Or(a.Dir, spec.Request.Context.Dir),
 		Provenance: append([]ir.Provenance{}, spec.Provenance...), Notices: append([]ir.Notice{}, spec.Notices...),
 		ScheduledAt: instant(a.ScheduledAt), StartedAt: moment(a.ClaimedAt), FinishedAt: moment(a.ClosedAt),

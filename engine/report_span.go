@@ -52,7 +52,7 @@ func (r *Report) Spans() []Span {
 		spans = append(spans, span)
 	}
 	for _, a := range s.Attempts {
-		span := Span{Kind: SpanAttempt, StepID: a.Unit.Step.Spec.ID, Attempt: a.Number, Outcome: attemptOutcome(s, a)}
+		span := Span{Kind: SpanAttempt, StepID: a.Unit.Step.Path, Attempt: a.Number, Outcome: attemptOutcome(s, a)}
 		from, to := max(a.ScheduledAt, a.ClaimedAt), a.ClosedAt
 		if a.Ended != nil {
 			span.Reason, from, to = a.Ended.Failure, cmp.Or(a.Ended.StartedAt, from), cmp.Or(a.Ended.EndedAt, to)
@@ -69,7 +69,7 @@ func (r *Report) Spans() []Span {
 		}
 	}
 	for _, st := range s.Steps {
-		if span := (Span{Kind: SpanApproval, StepID: st.Spec.ID}); st.Asking() {
+		if span := (Span{Kind: SpanApproval, StepID: st.Path}); st.Asking() {
 			add(span, st.StartedAt, 0)
 		} else if st.Answer != nil {
 			add(span, st.StartedAt, st.FinishedAt)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"time"
 
 	"akm/engine/internal/machine"
@@ -62,7 +60,7 @@ func (r *Report) Steps() []Step { return r.steps(r.state.Steps) }
 func (r *Report) StepsWithInputs(ctx context.Context) ([]Step, error) {
 	steps := r.Steps()
 	for i, st := range r.state.Steps {
-		if st.Spec.Approval == nil || len(st.Spec.Inputs) == 0 || st.Start == nil {
+		if st.Spec.Kind() != ir.ApprovalStep || len(st.Spec.Inputs) == 0 || st.Start == nil {
 			continue
 		}
 		inputs, err := r.load(ctx, st.Start.Inputs)
@@ -118,7 +116,7 @@ func (r *Report) steps(list []*machine.Step) []Step {
 	steps := make([]Step, len(list))
 	for i, st := range list {
 		steps[i] = describeStep(st)
-		if queue := r.unserved[st.Spec.ID]; queue != "" && driven {
+		if queue := r.unserved[st.Path]; queue != "" && driven {
 			steps[i].Activity, steps[i].WaitingForQueue, steps[i].Summary = Waiting, queue, noWorker(queue)
 		}
 		if !driven && steps[i].Activity != "" && (!st.Asking() || r.state.Status == machine.Failed) {
@@ -130,87 +128,34 @@ func (r *Report) steps(list []*machine.Step) []Step {
 
 func describeStep(st *machine.Step) Step {
 	step := Step{
-		ID: st.Spec.ID, Title: cmp.Or(st.Spec.Title, st.Spec.ID), Status: Status(st.Status),
-		Usage: st.Usage, StartedAt: moment(st.StartedAt),
+		ID: st.Path, Title: cmp.Or(st.Spec.Title, st.Spec.ID), Status: Status(st.Status), Summary: st.Summary(),
+		FailedUnits: st.FailedUnits(), Reused: st.Reused, Usage: st.Usage, StartedAt: moment(st.StartedAt),
 	}
 	if st.Start != nil {
 		step.UnitCount, step.DoneUnits = st.Start.Units, st.Done
-	}
-	for _, u := range st.Units {
-		if u.Status == machine.Failed {
-			step.FailedUnits++
-		} else if u.Attempts == nil {
-			step.Reused++
-		}
 	}
 	switch {
 	case st.Status != machine.Pending:
 		step.describeResult(st)
 	case st.Asking():
-		step.Activity, step.Question, step.Summary = Waiting, st.Spec.Approval.Question, "waiting for approval"
+		step.Activity, step.Question = Waiting, st.Spec.Approval.Question
+	case st.Start != nil && st.Asleep() != nil:
+		step.Activity, step.WaitingUntil = Waiting, moment(st.Asleep().Deferred.Until)
 	case st.Start != nil:
-		step.describeProgress(st)
+		step.Activity = Working
 	}
 	return step
 }
 
 func (step *Step) describeResult(st *machine.Step) {
 	result := st.Result
-	step.CompletedAt, step.Notes = moment(st.FinishedAt), result.Detail
+	step.CompletedAt = moment(st.FinishedAt)
 	if verdict := result.Rejection; verdict != nil {
 		step.Rejection = &Rejection{StepID: step.ID, Missing: verdict.Missing, Feedback: verdict.Feedback}
 	}
-	switch {
-	case st.Status == machine.Skipped:
-		step.Summary, step.Notes = result.Detail, ""
-	case slices.ContainsFunc(st.Units, func(u *machine.Unit) bool { return u.Reason == result.Reason && endsInStderr(u) }):
-		step.FailureReason, step.Summary = result.Reason, fmt.Sprintf("%s: %s", result.Reason, bothEnds(result.Detail))
-	case st.Status != machine.Completed:
-		step.FailureReason, step.Summary = result.Reason, fmt.Sprintf("%s: %s", result.Reason, oneLine(result.Detail))
-	case step.Reused > 0 && step.Reused == step.UnitCount:
-		step.Summary = "reused"
-	case step.Reused > 0:
-		step.Summary = fmt.Sprintf("%d of %d items succeeded, %d of them reused", step.UnitCount-step.FailedUnits, step.UnitCount, step.Reused)
-	case result.Chosen != "":
-		step.Summary = "chose " + result.Chosen
-	case st.Answer != nil:
-		step.Summary = "approved by " + st.Answer.By
-	case st.Spec.Map != nil:
-		step.Summary = fmt.Sprintf("%d of %d items succeeded", step.UnitCount-step.FailedUnits, step.UnitCount)
-	case step.FailedUnits > 0:
-		step.Summary, step.Notes = fmt.Sprintf("went on after %s", st.Units[0].Reason), st.Units[0].Diagnostic()
-	case st.Judge != nil:
-		step.Summary = fmt.Sprintf("passed its gate in loop %d", st.Loop)
-	default:
-		step.Summary = "completed"
+	if st.Status == machine.Failed || st.Status == machine.Blocked {
+		step.FailureReason, step.Notes = result.Reason, result.Detail
+	} else if u := st.Tolerated(); u != nil && u.Label() == "" {
+		step.Notes = u.Diagnostic()
 	}
-}
-
-func endsInStderr(u *machine.Unit) bool {
-	return u.Status == machine.Failed && !u.Last().Ended.Mismatch && u.Last().Ended.Stderr != ""
-}
-
-func (step *Step) describeProgress(st *machine.Step) {
-	step.Activity = Working
-	switch {
-	case st.Judge != nil:
-		step.Summary = "at its gate"
-	case st.Spec.Map != nil:
-		step.Summary = fmt.Sprintf("%d of %d items done", st.Done, st.Start.Units)
-	}
-	if wait := st.Asleep(); wait != nil {
-		step.Activity, step.WaitingUntil = Waiting, moment(wait.Until)
-		step.Summary = fmt.Sprintf("%s until %s", deferrals[wait.For], step.WaitingUntil.Format(time.RFC3339))
-		if at := slices.IndexFunc(st.Deferred(), func(u *machine.Unit) bool { return u.Deferred == wait }); at >= 0 {
-			step.Summary += providersWords(st.Deferred()[at].Last(), wait)
-		}
-	}
-}
-
-var deferrals = map[machine.Deferral]string{
-	machine.ForRetry:      "backing off",
-	machine.ForRateLimit:  "parked on a rate limit",
-	machine.ForCorrection: "asking again for a reply that fits the schema",
-	machine.ForLoss:       "the attempt was lost, and runs again",
-	machine.ForStop:       "stopped",
 }

@@ -37,7 +37,7 @@ func (r *Report) Units() []Unit {
 }
 
 func describeUnit(u *machine.Unit) Unit {
-	unit := Unit{ID: u.ID, StepID: u.Step.Spec.ID, Status: unitStatus(u), Reused: u.Attempts == nil}
+	unit := Unit{ID: u.ID, StepID: u.Step.Path, Status: unitStatus(u), Reused: u.Attempts == nil}
 	var usage ir.Usage
 	for _, a := range u.Attempts {
 		if a.Worker == nil || a.Unstarted {

@@ -87,7 +87,7 @@ func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*Report, 
 			return nil, err
 		}
 		crashpoint.At("driver.allotted")
-		if begin.Parent, err = e.inherit(ctx, run.ID, start); err != nil {
+		if begin.Parent, err = e.copyReusable(ctx, run.ID, start); err != nil {
 			return nil, err
 		}
 		if report, err := e.drive(ctx, run, drive, begin); !errors.Is(err, driver.ErrRaced) {

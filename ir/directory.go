@@ -9,11 +9,10 @@ import (
 func (p *Plan) Units() iter.Seq[*Unit] {
 	return func(yield func(*Unit) bool) {
 		for step := range p.Steps() {
-			if step.Unit != nil && !yield(step.Unit) {
-				return
-			}
-			if step.Gate != nil && step.Gate.Judge != nil && !yield(step.Gate.Judge) {
-				return
+			for _, u := range step.Units() {
+				if !yield(u) {
+					return
+				}
 			}
 		}
 	}

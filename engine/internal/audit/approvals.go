@@ -8,7 +8,7 @@ import (
 
 // askAgain drops each answer that would let work start which the person has not
 // seen: that of an approval with any step after it that the fork does not reuse.
-func (b *Bequest) askAgain(blobs machine.Blobs) error {
+func (b *Reuse) askAgain(blobs machine.Blobs) error {
 	var dropped []string
 	for b.hasAnswerBesides(dropped) {
 		s, err := b.simulate(blobs)
@@ -21,10 +21,10 @@ func (b *Bequest) askAgain(blobs machine.Blobs) error {
 		runs := map[string]string{}
 		for _, st := range slices.Backward(s.Steps) {
 			id := st.Spec.ID
-			if legacy := b.Parent.Steps[id]; legacy != nil && legacy.Answer != nil && runs[id] != "" && !slices.Contains(dropped, id) {
+			if reusable := b.Parent.Steps[id]; reusable != nil && reusable.Answer != nil && runs[id] != "" && !slices.Contains(dropped, id) {
 				dropped, b.why[id] = append(dropped, id), runs[id]+" runs after it, so it is asked again"
 				// The new answer may differ, and so make more steps run in the next pass.
-				legacy.Answer = &machine.ApprovalAnswered{Step: id, Approved: true}
+				reusable.Answer = &machine.ApprovalAnswered{Step: id, Approved: true}
 			}
 			if st.Status != machine.Completed && st.Status != machine.Skipped {
 				runs[id] = id
@@ -45,9 +45,9 @@ func (b *Bequest) askAgain(blobs machine.Blobs) error {
 	return nil
 }
 
-func (b *Bequest) hasAnswerBesides(dropped []string) bool {
-	for id, legacy := range b.Parent.Steps {
-		if legacy.Answer != nil && !slices.Contains(dropped, id) {
+func (b *Reuse) hasAnswerBesides(dropped []string) bool {
+	for id, reusable := range b.Parent.Steps {
+		if reusable.Answer != nil && !slices.Contains(dropped, id) {
 			return true
 		}
 	}

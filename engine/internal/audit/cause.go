@@ -46,7 +46,7 @@ func (s Side) sourceOf(c Change) string {
 		unit := st.Spec.Unit
 		field, ofJudge := strings.CutPrefix(c.Field, "gate.")
 		if ofJudge {
-			unit = judgeOf(st.Spec)
+			unit = st.Spec.Judge()
 		}
 		if other, ok := provenanceFields[field]; ok {
 			field = other

@@ -18,7 +18,7 @@ type Forecast struct {
 }
 
 // simulate lets the machine take the fork as far as it goes with no worker.
-func (b *Bequest) simulate(blobs machine.Blobs) (*machine.State, error) {
+func (b *Reuse) simulate(blobs machine.Blobs) (*machine.State, error) {
 	unbounded := *b.plan
 	unbounded.MaxConcurrency, unbounded.Budget = math.MaxInt, ir.Budget{}
 	s := &machine.State{}
@@ -32,7 +32,7 @@ func (b *Bequest) simulate(blobs machine.Blobs) (*machine.State, error) {
 }
 
 // Forecast tells what the machine would really do.
-func (b *Bequest) Forecast(blobs machine.Blobs) ([]Forecast, error) {
+func (b *Reuse) Forecast(blobs machine.Blobs) ([]Forecast, error) {
 	s, err := b.simulate(blobs)
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func (b *Bequest) Forecast(blobs machine.Blobs) ([]Forecast, error) {
 }
 
 // foresee fills in f, and returns what those after the step must wait for.
-func (b *Bequest) foresee(f *Forecast, s *machine.State, st *machine.Step, behind map[string]Forecast, blobs machine.Blobs) (Forecast, error) {
+func (b *Reuse) foresee(f *Forecast, s *machine.State, st *machine.Step, behind map[string]Forecast, blobs machine.Blobs) (Forecast, error) {
 	gate := Forecast{StepID: f.StepID, Action: "depends"}
 	switch {
 	case st.Status == machine.Completed:
@@ -69,28 +69,28 @@ func (b *Bequest) foresee(f *Forecast, s *machine.State, st *machine.Step, behin
 		f.Why = "it would fail: " + st.Result.Detail
 	case st.Judge != nil:
 		f.Why = "only its judge is asked again"
-		b.limitCost(f, func(u *machine.Unit) bool { return u.Index == machine.JudgeIndex })
+		b.limitCost(f, func(u *machine.Unit) bool { return u.IsJudge() })
 		return gate, nil
 	case st.Asking():
 		f.Why = cmp.Or(b.why[f.StepID], "it has no answer")
 		return gate, nil
 	case st.Start == nil:
 		return b.foreseeHeld(f, st, behind), nil
-	case s.Legacy(st) == nil:
+	case s.ReusableBy(st) == nil:
 		f.Why = cmp.Or(b.why[f.StepID], "its inputs changed")
-	case st.Spec.Map == nil:
+	case st.Spec.Kind() != ir.MapStep:
 		f.Why = "it did not succeed last time"
 	default:
-		again, err := s.Uninherited(st, blobs)
+		again, err := s.NotReusable(st, blobs)
 		f.Why = fmt.Sprintf("%d of its %d items have no result; the others are reused", len(again), st.Start.Units)
-		b.limitCost(f, func(u *machine.Unit) bool { return again[u.Key()] || u.Index == machine.JudgeIndex })
+		b.limitCost(f, func(u *machine.Unit) bool { return again[u.Key()] || u.IsJudge() })
 		return *f, err
 	}
 	return *f, nil
 }
 
 // limitCost makes a step's last cost and time those of its units that run again.
-func (b *Bequest) limitCost(f *Forecast, again func(*machine.Unit) bool) {
+func (b *Reuse) limitCost(f *Forecast, again func(*machine.Unit) bool) {
 	f.LastUsage, f.LastDurationMs = ir.Usage{}, 0
 	for _, a := range b.was.Attempts {
 		if a.Ended != nil && a.Unit.Step.Spec.ID == f.StepID && again(a.Unit) {
@@ -99,7 +99,7 @@ func (b *Bequest) limitCost(f *Forecast, again func(*machine.Unit) bool) {
 	}
 }
 
-func (b *Bequest) foreseeHeld(f *Forecast, st *machine.Step, behind map[string]Forecast) (holder Forecast) {
+func (b *Reuse) foreseeHeld(f *Forecast, st *machine.Step, behind map[string]Forecast) (holder Forecast) {
 	for _, id := range st.Spec.Needs {
 		if behind[id].Action == "rerun" || holder.Action == "" {
 			holder = behind[id]

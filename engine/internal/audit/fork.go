@@ -12,9 +12,9 @@ import (
 	"akm/ir"
 )
 
-// Bequest is what a fork may reuse, going by plans and params alone. The
+// Reuse is what a fork may reuse, going by plans and params alone. The
 // machine adds what only shows as the fork runs.
-type Bequest struct {
+type Reuse struct {
 	Parent *machine.Parent
 
 	was    *machine.State
@@ -24,10 +24,10 @@ type Bequest struct {
 	why map[string]string
 }
 
-// Bequeath compares a run with the plan and params of its fork.
-func Bequeath(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.JSON, from string, blobs machine.Blobs) (*Bequest, error) {
-	b := &Bequest{
-		Parent: &machine.Parent{Run: was.ID, Steps: map[string]*machine.Legacy{}},
+// PlanReuse compares a run with the plan and params of its fork.
+func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.JSON, from string, blobs machine.Blobs) (*Reuse, error) {
+	b := &Reuse{
+		Parent: &machine.Parent{Run: was.ID, Steps: map[string]*machine.Reusable{}},
 		was:    was, plan: plan, params: params, why: map[string]string{},
 	}
 	var before, after fields
@@ -46,20 +46,20 @@ func Bequeath(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.JS
 			forced[step.ID], b.why[step.ID] = true, "--from "+from
 			continue
 		}
-		legacy, why, err := b.legacy(step, changedParams)
+		reusable, why, err := b.reusable(step, changedParams)
 		if err != nil {
 			return nil, err
 		}
-		if legacy == nil {
+		if reusable == nil {
 			b.why[step.ID] = why
 		} else {
-			b.Parent.Steps[step.ID] = legacy
+			b.Parent.Steps[step.ID] = reusable
 		}
 	}
 	return b, b.askAgain(blobs)
 }
 
-func (b *Bequest) legacy(step *ir.Step, changedParams []string) (legacy *machine.Legacy, why string, err error) {
+func (b *Reuse) reusable(step *ir.Step, changedParams []string) (reusable *machine.Reusable, why string, err error) {
 	old := b.was.Step(step.ID)
 	if old == nil {
 		return nil, "the step is new", nil
@@ -75,15 +75,15 @@ func (b *Bequest) legacy(step *ir.Step, changedParams []string) (legacy *machine
 		return nil, "its " + strings.Join(changed, ", ") + " changed", nil
 	}
 	for _, name := range changedParams {
-		if step.Map == nil || step.Map.Over != ir.Reference("params."+name) {
+		if step.Kind() != ir.MapStep || step.Map.Over != ir.Reference("params."+name) {
 			return nil, "the param " + name + " changed", nil
 		}
 	}
-	if legacy = b.was.Bequeath(old); legacy == nil {
+	if reusable = b.was.ReusableResults(old); reusable == nil {
 		return nil, "it has no result: it was " + string(old.Status), nil
 	}
-	if changed, err = requestChanges(judgeOf(old.Spec), judgeOf(step)); len(changed) > 0 {
-		legacy.Passed = machine.Value{}
+	if changed, err = requestChanges(old.Spec.Judge(), step.Judge()); len(changed) > 0 {
+		reusable.Passed = machine.Value{}
 	}
-	return legacy, "", err
+	return reusable, "", err
 }

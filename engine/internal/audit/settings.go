@@ -42,13 +42,6 @@ func requestFields(u *ir.Unit) (fields, error) {
 	return fieldsOf(request)
 }
 
-func judgeOf(step *ir.Step) *ir.Unit {
-	if step.Gate == nil {
-		return nil
-	}
-	return step.Gate.Judge
-}
-
 // requestChanges names the fields in which two units' requests differ.
 func requestChanges(a, b *ir.Unit) ([]string, error) {
 	was, err := requestFields(a)
@@ -72,7 +65,7 @@ func stepFields(step *ir.Step) (fields, error) {
 			return nil, err
 		}
 	}
-	for prefix, unit := range map[string]*ir.Unit{"": step.Unit, "gate.": judgeOf(step)} {
+	for prefix, unit := range map[string]*ir.Unit{"": step.Unit, "gate.": step.Judge()} {
 		if unit == nil {
 			continue
 		}

@@ -64,7 +64,7 @@ func (d *driver) offer(ctx context.Context, attempts []*machine.Attempt) error {
 			continue
 		}
 		u := a.Unit
-		scheduled := machine.UnitScheduled{Attempt: a.Number, Step: u.Step.Spec.ID, Index: u.Index, Unit: u.ID}
+		scheduled := machine.UnitScheduled{Attempt: a.Number, Step: u.Step.Path, Index: u.Index, Unit: u.ID}
 		body, err := wire.Encode(ctx, d.journal, d.run.ID, wire.Offer{Run: d.run.ID, UnitScheduled: scheduled})
 		if err != nil {
 			return err
@@ -97,7 +97,7 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 				work.Supersedes = append(work.Supersedes, d.state.Token(earlier))
 			}
 		}
-		if u != u.Step.Judge {
+		if !u.IsJudge() {
 			if work.Item, err = u.Item(d.blobs); err != nil {
 				return nil, err
 			}
@@ -110,9 +110,9 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 
 func (d *driver) terms(u *machine.Unit) *wire.Terms {
 	st := u.Step
-	terms := &wire.Terms{Kind: d.state.Plan.Kind, Step: st.Spec.ID, Request: u.Spec().Request, Credentials: d.credentials, Params: d.state.Params}
-	if u == st.Judge {
-		terms.Artifact, terms.Itemized = st.Artifact, st.Spec.Map != nil && !st.Spec.Map.Vote
+	terms := &wire.Terms{Kind: d.state.Plan.Kind, Step: st.Path, Request: u.Spec().Request, Credentials: d.credentials, Params: d.state.Params}
+	if u.IsJudge() {
+		terms.Artifact, terms.Itemized = st.Artifact, st.Itemized()
 	} else {
 		terms.Inputs, terms.TaskInputs, terms.Feedback = st.Start.Inputs, st.Start.TaskInputs, st.Start.Feedback
 	}
@@ -129,33 +129,24 @@ func credentials(plan *ir.Plan) (all []ir.Credential) {
 		seen[id] = true
 		return !known
 	}
-	for step := range plan.Steps() {
-		units := []*ir.Unit{step.Unit}
-		if step.Gate != nil {
-			units = append(units, step.Gate.Judge)
+	for u := range plan.Units() {
+		r := &u.Request
+		if r.Engine != nil && r.Engine.Credential != nil && first(identity{"engine", r.Engine.Name, ""}) {
+			all = append(all, *r.Engine.Credential)
 		}
-		for _, u := range units {
-			if u == nil {
-				continue
+		for i, asset := range r.EnvAssets {
+			if first(identity{"asset", asset.Path, ""}) {
+				all = append(all, ir.Credential{Asset: &r.EnvAssets[i]})
 			}
-			r := &u.Request
-			if r.Engine != nil && r.Engine.Credential != nil && first(identity{"engine", r.Engine.Name, ""}) {
-				all = append(all, *r.Engine.Credential)
+		}
+		for _, name := range r.Redact {
+			if first(identity{"redact", name, r.Env[name]}) {
+				all = append(all, ir.Credential{Env: []string{name}, Literal: r.Env[name], Declared: true})
 			}
-			for i, asset := range r.EnvAssets {
-				if first(identity{"asset", asset.Path, ""}) {
-					all = append(all, ir.Credential{Asset: &r.EnvAssets[i]})
-				}
-			}
-			for _, name := range r.Redact {
-				if first(identity{"redact", name, r.Env[name]}) {
-					all = append(all, ir.Credential{Env: []string{name}, Literal: r.Env[name], Declared: true})
-				}
-			}
-			for name, value := range r.Env {
-				if first(identity{"literal", name, value}) && secret.LooksSecret(name, value) {
-					all = append(all, ir.Credential{Env: []string{name}, Literal: value})
-				}
+		}
+		for name, value := range r.Env {
+			if first(identity{"literal", name, value}) && secret.LooksSecret(name, value) {
+				all = append(all, ir.Credential{Env: []string{name}, Literal: value})
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"akm/engine/internal/machine"
@@ -41,7 +40,7 @@ func (d *driver) hear(ctx context.Context, body []byte, send func([]byte)) {
 			d.owe(send)
 			return d.requestStop(message.Stop.Cause)
 		case message.Answer != nil:
-			reply, refusal := d.owe(send), CheckAnswer(d.state, message.Answer.Step)
+			reply, refusal := d.owe(send), d.state.CheckAnswer(message.Answer.Step)
 			if refusal == nil {
 				return d.apply(machine.Event{ApprovalAnswered: message.Answer})
 			}
@@ -57,23 +56,6 @@ func (d *driver) owe(send func([]byte)) *reply {
 	r := &reply{send: send}
 	d.replies = append(d.replies, r)
 	return r
-}
-
-// CheckAnswer says why the step cannot take an answer now, if it cannot.
-func CheckAnswer(s *machine.State, step string) error {
-	switch st := s.Step(step); {
-	case st == nil:
-		return fmt.Errorf("run %s has no step %q", s.ID, step)
-	case st.Spec.Approval == nil:
-		return fmt.Errorf("step %s is not an approval step", step)
-	case st.Answer != nil && st.Status != machine.Pending:
-		return fmt.Errorf("step %s has already been answered, by %s", step, st.Answer.By)
-	case s.Status != machine.Active && s.Status != machine.Blocked:
-		return fmt.Errorf("run %s is %s, and takes no answer until it is resumed", s.ID, s.Status)
-	case !st.Asking():
-		return fmt.Errorf("step %s is not waiting for an answer", step)
-	}
-	return nil
 }
 
 // claim grants an attempt at most once. What this driver knows nothing of, it

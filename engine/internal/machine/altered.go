@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,9 +10,6 @@ import (
 
 // maxAlterations bounds the marks of a map's list. Past it the whole list is marked.
 const maxAlterations = 64
-
-// errAltered is the cause of a step's failure with ReasonAltered.
-var errAltered = errors.New("is not as its step gave it")
 
 // whole is resolve for a reader that computes with the value, and so cannot
 // take one that akm has changed.
@@ -28,7 +24,7 @@ func (d *decider) whole(ref ir.Reference) (ir.JSON, error) {
 // input resolves what a step is given. A model or a person can see what was
 // changed in it, and a program cannot.
 func (d *decider) input(st *Step, ref ir.Reference) (ir.JSON, []ir.Alteration, error) {
-	if unit := st.Spec.Unit; unit == nil || unit.Request.Exec == nil {
+	if !st.Spec.IsProgram() {
 		return d.resolve(ref)
 	}
 	value, err := d.whole(ref)
@@ -40,7 +36,7 @@ func alteredError(what string, a ir.Alteration) error {
 	if len(a.Path) > 0 {
 		at = fmt.Sprintf(" (at %.200s)", strings.Join(a.Path, "."))
 	}
-	return fmt.Errorf("%s %w: the result%s %s", what, errAltered, at, a.Detail)
+	return &stepError{ReasonAltered, fmt.Errorf("%s is not as its step gave it: the result%s %s", what, at, a.Detail)}
 }
 
 // itemAlterations returns the marks of the list of the units' results.
@@ -51,13 +47,4 @@ func itemAlterations(units []*Unit) (all []ir.Alteration) {
 		}
 	}
 	return all
-}
-
-// unresolved is the result of a step whose reference gave err, for that reason
-// unless the value was altered.
-func unresolved(reason ir.Reason, err error) StepFinished {
-	if errors.Is(err, errAltered) {
-		reason = ReasonAltered
-	}
-	return failure(reason, err)
 }

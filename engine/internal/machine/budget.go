@@ -60,7 +60,7 @@ func (d *decider) haltSpenders() (decided bool) {
 	for _, a := range d.OpenAttempts() {
 		if a.streamed && !a.Stopped {
 			decided = true
-			d.emit(Event{AttemptHalted: &AttemptHalted{Attempt: a.Number}})
+			d.emit(&AttemptHalted{Attempt: a.Number})
 		}
 	}
 	return decided

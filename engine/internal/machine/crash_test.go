@@ -145,7 +145,7 @@ func outcome(w *world, a *machine.Attempt, salt int) machine.AttemptEnded {
 		report.Failure, report.ResetAt = ir.ReasonRateLimit, w.now+500
 	case roll == 2:
 		report.Failure, report.Mismatch, report.Detail = ir.ReasonValidation, true, "wrong shape"
-	case a.Unit.Index == machine.JudgeIndex:
+	case a.Unit.IsJudge():
 		output = machine.Verdict{Complete: roll > 6}
 	case roll == 3:
 		output = strings.Repeat("large ", 10_000)

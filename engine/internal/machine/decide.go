@@ -26,7 +26,7 @@ func Decide(s *State, tick Tick, blobs Blobs) ([]Event, error) {
 // WakeAt returns the next time after now at which the clock alone changes what
 // Decide returns, or zero if there is none.
 func (s *State) WakeAt(now int64) (at int64) {
-	for st := range s.agenda.hungry.of(s.Steps) {
+	for _, st := range s.agenda.schedulable {
 		for _, u := range st.deferred {
 			if until := u.Deferred.Until; until > now && (at == 0 || until < at) {
 				at = until
@@ -61,8 +61,8 @@ func (d *decider) run() {
 // next makes the most urgent decision, if there is one. Results are always
 // taken in, even by a run that is stopping.
 func (d *decider) next() {
-	if st := d.agenda.due.first(d.Steps); st != nil {
-		d.advance(st)
+	if len(d.agenda.due) > 0 {
+		d.advance(d.agenda.due[0])
 		return
 	}
 	if d.Stopping != "" {
@@ -78,20 +78,21 @@ func (d *decider) next() {
 		}
 		return
 	}
-	if st := d.agenda.ready.first(d.Steps); st != nil && d.begin(st) {
+	if len(d.agenda.ready) > 0 && d.begin(d.agenda.ready[0]) {
 		return
 	}
-	for st := range d.agenda.hungry.of(d.Steps) {
-		if len(d.open) >= max(d.Plan.MaxConcurrency, 1) || d.feed(st) {
+	for _, st := range d.agenda.schedulable {
+		if len(d.open) >= max(d.Plan.MaxConcurrency, 1) || d.schedule(st) {
 			return
 		}
 	}
-	if len(d.open) == 0 && d.agenda.hungry.first(d.Steps) == nil {
+	if len(d.open) == 0 && len(d.agenda.schedulable) == 0 {
 		d.conclude()
 	}
 }
 
-func (d *decider) emit(e Event) {
+func (d *decider) emit(decision payload) {
+	e := eventOf(decision)
 	if d.verifying && d.err == nil {
 		e, d.err = d.matching(e)
 	}
@@ -146,7 +147,7 @@ func (d *decider) resolve(ref ir.Reference) (value ir.JSON, altered []ir.Alterat
 		value, err = ref.Select(params[param])
 		return value, nil, err
 	}
-	st := d.byID[id]
+	st := d.byPath[id]
 	if st == nil || st.Status != Completed {
 		return nil, nil, fmt.Errorf("%s does not resolve: step %s did not run", ref, id)
 	}

@@ -28,7 +28,7 @@ func (d *decider) windDown() {
 func (d *decider) withdrawUnclaimed() {
 	for _, a := range d.OpenAttempts() {
 		if a.Worker == nil {
-			d.emit(Event{UnitWithdrawn: &UnitWithdrawn{Attempt: a.Number}})
+			d.emit(&UnitWithdrawn{Attempt: a.Number})
 		}
 	}
 }
@@ -44,7 +44,7 @@ func (d *decider) conclude() {
 		d.stop(RunStopped{Status: Failed})
 	case has(Blocked):
 		d.stop(RunStopped{Status: Blocked})
-	case d.agenda.ready.first(d.Steps) != nil:
+	case len(d.agenda.ready) > 0:
 		d.stop(RunStopped{Status: Active, Cause: MaxSteps})
 	case slices.ContainsFunc(d.Steps, (*Step).Asking):
 		d.stop(RunStopped{Status: Active, Cause: AwaitsApproval})
@@ -55,10 +55,10 @@ func (d *decider) conclude() {
 	}
 }
 
-func (d *decider) stop(e RunStopped) { d.emit(Event{RunStopped: &e}) }
+func (d *decider) stop(e RunStopped) { d.emit(&e) }
 
 func (d *decider) allDone() bool {
-	return !slices.ContainsFunc(d.Steps, func(st *Step) bool { return st.Status == Pending || !d.Rules.releases(st.Result) })
+	return !slices.ContainsFunc(d.Steps, func(st *Step) bool { return !d.done(st) })
 }
 
 // skipDependentJobs skips every job that needs a failed one, however indirectly.

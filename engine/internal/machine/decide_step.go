@@ -3,17 +3,96 @@ package machine
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"maps"
+	"slices"
 
 	"akm/ir"
 	"akm/schemas"
 )
 
+// begin skips or starts a step whose needs are done. It reports false if the
+// epoch may begin no more steps.
+func (d *decider) begin(st *Step) bool {
+	switch limit := d.Driver.MaxSteps; {
+	case st.routed && !st.chosen:
+		d.finish(st, StepFinished{Status: Skipped, Reason: ReasonNotChosen, Detail: "no route chose it"})
+	case limit > 0 && len(d.Executed)+len(d.agenda.working) >= limit:
+		return false
+	default:
+		st.kind.begin(d, st)
+	}
+	return true
+}
+
+// start begins a step's first loop, or fails the step if what it reads is wrong.
+// Prepare adds what is particular to its kind.
+func (d *decider) start(st *Step, prepare func(*StepStarted) error) {
+	start := &StepStarted{Step: st.Path}
+	if st.Result != nil {
+		if start.Redo = st.Result.Redo; st.Result.Rejection != nil {
+			start.Feedback = st.Result.Rejection.String()
+		}
+	}
+	var err error
+	if start.Inputs, err = d.inputs(st); err == nil {
+		err = prepare(start)
+	}
+	if err == nil {
+		start.TaskInputs, err = d.taskInputs(st)
+	}
+	if err != nil {
+		d.finish(st, failure(ReasonReference, err))
+	} else {
+		d.emit(start)
+	}
+}
+
+func (d *decider) inputs(st *Step) (Value, error) {
+	if len(st.Spec.Inputs) == 0 {
+		return Value{}, nil
+	}
+	inputs := map[ir.Reference]ir.JSON{}
+	var marks []ir.Alteration
+	for _, ref := range st.Spec.Inputs {
+		value, altered, err := d.input(st, ref)
+		if err != nil {
+			return Value{}, err
+		}
+		inputs[ref], marks = value, append(marks, ir.Under(string(ref), altered)...)
+	}
+	value := d.value(d.encode(inputs))
+	value.Altered = marks
+	return value, nil
+}
+
+// taskInputs returns the object that a task is given.
+func (d *decider) taskInputs(st *Step) (Value, error) {
+	bound := st.Spec.TaskInputs
+	if d.Plan.Kind == ir.KindTask && len(d.Plan.Params) > 0 {
+		return d.Params, nil
+	}
+	if bound == nil {
+		return Value{}, nil
+	}
+	inputs := map[string]ir.JSON{}
+	maps.Copy(inputs, bound.Values)
+	for _, name := range slices.Sorted(maps.Keys(bound.From)) {
+		input := bound.From[name]
+		value, _, err := d.input(st, input.From)
+		if err != nil {
+			return Value{}, fmt.Errorf("input %s: %w", name, err)
+		}
+		if err := schemas.Validate(input.Schema, value); err != nil {
+			return Value{}, &stepError{ReasonTaskInput, fmt.Errorf("%s does not fit input %s: %w", input.From, name, err)}
+		}
+		inputs[name] = value
+	}
+	return d.value(d.encode(inputs)), nil
+}
+
 // advance moves a step that is due: see Step.due.
 func (d *decider) advance(st *Step) {
 	switch {
-	case st.Answer != nil:
-		d.finish(st, d.answered(st.Answer))
 	case len(st.ended) > 0:
 		d.settle(st.ended[0])
 	case len(st.fatal) > 0:
@@ -26,128 +105,40 @@ func (d *decider) advance(st *Step) {
 }
 
 func (d *decider) finish(st *Step, result StepFinished) {
-	result.Step = st.Spec.ID
-	d.emit(Event{StepFinished: &result})
+	result.Step = st.Path
+	d.emit(&result)
 	// Running it again cannot lift a budget, and must not overrule a person.
 	final := result.Reason == ReasonBudget || result.Reason == ReasonNotApproved
 	if result.Status == Failed && !final && d.Stopping == "" && st.reruns < d.Driver.MaxRetries {
-		d.emit(Event{StepReopened: &StepReopened{Step: st.Spec.ID}})
+		d.emit(&StepReopened{Step: st.Path})
 	}
-}
-
-func (d *decider) answered(answer *ApprovalAnswered) StepFinished {
-	output := d.value(d.encode(struct {
-		Approved bool   `json:"approved"`
-		By       string `json:"by"`
-		Comment  string `json:"comment"`
-	}{answer.Approved, answer.By, answer.Comment}))
-	if answer.Approved {
-		return StepFinished{Status: Completed, Output: output}
-	}
-	detail := strings.TrimSuffix("rejected by "+answer.By+": "+answer.Comment, ": ")
-	return StepFinished{Status: Failed, Reason: ReasonNotApproved, Detail: detail, Output: output, Restart: true}
 }
 
 // fail ends a step because of u.
 func (d *decider) fail(st *Step, u *Unit) {
-	result := StepFinished{Status: u.Status, Reason: u.Reason, Detail: u.Diagnostic()}
+	result := StepFinished{Status: u.Status, Reason: u.Reason, Detail: joined(u.Label(), u.Diagnostic())}
 	switch {
-	case u == st.Judge:
+	case u.IsJudge():
 		result.Status, result.Reason = Blocked, ReasonJudgeFailed
 		result.Detail = fmt.Sprintf("the judge gave no verdict (%s): %s", u.Reason, result.Detail)
-	case st.Spec.Map != nil:
-		result.Detail = fmt.Sprintf("item %d: %s", u.Index, result.Detail)
-	case u.Status == Failed && u.Last().Ended.Mismatch && st.Spec.Output != nil && d.loop(st, result.Detail, nil):
+	case st.Spec.Kind() == ir.UnitStep && u.Status == Failed && u.Last().Ended.Mismatch && st.Spec.Output != nil && d.loop(st, result.Detail, nil):
 		return
 	}
 	d.finish(st, result)
 }
 
-// present reduces the units' results to the step's artifact, checks it, and
-// hands it to the judge if there is one.
-func (d *decider) present(st *Step) {
-	artifact, err := d.reduce(st)
-	if err != nil {
-		result := unresolved(ReasonNoMajority, err)
-		result.Restart = true
-		d.finish(st, result)
-		return
-	}
-	tolerated := st.Spec.Map == nil && st.Units[0].Status == Failed
-	if st.Spec.Output != nil && !tolerated {
-		if err := schemas.Validate(st.Spec.Output, d.load(artifact)); err != nil {
-			result := failure(ir.ReasonValidation, fmt.Errorf("the step's output does not match its schema: %w", err))
-			result.Output, result.Restart = artifact, true
-			if mismatch, ok := errors.AsType[*schemas.Mismatch](err); ok {
-				result.Redo = d.faulted(st, mismatch.Items)
-			}
-			if !d.loop(st, result.Detail, result.Redo) {
-				d.finish(st, result)
-			}
-			return
-		}
-	}
-	if gate := st.Spec.Gate; gate != nil && gate.Judge != nil && !d.passedBefore(st, artifact) {
-		d.emit(Event{GateReached: &GateReached{Step: st.Spec.ID, Artifact: artifact}})
-		return
-	}
-	d.finish(st, StepFinished{Status: Completed, Output: artifact})
+func completed(output Value) StepFinished { return StepFinished{Status: Completed, Output: output} }
+
+// stepError is an error that names the reason of the step that it fails.
+type stepError struct {
+	reason ir.Reason
+	error
 }
 
-func (d *decider) reduce(st *Step) (Value, error) {
-	switch {
-	case st.Spec.Map == nil:
-		return st.Units[0].Output(), nil
-	case st.Spec.Map.Vote:
-		return d.vote(st.Units)
+// failure is the result of a step that met err, for that reason unless err names its own.
+func failure(reason ir.Reason, err error) StepFinished {
+	if own, ok := errors.AsType[*stepError](err); ok {
+		reason = own.reason
 	}
-	list := []byte{'['}
-	for i, u := range st.Units {
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list = append(list, d.load(u.Output())...)
-	}
-	artifact := d.value(append(list, ']'))
-	artifact.Altered = itemAlterations(st.Units)
-	return artifact, nil
-}
-
-// weigh acts on the judge's verdict.
-func (d *decider) weigh(st *Step) {
-	var verdict Verdict
-	d.decode(st.Judge.Output(), &verdict)
-	switch redo := d.faulted(st, verdict.Items); {
-	case verdict.Complete:
-		d.finish(st, StepFinished{Status: Completed, Output: st.Artifact})
-	case !d.loop(st, verdict.String(), redo):
-		d.finish(st, StepFinished{
-			Status: Blocked, Reason: ReasonGateRejected, Detail: verdict.String(),
-			Output: st.Artifact, Rejection: &verdict, Restart: true, Redo: redo,
-		})
-	}
-}
-
-// loop runs the step again with feedback, and reports false if it may not. A
-// command cannot read feedback, so an exec step never loops.
-func (d *decider) loop(st *Step, feedback string, redo []int) bool {
-	if st.Spec.Gate == nil || st.loopsUsed >= st.Spec.Gate.MaxLoops || st.Spec.Unit.Request.Exec != nil {
-		return false
-	}
-	next := *st.Start
-	next.Feedback, next.Redo = feedback, redo
-	d.emit(Event{StepStarted: &next})
-	return true
-}
-
-// String is the verdict as the next loop is told it.
-func (v Verdict) String() string {
-	text := v.Feedback
-	if len(v.Missing) > 0 {
-		text = strings.TrimSpace(text + "\nMissing:\n- " + strings.Join(v.Missing, "\n- "))
-	}
-	if text == "" {
-		return "The judge found the result incomplete, and gave no reason."
-	}
-	return text
+	return StepFinished{Status: Failed, Reason: reason, Detail: err.Error()}
 }

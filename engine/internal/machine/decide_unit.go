@@ -17,22 +17,22 @@ const (
 	transientRetries = 2
 )
 
-// feed schedules the step's next unit, or fails the step if the budget is
+// schedule schedules the step's next unit, or fails the step if the budget is
 // spent. It reports whether it did either.
-func (d *decider) feed(st *Step) bool {
-	if d.inherit(st) {
+func (d *decider) schedule(st *Step) bool {
+	if d.reuse(st) {
 		return true
 	}
 	if st.inDoubt && st.Judge == nil {
 		return d.holdInDoubt(st)
 	}
 	if err := d.overBudget(); err != nil {
-		if st.flying == 0 {
+		if st.inFlight == 0 {
 			d.finish(st, failure(ReasonBudget, err))
 		}
-		return st.flying == 0
+		return st.inFlight == 0
 	}
-	next := UnitScheduled{Attempt: len(d.Attempts) + 1, Step: st.Spec.ID, Index: len(st.Units)}
+	next := UnitScheduled{Attempt: len(d.Attempts) + 1, Step: st.Path, Index: len(st.Units)}
 	spec := st.Spec.Unit
 	if i := slices.IndexFunc(st.deferred, func(u *Unit) bool { return u.Deferred.Until <= d.tick.Now }); i >= 0 {
 		u := st.deferred[i]
@@ -47,11 +47,11 @@ func (d *decider) feed(st *Step) bool {
 		return false
 	}
 	if next.Unit == "" {
-		_, id, err := st.item(next.Index, d.blobs)
+		_, id, err := st.kind.unit(st, next.Index, d.blobs)
 		d.note(err)
-		next.Unit = id + st.loopSuffix()
+		next.Unit = st.Path + id + st.loopSuffix()
 	}
-	d.emit(Event{UnitScheduled: &next})
+	d.emit(&next)
 	return true
 }
 
@@ -59,10 +59,10 @@ func (d *decider) feed(st *Step) bool {
 func (d *decider) settle(u *Unit) {
 	a, spec := u.Last(), u.Spec()
 	again := func(why Deferral, until int64) {
-		d.emit(Event{UnitDeferred: &UnitDeferred{Attempt: a.Number, For: why, Until: until}})
+		d.emit(&UnitDeferred{Attempt: a.Number, For: why, Until: until})
 	}
 	finish := func(status Status, reason ir.Reason) {
-		d.emit(Event{UnitFinished: &UnitFinished{Attempt: a.Number, Status: status, Reason: reason}})
+		d.emit(&UnitFinished{Attempt: a.Number, Status: status, Reason: reason})
 	}
 	report := a.Ended
 	retry := d.retryOf(a)
@@ -87,7 +87,7 @@ func (d *decider) settle(u *Unit) {
 		finish(Blocked, ReasonInterrupted)
 	case report.Failure == ir.ReasonRateLimit && u.parkedMs+d.parkFor(a) <= spec.MaxWaitMs:
 		again(ForRateLimit, report.EndedAt+d.parkFor(a))
-	case report.Mismatch && spec.Request.Engine != nil && u.Index != JudgeIndex && u.corrected == nil:
+	case report.Mismatch && spec.Request.Engine != nil && !u.IsJudge() && u.corrected == nil:
 		again(ForCorrection, 0)
 	case retries && report.Transient:
 		again(ForRetry, max(report.ResetAt, d.tick.Now+d.backoff(a, retry.BackoffMs, u.retries)))

@@ -46,17 +46,9 @@ func (d *decider) matching(derived Event) (recorded Event, err error) {
 // withoutText returns the event less the fields that akm words for people or
 // models. No decision may depend on those.
 func (e Event) withoutText() Event {
-	if e.StepStarted != nil {
-		e.StepStarted = new(*e.StepStarted)
-		e.StepStarted.Feedback = ""
-	}
-	if e.StepFinished != nil {
-		e.StepFinished = new(*e.StepFinished)
-		e.StepFinished.Detail = ""
-	}
-	if e.RunStopped != nil {
-		e.RunStopped = new(*e.RunStopped)
-		e.RunStopped.Detail = ""
+	p, _ := e.payload()
+	if worded, ok := p.(interface{ withoutText() payload }); ok {
+		return eventOf(worded.withoutText())
 	}
 	return e
 }

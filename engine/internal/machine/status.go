@@ -1,0 +1,51 @@
+package machine
+
+import "akm/ir"
+
+// Status is that of a run, a step or a unit.
+type Status string
+
+// The statuses. Only a run is Active, and only a unit Running.
+const (
+	Active    Status = "active"
+	Pending   Status = "pending"
+	Running   Status = "running"
+	Completed Status = "completed"
+	Blocked   Status = "blocked"
+	Failed    Status = "failed"
+	Skipped   Status = "skipped"
+)
+
+// Cause is why a run stopped, where its steps do not say.
+type Cause string
+
+// Causes that are requested.
+const (
+	Interrupt Cause = "interrupt"
+	Timeout   Cause = "timeout"
+	Cancel    Cause = "cancel"
+	Abandon   Cause = "abandon"
+)
+
+// Causes that are decided.
+const (
+	AwaitsApproval Cause = "approval"
+	MaxSteps       Cause = "max_steps"
+	BadOutputs     Cause = "outputs"
+)
+
+// Reasons that the machine gives, beside those that attempts report.
+const (
+	ReasonInterrupted  ir.Reason = "interrupted"
+	ReasonBudget       ir.Reason = "budget_exceeded"
+	ReasonReference    ir.Reason = "unresolved_reference"
+	ReasonTaskInput    ir.Reason = "input_binding_invalid"
+	ReasonAltered      ir.Reason = "input_altered"
+	ReasonNoRoute      ir.Reason = "no_route"
+	ReasonNoMajority   ir.Reason = "no_majority"
+	ReasonGateRejected ir.Reason = "gate_rejected"
+	ReasonJudgeFailed  ir.Reason = "judge_failed"
+	ReasonNotApproved  ir.Reason = "not_approved"
+	ReasonNotChosen    ir.Reason = "not_chosen"
+	ReasonNeedsFailed  ir.Reason = "needed_job_failed"
+)

@@ -1,0 +1,163 @@
+package machine
+
+import (
+	"fmt"
+
+	"akm/ir"
+)
+
+// Unit is one piece of a step's work: the whole of it, a map's item, or the judge.
+type Unit struct {
+	ID     string
+	Step   *Step
+	Index  int
+	Status Status
+	Reason ir.Reason
+	// Attempts is empty if the result is Reused from the fork's parent.
+	Attempts []*Attempt
+	Reused   Value
+	// Deferred is set while the unit waits for its next attempt.
+	Deferred *UnitDeferred
+
+	tries
+}
+
+// tries is what a unit has used of its allowances. A reopening resets it.
+type tries struct {
+	retries, losses, parks int
+	parkedMs               int64
+	// corrected is the reply that did not fit its schema, once the unit has been asked again.
+	corrected *AttemptEnded
+}
+
+// Attempt is one dispatch of a unit.
+type Attempt struct {
+	Number int
+	Unit   *Unit
+	// Retry is how many retries came before it.
+	Retry                            int
+	ScheduledAt, ClaimedAt, ClosedAt int64
+	// Worker is nil until it is claimed.
+	Worker *Process
+	// Dir is where it ran, which the plan no longer says once the run has moved.
+	Dir  string
+	Sent Value
+	// Ended is the report. A closed attempt without one was lost or Unstarted.
+	Ended     *AttemptEnded
+	Unstarted bool
+	// Deferred is why another attempt followed it, if one was to.
+	Deferred *UnitDeferred
+
+	// Usage is what it reported at its end, or else last reported while it ran.
+	Usage ir.Usage
+	// Stopped marks an attempt that was halted, or was open when a stop was requested.
+	Stopped bool
+
+	streamed bool
+}
+
+// IsJudge reports whether the unit judges its step's result.
+func (u *Unit) IsJudge() bool { return u.Index == JudgeIndex }
+
+// Label names the unit in a message about its step. It is empty unless the step has several.
+func (u *Unit) Label() string {
+	if u.IsJudge() {
+		return ""
+	}
+	return u.Step.kind.label(u.Index)
+}
+
+// Item returns what a unit works on, or nil outside a map.
+func (u *Unit) Item(blobs Blobs) (ir.JSON, error) {
+	st := u.Step
+	if u.IsJudge() || st.Start == nil || u.Index >= st.Start.Units {
+		return nil, nil
+	}
+	item, _, err := st.kind.unit(st, u.Index, blobs)
+	return item, err
+}
+
+func (u *Unit) wait(e *UnitDeferred) {
+	u.Status, u.Deferred = Pending, e
+	u.Step.deferred = append(u.Step.deferred, u)
+}
+
+// Spec returns what the plan says of the unit.
+func (u *Unit) Spec() *ir.Unit {
+	if u.IsJudge() {
+		return u.Step.Spec.Judge()
+	}
+	return u.Step.Spec.Unit
+}
+
+// Correction is why the unit's last reply did not fit its schema, if it did not.
+func (u *Unit) Correction() string {
+	if u.corrected == nil {
+		return ""
+	}
+	return u.corrected.Detail
+}
+
+// Misfit is that reply, if the unit is an agent whose work must not be repeated.
+// Its next attempt then only puts the reply into shape.
+func (u *Unit) Misfit() Value {
+	if u.corrected == nil || !u.Spec().BlockOnInterrupt || !u.isAgent() {
+		return Value{}
+	}
+	return u.corrected.Output
+}
+
+func (u *Unit) isAgent() bool {
+	engine := u.Spec().Request.Engine
+	return engine != nil && engine.Platform != ir.PlatformLLM
+}
+
+// Retries counts the retries that the unit has been granted.
+func (u *Unit) Retries() int { return u.retries }
+
+// Last returns the unit's latest attempt.
+func (u *Unit) Last() *Attempt { return u.Attempts[len(u.Attempts)-1] }
+
+// Output returns the unit's result, which is null unless it completed.
+func (u *Unit) Output() Value {
+	switch {
+	case u.Status != Completed:
+		return null
+	case u.Attempts == nil:
+		return u.Reused
+	default:
+		return u.Last().Ended.Output
+	}
+}
+
+// Diagnostic explains why the unit failed or is blocked.
+func (u *Unit) Diagnostic() string {
+	switch {
+	case u.Reason == "":
+		return ""
+	case u.Reason != ReasonInterrupted:
+		return u.Last().Ended.Detail
+	case u.Last().Ended != nil && u.Last().Ended.Failure == ir.ReasonRateLimit:
+		return "a rate limit stopped the agent part of the way; check its effects, then resume to run it again: " + u.Last().Ended.Detail
+	case u.Spec().BlockOnInterrupt:
+		return "the attempt was interrupted and its outcome is unknown; check its effects, then resume to run it again"
+	default:
+		return fmt.Sprintf("%d attempts in a row were lost; resume to run it again", maxLosses)
+	}
+}
+
+// UnitID is the unit's id with the suffix of a retry.
+func (a *Attempt) UnitID() string {
+	if a.Retry == 0 {
+		return a.Unit.ID
+	}
+	return fmt.Sprintf("%s~r%d", a.Unit.ID, a.Retry)
+}
+
+// engineName is the key of perEngine, and is empty for an exec unit.
+func engineName(u *ir.Unit) string {
+	if u.Request.Engine == nil {
+		return ""
+	}
+	return u.Request.Engine.Name
+}
