@@ -89,7 +89,7 @@ func TestEveryEntryPointGivesTheSameRequest(t *testing.T) {
 	}
 
 	s.Write("~/akm/tasks/v4.yml", "{version: 4, run: date, timeout: 1m}")
-	s.Write("~/akm/workflows/unit.md", markdown("", "a, unit: {exec: {command: [sh, -c, date]}, timeout: 60s}"))
+	s.Write("~/akm/workflows/unit.md", markdown("", "a, unit: {exec: {command: [bash, -e, -c, date]}, timeout: 60s}"))
 	want := shownRequest(s, "task", "run", "v4", "--dry-run")
 	for _, workflow := range []string{"workflows/unit", "workflows/md-task"} {
 		if got := shownRequest(s, "workflow", "plan", workflow); got != want || !strings.Contains(got, `"date"`) {
