@@ -129,9 +129,9 @@ func openCodeRules(d *draft) (exact bool, allow, deny []rule) {
 	if d.isOpenCode2() && !s.exact && s.denies(toolFetch) {
 		deny = append(deny, rule{name: "execute"})
 	}
-	// Version 2 allows its built-in skills unless the tool is denied by name.
-	if d.isOpenCode2() && s.exact && !slices.Contains(ruleNames(allow), "skill") {
-		deny = append(deny, rule{name: "skill"})
+	// No rule in the config removes it. A session's rules do, and only the server takes those.
+	if d.isOpenCode2() && d.engine.Platform == "opencode" && !s.permits(toolSkill) {
+		d.untranslated("tools", "still offers its skill tool in version 2, which opencode-sdk does not")
 	}
 	return s.exact, allow, deny
 }

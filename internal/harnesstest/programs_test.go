@@ -82,7 +82,8 @@ var programs = []program{
 	{
 		platform: "opencode", binary: "opencode", folder: "opencode2", model: "mock/m1", wireModel: "m1", connect: connectOpenCode,
 		read: "read", readArguments: `{"path":%q}`,
-		readTools: []string{"grep", "read"}, shell: "shell", shellArguments: `{"command":%q}`, patterns: true,
+		fixedTools: []string{"skill"},
+		readTools:  []string{"grep", "read"}, shell: "shell", shellArguments: `{"command":%q}`, patterns: true,
 		effort:    `"reasoning_effort":"high"`,
 		agentFile: "~/.config/opencode/agent/scout.md", agentText: "---\nmode: primary\n---\n%s\n",
 	},

@@ -88,7 +88,7 @@ func TestShellPatternAllowsOnlyItsCommands(t *testing.T) {
 		if m.Exists("forbidden") || m.Exists("smuggled") {
 			t.Error("a command outside the pattern ran")
 		}
-		if m.Exists("allowed") != p.patterns || got.noticed("tools") == p.patterns {
+		if m.Exists("allowed") != p.patterns || got.noticed("tools") == (p.patterns && p.fixedTools == nil) {
 			t.Errorf("the allowed command ran: %t, with the notices %v", m.Exists("allowed"), got.Notices)
 		}
 	})
@@ -155,7 +155,7 @@ func TestNativeAgentIsSelected(t *testing.T) {
 		if call := m.firstCall(t); !strings.Contains(call.System, "You are the scout.") {
 			t.Errorf("the system prompt is %q", call.System)
 		}
-		wantTools(t, m.firstCall(t), p.readTools)
+		wantTools(t, m.firstCall(t), p.readTools, p.fixedTools)
 		if got := m.run(t, command{prompt: "Go.", agent: "nobody"}); got.OK {
 			t.Errorf("an unknown agent succeeded: %+v", got)
 		}
