@@ -249,3 +249,34 @@ func TestANewerFormatIsNotTakenForDamage(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(e.dir, "format"), []byte("2\n"), 0o600))
 	wantCode(t, errOf(Open(t.Context(), Options{Dir: e.dir})), diag.Incompatible, "format 2")
 }
+
+// A message's checksum does not cover its subject's length. Logs have no headers
+// whose length would give a wrong one away, and nor has anything that was restored.
+func TestAFlipInTheLengthOfASubjectLosesNothing(t *testing.T) {
+	e := newEmbedded(t)
+	j := e.open()
+	run, _ := writeEverywhere(t, j, "text")
+	backup := backupOf(t, j)
+	e.stop(j)
+	must(Restore(t.Context(), Options{Dir: e.dir}, bytes.NewReader(backup), true))
+	e.stop(e.open())
+	const subjectLength = 20
+	for _, stream := range layout.OnDisk {
+		block := e.file(stream, "msgs", "1.blk")
+		sound := must(os.ReadFile(block))
+		for _, bit := range []byte{1, 2, 4, 32} {
+			t.Log(stream, bit)
+			decay(t, block, func(b []byte) { b[subjectLength] ^= bit })
+			j = e.open()
+			wantEverywhere(t, j, run, "text")
+			equal(t, e.repairs(), block)
+			e.stop(j)
+			equal(t, bytes.Equal(must(os.ReadFile(block)), sound), true)
+		}
+	}
+
+	// With no parity the chunk is lost, which must not go unnoticed.
+	e.removeParity()
+	decay(t, e.file(layout.Logs, "msgs", "1.blk"), func(b []byte) { b[subjectLength] ^= 2 })
+	equal(t, len(must(e.open().Info(t.Context())).DamagedBlocks), 1)
+}

@@ -17,9 +17,11 @@ import (
 //	length (4; the top bit says that it has headers), sequence (8), time (8),
 //	subject length (2), subject, [header length (4), headers,] data, checksum (8)
 const (
-	prefixBytes   = 22
-	checksumBytes = 8
-	hasHeaders    = 1 << 31
+	// subjectLengthAt is the offset of a field that the checksum does not cover.
+	subjectLengthAt = 20
+	prefixBytes     = 22
+	checksumBytes   = 8
+	hasHeaders      = 1 << 31
 	// erasedBit in a sequence marks what is left of a removed message.
 	erasedBit = 1 << 63
 	// removalBit marks the server's note that the message with that sequence is removed.
@@ -38,7 +40,7 @@ type message []byte
 func (m message) sequence() uint64 { return binary.LittleEndian.Uint64(m[4:]) }
 
 func (m message) subject() []byte {
-	return m[prefixBytes : prefixBytes+int(binary.LittleEndian.Uint16(m[20:]))]
+	return m[prefixBytes : prefixBytes+int(binary.LittleEndian.Uint16(m[subjectLengthAt:]))]
 }
 
 // messages yields each sound message with its offset, and passes over bad bytes.
@@ -96,7 +98,7 @@ func (b *block) soundLength(m []byte) int {
 	}
 	word := binary.LittleEndian.Uint32(m)
 	length := int(word &^ hasHeaders)
-	subjectEnd := prefixBytes + int(binary.LittleEndian.Uint16(m[20:]))
+	subjectEnd := prefixBytes + int(binary.LittleEndian.Uint16(m[subjectLengthAt:]))
 	body, end := subjectEnd, length-checksumBytes
 	if word&hasHeaders != 0 {
 		body += 4
@@ -115,6 +117,8 @@ func (b *block) soundLength(m []byte) int {
 		if headers > end-body || !bytes.HasSuffix(m[body:body+headers], []byte("\r\n\r\n")) {
 			return 0
 		}
+	} else if !subjectFits(m[prefixBytes:end], subjectEnd-prefixBytes) {
+		return 0
 	}
 	b.sum.Reset()
 	b.sum.Write(m[4:20])
@@ -124,6 +128,31 @@ func (b *block) soundLength(m []byte) int {
 		return 0
 	}
 	return length
+}
+
+// subjectFits reports whether the subject of a message with no headers can have
+// this length. The checksum runs over subject and data as one text, so it holds
+// wherever a damaged length divides them. But data never begins with a character
+// of a subject, except in the fences, where only parity can tell.
+func subjectFits(text []byte, length int) bool {
+	if !bytes.HasPrefix(text, []byte("akm.")) {
+		return length == 0
+	}
+	longest := 0
+	for longest < len(text) && longest <= length && inSubject(text[longest]) {
+		longest++
+	}
+	fence := bytes.HasPrefix(text, []byte("akm.slot.")) || bytes.HasPrefix(text, []byte("akm.inbox."))
+	return length == longest || fence && length < longest
+}
+
+func inSubject(c byte) bool {
+	return c >= '0' && c <= '9' || c >= 'A' && c <= 'Z' || c >= 'a' && c <= 'z' || c == '.' || c == '-' || c == '_' || c == '~'
+}
+
+// begins reports whether content begins with m, whatever its subject's length.
+func (m message) begins(content []byte) bool {
+	return len(content) >= len(m) && bytes.HasPrefix(content, m[:subjectLengthAt]) && bytes.HasPrefix(content[prefixBytes:], m[prefixBytes:])
 }
 
 // subjectPattern is a subject, and the byte that is 0 in the length before it.

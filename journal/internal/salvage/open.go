@@ -146,7 +146,7 @@ func (o *opening) mend(b *block, number int, stamp Stamp, newest bool) error {
 		return nil
 	}
 	shrunk := stamp.Size < o.left[number].Size
-	if !shrunk && b.sound() {
+	if !shrunk && b.sound() && (err != nil || !b.hasMovedSubject(p)) {
 		// The server has written to it since its parity was computed.
 		if errors.Is(err, parity.ErrDamaged) && o.protect(b, number, stamp) == nil {
 			o.Repaired = append(o.Repaired, o.parityPath(number))
@@ -187,6 +187,18 @@ func (o *opening) mend(b *block, number int, stamp Stamp, newest bool) error {
 	return nil
 }
 
+// hasMovedSubject reports whether p knows one of the block's messages with
+// another subject length, which is damage that the message's checksum can miss.
+func (b *block) hasMovedSubject(p parity.Parity) bool {
+	repaired := p.Repair(b.content)
+	for at, m := range b.messages() {
+		if known := repaired[min(at, len(repaired)):]; m.begins(known) && !bytes.HasPrefix(known, m) {
+			return true
+		}
+	}
+	return false
+}
+
 // repair rebuilds what p can, and reports whether that changed the block. Parity
 // may be older than the server's last rewriting of the block. It would then
 // change sound messages, and is not used.
@@ -196,7 +208,7 @@ func (b *block) repair(p parity.Parity) bool {
 		repaired = repaired[:p.Size]
 	}
 	for at, m := range b.messages() {
-		if !bytes.HasPrefix(repaired[min(at, len(repaired)):], m) {
+		if !m.begins(repaired[min(at, len(repaired)):]) {
 			return false
 		}
 	}
