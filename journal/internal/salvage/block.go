@@ -66,11 +66,11 @@ func (b *block) erased(m message) message {
 	return b.sum.Sum(stub)
 }
 
-func (b *block) sound() bool { return b.soundUntil(0) == len(b.content) }
+func (b *block) sound() bool { return b.soundUntil() == len(b.content) }
 
 // torn reports whether the block's only fault is that its last message is incomplete.
 func (b *block) torn() bool {
-	bad := b.soundUntil(0)
+	bad := b.soundUntil()
 	if bad == len(b.content) || !b.cutShort(bad) {
 		return false
 	}
@@ -80,8 +80,8 @@ func (b *block) torn() bool {
 	return true
 }
 
-// soundUntil returns where the row of sound messages that begins at an offset ends.
-func (b *block) soundUntil(at int) int {
+// soundUntil returns where the sound messages at the start of the block end.
+func (b *block) soundUntil() (at int) {
 	for {
 		n := b.soundLength(b.content[at:])
 		if n == 0 {

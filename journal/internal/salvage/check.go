@@ -135,7 +135,7 @@ func (s *Stream) Check(number int) (repaired string, err error) {
 				repaired = s.parityPath(number)
 			}
 		// The server may be in the middle of a write, unless the parity covers that part.
-		case state.sealed || !b.torn() || b.soundUntil(0) < p.Size:
+		case state.sealed || !b.torn() || b.soundUntil() < p.Size:
 			return ErrDamaged
 		}
 		return nil

@@ -163,7 +163,7 @@ func (o *opening) mend(b *block, number int, stamp Stamp, newest bool) error {
 	torn := newest && !shrunk && b.torn()
 	if torn {
 		// The server drops it. A full disk, which is one cause, must not stop that.
-		_ = writeSynced(o.keepAs(number)+tornTail, b.content[b.soundUntil(0):])
+		_ = writeSynced(o.keepAs(number)+tornTail, b.content[b.soundUntil():])
 	}
 	if torn || !shrunk && b.sound() {
 		if !repaired {

@@ -70,7 +70,7 @@ func (s *Stream) ProtectFull(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // The blocks that a stop leaves out are for Close.
 }
 
 // Close is called once the server has stopped. It takes the messages of pruned
