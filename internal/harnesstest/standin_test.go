@@ -21,7 +21,7 @@ while [ $# -gt 0 ]; do
 done
 printf 'Aider v0.86.3\nModel: %s with whole edit format\nGit repo: none\n\n' "$model"
 [ -z "$FAIL" ] || { echo 'litellm.AuthenticationError: OpenAIException - Go away'; exit 0; }
-printf 'Two\nlines.\n\nTokens: 1.2k sent, 20 received.\n'
+printf 'Two\nlines.\n\nTokens: 120.5k sent, 20 received.\n'
 `
 	amazonQStandIn = `#!/bin/sh
 [ "$1 $2" = "chat --no-interactive" ] || exit 2
@@ -75,7 +75,7 @@ func TestStandInsGetTheModelThePersonaBlockAndTheWholePrompt(t *testing.T) {
 				t.Errorf("notices: %v", got.Notices)
 			}
 			if c.platform == "aider" {
-				got.wantUsage(t, 1200, 20)
+				got.wantUsage(t, 120_500, 20)
 			}
 		}
 	})
