@@ -26,9 +26,9 @@ linters:
               desc: what runs a plan never reads sources
             - pkg: akm/resolver
               desc: what runs a plan never resolves
-            - pkg: akm/internal/config
+            - pkg: akm/resolver/config
               desc: what runs a plan never reads config
-            - pkg: akm/internal/modelmap
+            - pkg: akm/resolver/modelmap
               desc: what runs a plan never reads model maps
         nats-behind-journal:
           files: ["$all", "!${config-path}/journal/**"]

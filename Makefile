@@ -38,7 +38,7 @@ microbench:
 
 # The tests that need three nats-server processes, and wait for their elections.
 cluster:
-	AKM_TEST_CLUSTER=1 go test -p 1 -count 1 -timeout 30m -run '^TestCluster' ./journal ./internal/e2e ./chaos
+	AKM_TEST_CLUSTER=1 go test -p 1 -count 1 -timeout 30m -run '^TestCluster' ./journal ./test/e2e ./chaos
 
 # akm beside DBOS, Restate and Temporal: see docs/performance.md. Needs Linux.
 BENCH ?= $(CURDIR)/.cache/bench
@@ -48,7 +48,7 @@ bench: export CGO_ENABLED = 0
 bench:
 	@go build -buildvcs=auto -o $(BENCH)/bin/akm ./cmd/akm
 	@go build -tags noop -o $(BENCH)/bin/akm-noop ./cmd/akm
-	@go build -tags noop -o $(BENCH)/bin/akm-app ./internal/benchapp
+	@go build -tags noop -o $(BENCH)/bin/akm-app ./test/benchapp
 	@go build -C bench -o $(BENCH)/bin/ . ./apps/...
 	@$(BENCH)/bin/bench -tools $(BENCH) -dir $(BENCH) $(BENCHFLAGS)
 
@@ -69,20 +69,20 @@ $(BENCH)/temporal/bin/temporal:
 HARNESSES ?= $(CURDIR)/.cache/harnesses
 
 harnesses: $(HARNESSES)/installed
-	AKM_HARNESSES=$(HARNESSES) go test -tags harnesses -count 1 -timeout 30m -v ./internal/harnesstest
+	AKM_HARNESSES=$(HARNESSES) go test -tags harnesses -count 1 -timeout 30m -v ./test/harnesstest
 
 # Both versions of OpenCode install as `opencode`, so 2 has a folder of its own.
-$(HARNESSES)/installed: internal/harnesstest/package.json internal/harnesstest/opencode2/package.json
+$(HARNESSES)/installed: test/harnesstest/package.json test/harnesstest/opencode2/package.json
 	mkdir -p $(HARNESSES)/opencode2
-	cp internal/harnesstest/package.json $(HARNESSES)
-	cp internal/harnesstest/opencode2/package.json $(HARNESSES)/opencode2
+	cp test/harnesstest/package.json $(HARNESSES)
+	cp test/harnesstest/opencode2/package.json $(HARNESSES)/opencode2
 	npm install --prefix $(HARNESSES) --no-audit --no-fund --loglevel error
 	npm install --prefix $(HARNESSES)/opencode2 --no-audit --no-fund --loglevel error
 	touch $@
 
 # The web page, in headless Chromium. Needs chromium on PATH.
 browser:
-	go test -tags browser -count 1 -run '^TestBrowser' -v ./internal/web
+	go test -tags browser -count 1 -run '^TestBrowser' -v ./cmd/akm/internal/web
 
 VERSION ?= 0.1.0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -93,7 +93,7 @@ dist:
 
 # Installs the last commit, from a git URL and from its archive.
 install-test:
-	go test -tags install -count 1 -timeout 20m ./internal/installtest
+	go test -tags install -count 1 -timeout 20m ./test/installtest
 
 release-check: lint test race install-test
 	go mod tidy -diff

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"akm/chaos/internal/rig"
-	"akm/internal/clustertest"
-	"akm/internal/e2e"
+	"akm/test/clustertest"
+	"akm/test/e2e"
 )
 
 // member is a serve or a worker with a data directory and a network of its

@@ -6,7 +6,7 @@ import (
 
 	"akm/chaos/internal/rig"
 	"akm/internal/crashpoint"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 var threeSteps = rig.Flow{Name: "three", Steps: []string{"a, " + rig.Exec("0"), "b, " + rig.Exec("0 child"), "c, " + rig.Exec("0")}}

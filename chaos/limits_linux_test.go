@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 // The caps on each akm process. Processor time, unlike the clock, does not

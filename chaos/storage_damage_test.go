@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"akm/internal/diag"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 var (

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"testing"
 
-	"akm/internal/e2e"
 	"akm/journal"
+	"akm/test/e2e"
 )
 
 var pages = flag.Int("pages", 1, "how many pages are zeroed, one at a time, in a large store")

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"akm/internal/diag"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 // asUser gives a process a user namespace, in which the present user has this id.

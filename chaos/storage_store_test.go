@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"akm/internal/diag"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"akm/chaos/internal/rig"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 var sweep = flag.Bool("sweep", false, "kill at every hit of every crash point, and not only at the first")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 const chain = `---

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"akm/chaos/internal/rig"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 // pause holds whoever makes the nth hit of a point, until the test ends or calls goOn.

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"akm/engine"
-	"akm/internal/e2e"
 	"akm/journal"
+	"akm/test/e2e"
 )
 
 // BenchmarkReplay sets the replay of 100,000 events beside the reading of their

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/driver"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
@@ -21,16 +23,16 @@ const (
 
 // Cancel stops a run's live attempts and leaves it failed, and resumable. It
 // returns once their processes are gone.
-func (e *Engine) Cancel(ctx context.Context, id string) (*Report, error) {
+func (e *Engine) Cancel(ctx context.Context, id string) (*view.Report, error) {
 	return e.stop(ctx, id, machine.Cancel)
 }
 
 // Abandon is Cancel, recorded as giving up on the run.
-func (e *Engine) Abandon(ctx context.Context, id string) (*Report, error) {
+func (e *Engine) Abandon(ctx context.Context, id string) (*view.Report, error) {
 	return e.stop(ctx, id, machine.Abandon)
 }
 
-func (e *Engine) stop(ctx context.Context, id string, cause machine.Cause) (*Report, error) {
+func (e *Engine) stop(ctx context.Context, id string, cause machine.Cause) (*view.Report, error) {
 	request := &machine.StopRequested{Cause: cause}
 	return e.control(ctx, id, Drive{}, wire.ToDriver{Stop: request}, machine.Event{StopRequested: request},
 		func(run *history.Run, delivered bool) (done bool, err error) {
@@ -55,7 +57,7 @@ type Answer struct {
 
 // Answer records the reply. If no process drives the run, this one goes on with
 // it after an approval, and starts nothing after a rejection.
-func (e *Engine) Answer(ctx context.Context, id string, answer Answer, drive Drive) (*Report, error) {
+func (e *Engine) Answer(ctx context.Context, id string, answer Answer, drive Drive) (*view.Report, error) {
 	drive.passive = !answer.Approved
 	event := new(machine.ApprovalAnswered(answer))
 	return e.control(ctx, id, drive, wire.ToDriver{Answer: event}, machine.Event{ApprovalAnswered: event},
@@ -74,7 +76,7 @@ func (e *Engine) Answer(ctx context.Context, id string, answer Answer, drive Dri
 // applies the fact itself. Check says whether the command is done or impossible.
 func (e *Engine) control(ctx context.Context, id string, drive Drive, message wire.ToDriver, fact machine.Event,
 	check func(run *history.Run, delivered bool) (done bool, err error),
-) (*Report, error) {
+) (*view.Report, error) {
 	run, err := e.load(ctx, id)
 	var deliveredTo uint64
 	for began := time.Now(); err == nil; {

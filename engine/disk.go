@@ -3,18 +3,20 @@ package engine
 import (
 	"errors"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/history"
 	"akm/internal/diag"
 )
 
 // diskNarrator returns a function that says so when the store's disk has filled.
 // A driver may have nothing to write, while its worker waits for room for a result.
-func (e *Engine) diskNarrator(run string, tell func(Update)) func() {
+func (e *Engine) diskNarrator(run string, tell func(view.Update)) func() {
 	wasFull := false
 	return func() {
 		full := e.journal.DiskFull()
 		if full && !wasFull {
-			tell(Update{Run: run, News: "disk full: free some space for " + e.options.Dir + ", so that results can be stored"})
+			tell(view.Update{Run: run, News: "disk full: free some space for " + e.options.Dir + ", so that results can be stored"})
 		}
 		wasFull = full
 	}

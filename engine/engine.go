@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"akm/engine/internal/history"
-	"akm/internal/convoy"
+	"akm/internal/batch"
 	"akm/internal/diag"
 	"akm/journal"
 )
@@ -18,7 +18,7 @@ type Engine struct {
 	journal  *journal.Journal
 	options  journal.Options
 	worker   *ownWorker
-	slotBids convoy.Routes[*slotBid]
+	slotBids batch.Group[*slotBid]
 }
 
 // Open connects to the journal, starting its host if none runs.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/ir"
@@ -17,7 +19,7 @@ const eventBits = 20
 
 // Event is a Moment among those of all runs.
 type Event struct {
-	Moment
+	view.Moment
 	// ID only grows, within one store.
 	ID   uint64
 	Run  string
@@ -36,7 +38,7 @@ func (e *Engine) Events(ctx context.Context, run string, after uint64, keep func
 		_, err := history.Walk(ctx, e.source(id), func(at history.Place, event machine.Event, s *machine.State) bool {
 			// What came since the look above is left for the next call, in every run alike.
 			if n := at.Record.Seq<<eventBits + uint64(at.Index); n > after && at.Record.Seq <= last {
-				if found := (Event{momentOf(at, event, s), n, id, s.Plan.Kind, s.Plan.Ref}); keep(found) {
+				if found := (Event{view.MomentOf(at, event, s), n, id, s.Plan.Kind, s.Plan.Ref}); keep(found) {
 					events = append(events, found)
 				}
 			}

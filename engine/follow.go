@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"akm/engine/internal/history"
+	"akm/engine/view"
+
 	"akm/engine/internal/machine"
 )
 
@@ -20,7 +20,7 @@ const deathWatch = time.Second
 // A stopped run may be resumed, so only an error, such as the end of ctx, ends
 // it. Report.Busy tells when yield should return false.
 func (e *Engine) follow(ctx context.Context, id string, gap time.Duration,
-	observe func(*machine.State, []machine.Event), yield func(*Report) bool,
+	observe func(*machine.State, []machine.Event), yield func(*view.Report) bool,
 ) error {
 	changed, stop, err := e.journal.Watch(id)
 	if err != nil {
@@ -39,14 +39,15 @@ func (e *Engine) follow(ctx context.Context, id string, gap time.Duration,
 	watch := time.NewTicker(deathWatch)
 	defer watch.Stop()
 	for {
-		report := &Report{source: settled{e.source(id), map[string]bool{}}, state: run.State, foreign: foreign}
+		report := e.settledReport(run.State)
+		report.Foreign = foreign
 		// A driver that stopped in good order just after the reading must not seem to have died.
-		if !report.living().driver && run.State.Driver != nil {
+		if !report.Living().Driver && run.State.Driver != nil {
 			if err := run.CatchUp(ctx); err != nil {
 				return err
 			}
 		}
-		living, due := report.living(), time.After(gap)
+		living, due := report.Living(), time.After(gap)
 		if !yield(report) {
 			return nil
 		}
@@ -55,7 +56,7 @@ func (e *Engine) follow(ctx context.Context, id string, gap time.Duration,
 			case <-changed:
 				news = true
 			case <-watch.C:
-				news = e.report(run).living() != living
+				news = e.report(run).Living() != living
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -68,33 +69,4 @@ func (e *Engine) follow(ctx context.Context, id string, gap time.Duration,
 			return err
 		}
 	}
-}
-
-// settled asks once whether a process lives, so that a report agrees with itself.
-type settled struct {
-	history.Source
-	alive map[string]bool
-}
-
-func (s settled) Alive(p machine.Process) bool {
-	alive, asked := s.alive[p.ID]
-	if !asked {
-		alive = s.Source.Alive(p)
-		s.alive[p.ID] = alive
-	}
-	return alive
-}
-
-// Busy reports whether a driver, or a worker that outlived one, works on the run.
-func (r *Report) Busy() bool { return r.living() != presence{} }
-
-type presence struct{ driver, worker bool }
-
-func (r *Report) living() presence {
-	if driver := r.state.Driver; driver != nil && r.source.Alive(driver.Driver) {
-		return presence{driver: true}
-	}
-	return presence{worker: slices.ContainsFunc(r.state.OpenAttempts(), func(a *machine.Attempt) bool {
-		return a.Worker != nil && r.source.Alive(*a.Worker)
-	})}
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/audit"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
@@ -15,21 +17,21 @@ import (
 // its request, item, inputs and params are as they were, and no step before it
 // ran again. An approval is reused only if every step after it is.
 type Fork struct {
-	Parent *Report
+	Parent *view.Report
 	// From, if set, is a step that runs again whatever has changed, with all after it.
 	From string
 }
 
 func (s Start) reuse(ctx context.Context) (*audit.Reuse, error) {
 	parent := s.Fork.Parent
-	if parent.foreign && s.Plan == parent.Plan() {
-		return nil, neverExecutes(parent.state.ID)
+	if parent.Foreign && s.Plan == parent.Plan() {
+		return nil, neverExecutes(parent.State.ID)
 	}
-	params, err := parent.load(ctx, parent.state.Params)
+	params, err := parent.Load(ctx, parent.State.Params)
 	if err != nil {
 		return nil, err
 	}
-	return audit.PlanReuse(parent.state, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.source))
+	return audit.PlanReuse(parent.State, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.Source))
 }
 
 // copyReusable gives a new run its own copy of all that it may reuse.
@@ -43,7 +45,7 @@ func (e *Engine) copyReusable(ctx context.Context, id string, start Start) (*mac
 	}
 	named := map[string]bool{}
 	machine.Event{RunStarted: &machine.RunStarted{Parent: reuse.Parent}}.VisitBlobs(func(hash string) { named[hash] = true })
-	return reuse.Parent, e.copyBlobs(ctx, id, start.Fork.Parent.source, slices.Sorted(maps.Keys(named)))
+	return reuse.Parent, e.copyBlobs(ctx, id, start.Fork.Parent.Source, slices.Sorted(maps.Keys(named)))
 }
 
 // Forecast is what a fork would do with one step.
@@ -65,7 +67,7 @@ func (s Start) Forecast(ctx context.Context) ([]Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps, err := reuse.Forecast(history.ReadOnly(ctx, s.Fork.Parent.source))
+	steps, err := reuse.Forecast(history.ReadOnly(ctx, s.Fork.Parent.Source))
 	forecasts := make([]Forecast, len(steps))
 	for i, step := range steps {
 		forecasts[i] = Forecast(step)

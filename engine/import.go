@@ -36,8 +36,8 @@ func neverExecutes(id string) error {
 // Import stores a run that was read from a file. An import that was cut short
 // is completed by the next of the same file.
 func (e *Engine) Import(ctx context.Context, r *Replay) error {
-	run := history.New(e.journal, r.Report.state.ID)
-	run.State, run.Imported = r.Report.state, true
+	run := history.New(e.journal, r.Report.State.ID)
+	run.State, run.Imported = r.Report.State, true
 	exists := diag.Errorf(diag.AlreadyExists, "this journal already has run %s", run.ID).
 		WithHint("`akm workflow show` and `diff` also take the file itself.")
 
@@ -69,7 +69,7 @@ func (e *Engine) Import(ctx context.Context, r *Replay) error {
 }
 
 func (e *Engine) copyRun(ctx context.Context, run *history.Run, from *Replay) error {
-	source := from.Report.source
+	source := from.Report.Source
 	if err := e.copyBlobs(ctx, run.ID, source, from.replayed.Blobs); err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/machine"
 	"akm/internal/diag"
 	"akm/ir"
@@ -23,14 +25,14 @@ func isOpen(s *machine.State) bool {
 	return s.Status == machine.Active || s.Interrupted() && !givenUp
 }
 
-// Open reports whether a Start with Join would take this run, and make no new one.
-func (r *Report) Open() bool { return isOpen(r.state) }
+// Joinable reports whether a Start with Join would take this run, and make no new one.
+func Joinable(r *view.Report) bool { return isOpen(r.State) }
 
 // CheckJoin returns an error that lists the differences, unless the run has these
 // params and was started with these flags.
-func (r *Report) CheckJoin(ctx context.Context, params ir.JSON, flags ir.Flags) error {
-	s := r.state
-	frozen, err := r.load(ctx, s.Params)
+func CheckJoin(ctx context.Context, r *view.Report, params ir.JSON, flags ir.Flags) error {
+	s := r.State
+	frozen, err := r.Load(ctx, s.Params)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"iter"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/journal"
@@ -14,16 +16,16 @@ import (
 
 // Runs yields the runs of a scope and a ref, the most recently changed first.
 // An empty scope or ref matches all.
-func (e *Engine) Runs(ctx context.Context, scope, ref string) iter.Seq2[Run, error] {
-	return func(yield func(Run, error) bool) {
+func (e *Engine) Runs(ctx context.Context, scope, ref string) iter.Seq2[view.Run, error] {
+	return func(yield func(view.Run, error) bool) {
 		for entry, err := range e.journal.Entries(ctx, journal.Filter{Scope: scope, Ref: ref}) {
 			var summary history.Summary
-			var run Run
+			var run view.Run
 			if err == nil {
 				summary, err = e.fresh(ctx, entry)
 			}
 			if err == nil {
-				run, err = describe(ctx, e.source(summary.ID), summary)
+				run, err = view.Outline(ctx, e.source(summary.ID), summary)
 			}
 			if errors.Is(err, journal.ErrPruned) {
 				continue
@@ -38,7 +40,7 @@ func (e *Engine) Runs(ctx context.Context, scope, ref string) iter.Seq2[Run, err
 }
 
 // Latest returns the run of a workflow that was last started in a scope, or nil.
-func (e *Engine) Latest(ctx context.Context, scope, ref string) (*Run, error) {
+func (e *Engine) Latest(ctx context.Context, scope, ref string) (*view.Run, error) {
 	slot, err := e.journal.Slot(ctx, slotKey(scope, ref))
 	if err != nil || slot.Run == "" {
 		return nil, err
@@ -49,7 +51,7 @@ func (e *Engine) Latest(ctx context.Context, scope, ref string) (*Run, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	run, err := describe(ctx, e.source(summary.ID), summary)
+	run, err := view.Outline(ctx, e.source(summary.ID), summary)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func (e *Engine) Latest(ctx context.Context, scope, ref string) (*Run, error) {
 }
 
 // Outline describes a run as a listing does, which is cheaper than Inspect.
-func (e *Engine) Outline(ctx context.Context, id string) (Run, error) {
+func (e *Engine) Outline(ctx context.Context, id string) (view.Run, error) {
 	summary, err := e.summary(ctx, id)
 	if errors.Is(err, journal.ErrNotFound) {
 		// A crash can come between a run's first record and its index entry.
@@ -67,9 +69,9 @@ func (e *Engine) Outline(ctx context.Context, id string) (Run, error) {
 		}
 	}
 	if err != nil {
-		return Run{}, err
+		return view.Run{}, err
 	}
-	return describe(ctx, e.source(id), summary)
+	return view.Outline(ctx, e.source(id), summary)
 }
 
 func (e *Engine) summary(ctx context.Context, id string) (history.Summary, error) {

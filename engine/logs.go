@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"akm/engine/internal/machine"
-	"akm/internal/diag"
 	"akm/journal"
 )
 
@@ -43,7 +41,8 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 	if err != nil {
 		return err
 	}
-	if err := checkStep(run.State, query.Step); err != nil {
+	selected, err := e.report(run).Select(query.Step)
+	if err != nil {
 		return err
 	}
 	var cursor LogCursor
@@ -54,7 +53,7 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 				return err
 			}
 		}
-		if out, ok := cursor.admit(run.State, c); ok && (query.Step == "" || query.Step == out.StepID) {
+		if out, ok := cursor.admit(run.State, c); ok && selected(run.State.Attempts[c.Attempt-1]) {
 			if query.Readable {
 				return turns.add(run.State, out, visit)
 			}
@@ -80,17 +79,4 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 			return err
 		}
 	}
-}
-
-// checkStep accepts a step of the run, or none.
-func checkStep(s *machine.State, step string) error {
-	if step == "" || s.Step(step) != nil {
-		return nil
-	}
-	return noStep(s, step)
-}
-
-func noStep(s *machine.State, step string) error {
-	return diag.Errorf(diag.InvalidFlagValue, "run %s has no step %q", s.ID, step).
-		WithHint("`akm workflow status %s` lists its steps.", s.ID)
 }

@@ -3,6 +3,9 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
+
+	"akm/engine/view"
 
 	"akm/engine/internal/machine"
 	"akm/journal"
@@ -24,7 +27,7 @@ func (cursor *LogCursor) admit(s *machine.State, c journal.Chunk) (Output, bool)
 	}
 	cursor.seen[c.Attempt] = c.N
 	a := s.Attempts[c.Attempt-1]
-	return Output{StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Attempt: c.Attempt, Stream: c.Stream, Time: instant(c.Time), Data: c.Data}, true
+	return Output{StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Attempt: c.Attempt, Stream: c.Stream, Time: time.UnixMilli(c.Time).UTC(), Data: c.Data}, true
 }
 
 var errAhead = errors.New("the log is ahead of the report")
@@ -32,12 +35,12 @@ var errAhead = errors.New("the log is ahead of the report")
 // NewOutput visits the output that follows a cursor, and moves the cursor. It
 // stops before an attempt that the report does not know yet, which the next
 // report will.
-func (e *Engine) NewOutput(ctx context.Context, r *Report, cursor *LogCursor, visit func(Output) error) (err error) {
-	cursor.at, err = e.journal.ReadLog(ctx, r.state.ID, cursor.at, func(c journal.Chunk) error {
-		if c.Attempt > len(r.state.Attempts) {
+func (e *Engine) NewOutput(ctx context.Context, r *view.Report, cursor *LogCursor, visit func(Output) error) (err error) {
+	cursor.at, err = e.journal.ReadLog(ctx, r.State.ID, cursor.at, func(c journal.Chunk) error {
+		if c.Attempt > len(r.State.Attempts) {
 			return errAhead
 		}
-		if out, ok := cursor.admit(r.state, c); ok {
+		if out, ok := cursor.admit(r.State, c); ok {
 			return visit(out)
 		}
 		return nil

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"syscall"
 
-	"akm/engine/internal/line"
+	"akm/engine/internal/pipe"
 	"akm/engine/internal/wire"
 	"akm/internal/diag"
 	"akm/internal/self"
@@ -25,11 +25,11 @@ type ownWorker struct {
 	options journal.Options
 	queue   string
 	// listeners outlast any one child.
-	listeners line.Listeners
+	listeners pipe.Listeners
 
 	mu sync.Mutex
-	// line and exited are nil while there is no child.
-	line   *line.Line
+	// conn and exited are nil while there is no child.
+	conn   *pipe.Conn
 	exited chan struct{}
 	// started means that the child has been told that it is needed.
 	started  bool
@@ -45,19 +45,19 @@ func (w *ownWorker) Queue() string { return w.queue }
 func (w *ownWorker) Offer(body []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.line != nil {
-		_ = w.line.Send(wire.OfferAddress, body) // When the child exits, its offers are made again.
+	if w.conn != nil {
+		_ = w.conn.Send(wire.OfferAddress, body) // When the child exits, its offers are made again.
 	}
 }
 
-func (w *ownWorker) Listen(address string, hear line.Handler) (stop func()) {
+func (w *ownWorker) Listen(address string, hear pipe.Handler) (stop func()) {
 	return w.listeners.Listen(address, hear)
 }
 
 func (w *ownWorker) Ensure() (<-chan struct{}, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.line == nil {
+	if w.conn == nil {
 		if w.failures >= maxFailedStarts {
 			w.failures = 0
 			return nil, diag.Errorf(diag.JournalFailed, "the worker process keeps failing").
@@ -69,7 +69,7 @@ func (w *ownWorker) Ensure() (<-chan struct{}, error) {
 	}
 	if !w.started {
 		w.started = true
-		_ = w.line.Send(wire.StartAddress, nil) // It fails only as the child exits.
+		_ = w.conn.Send(wire.StartAddress, nil) // It fails only as the child exits.
 	}
 	return w.exited, nil
 }
@@ -83,7 +83,7 @@ func (w *ownWorker) prepare() {
 func (w *ownWorker) ready() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.line != nil {
+	if w.conn != nil {
 		return nil
 	}
 	if err := w.spawn(); err != nil {
@@ -98,7 +98,7 @@ func (w *ownWorker) spawn() error {
 	if err != nil {
 		return err
 	}
-	l, far, err := line.New()
+	l, far, err := pipe.New()
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (w *ownWorker) spawn() error {
 		return err
 	}
 	exited := make(chan struct{})
-	w.line, w.exited, w.started = l, exited, false
+	w.conn, w.exited, w.started = l, exited, false
 	// The worker may outlive this process, so nothing waits for this goroutine.
 	go func() {
 		l.Serve(&w.listeners)
@@ -122,7 +122,7 @@ func (w *ownWorker) spawn() error {
 		if w.failures++; cmd.ProcessState.ExitCode() <= 0 {
 			w.failures = 0
 		}
-		w.line, w.exited = nil, nil
+		w.conn, w.exited = nil, nil
 		close(exited)
 	}()
 	return nil
@@ -143,7 +143,7 @@ func (w *ownWorker) command() (*exec.Cmd, error) {
 func (w *ownWorker) dismiss() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.line != nil {
-		w.line.Close()
+	if w.conn != nil {
+		w.conn.Close()
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/internal/crashpoint"
@@ -16,7 +18,7 @@ import (
 // Prune deletes, and returns, the runs that are over and have not changed since
 // a time: those that are completed, failed or imported. An active or a blocked
 // run still waits for someone. With preview it deletes nothing.
-func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]Run, error) {
+func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]view.Run, error) {
 	// All are listed first, because deleting changes the index.
 	var entries []journal.Entry
 	for entry, err := range e.journal.Entries(ctx, journal.Filter{}) {
@@ -25,11 +27,11 @@ func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]R
 		}
 		// The index is never ahead of a run, so one that it has as recent need not be read.
 		var indexed history.Summary
-		if json.Unmarshal(entry.Summary, &indexed) != nil || !instant(indexed.UpdatedAt).After(before) {
+		if json.Unmarshal(entry.Summary, &indexed) != nil || !time.UnixMilli(indexed.UpdatedAt).UTC().After(before) {
 			entries = append(entries, entry)
 		}
 	}
-	runs := []Run{}
+	runs := []view.Run{}
 	for _, entry := range entries {
 		run, err := e.prune(ctx, entry, before, preview)
 		switch {
@@ -58,7 +60,7 @@ func (e *Engine) pruneRoster(ctx context.Context) error {
 	})
 }
 
-func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Time, preview bool) (*Run, error) {
+func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Time, preview bool) (*view.Run, error) {
 	// The head is read first and fences the deletion, so a resume cannot slip between.
 	head, err := e.journal.Last(ctx, entry.Run)
 	if errors.Is(err, journal.ErrPruned) && !preview {
@@ -68,10 +70,10 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 	}
 	s, err := e.fresh(ctx, entry)
 	over := s.Imported || (s.Driver == nil && (s.Status == machine.Completed || s.Status == machine.Failed))
-	if err != nil || !over || instant(s.UpdatedAt).After(before) {
+	if err != nil || !over || time.UnixMilli(s.UpdatedAt).UTC().After(before) {
 		return nil, err
 	}
-	run, err := describe(ctx, e.source(entry.Run), s)
+	run, err := view.Outline(ctx, e.source(entry.Run), s)
 	if err == nil && !preview {
 		crashpoint.At("prune.deleting", entry.Run, s.Status)
 		err = e.journal.Prune(ctx, entry.Run, head)

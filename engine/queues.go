@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/machine"
 )
 
@@ -33,19 +35,8 @@ func (e *Engine) unserved(ctx context.Context, s *machine.State) (map[string]str
 	return steps, err
 }
 
-// stalled reports whether all that the run has scheduled waits for a worker.
-func (r *Report) stalled() bool {
-	return len(r.unserved) > 0 && !slices.ContainsFunc(r.state.OpenAttempts(), func(a *machine.Attempt) bool {
-		return a.Worker != nil || r.unserved[a.Unit.Step.Path] == ""
-	})
-}
-
-func noWorker(queue string) string {
-	return fmt.Sprintf("waiting for the queue %s, which has no worker", queue)
-}
-
 // queueNarrator returns a function that says so if a queue has no worker when a run first needs it.
-func (e *Engine) queueNarrator(ctx context.Context, tell func(Update)) func(*machine.State) {
+func (e *Engine) queueNarrator(ctx context.Context, tell func(view.Update)) func(*machine.State) {
 	checked, next := map[string]bool{"": true}, 0
 	return func(s *machine.State) {
 		fresh := false
@@ -62,8 +53,8 @@ func (e *Engine) queueNarrator(ctx context.Context, tell func(Update)) func(*mac
 			return // The run's next write reports it.
 		}
 		for _, step := range slices.Sorted(maps.Keys(steps)) {
-			news := fmt.Sprintf("%s; start one with `akm worker --queue %s`", noWorker(steps[step]), steps[step])
-			tell(Update{Run: s.ID, Step: Step{ID: step, Status: Pending}, News: news})
+			news := fmt.Sprintf("%s; start one with `akm worker --queue %s`", view.NoWorker(steps[step]), steps[step])
+			tell(view.Update{Run: s.ID, Step: view.Step{ID: step, Status: view.Pending}, News: news})
 		}
 	}
 }

@@ -6,8 +6,9 @@ import (
 	"testing"
 
 	"akm/engine"
-	"akm/internal/e2e"
+	"akm/engine/view"
 	"akm/journal"
+	"akm/test/e2e"
 )
 
 func TestRejoiningFromAnOldReportRepeatsNoStep(t *testing.T) {
@@ -27,7 +28,7 @@ Three.
 `)
 	s.OK("workflow", "run", "flow.md", "--max-steps", "1")
 	e := openIn(t, s)
-	var listed engine.Run
+	var listed view.Run
 	for run, err := range e.Runs(t.Context(), "", "") {
 		if listed = run; err != nil {
 			t.Fatal(err)

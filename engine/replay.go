@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/export"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
@@ -23,7 +25,7 @@ type Replay struct {
 	// Head is the last record's hash. Kept elsewhere, it would show tampering.
 	Head string `json:"head"`
 	// Report is the run that the events make.
-	Report *Report `json:"-"`
+	Report *view.Report `json:"-"`
 
 	replayed *history.Replayed
 }
@@ -37,7 +39,7 @@ func (e *Engine) Replay(ctx context.Context, id string) (*Replay, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	r.Report.foreign, err = e.imported(ctx, id)
+	r.Report.Foreign, err = e.imported(ctx, id)
 	return r, err
 }
 
@@ -59,7 +61,7 @@ func ReplayFile(ctx context.Context, path string) (*Replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Report.foreign = true
+	r.Report.Foreign = true
 	return r, nil
 }
 
@@ -70,17 +72,17 @@ func replay(ctx context.Context, source history.Source) (*Replay, error) {
 	}
 	return &Replay{
 		Records: r.Head.Count, Events: r.Events, Decisions: r.Decisions, Blobs: len(r.Blobs), Head: r.Head.Hash,
-		Report: &Report{source: source, state: r.State}, replayed: r,
+		Report: &view.Report{Reading: history.Reading{Source: source, State: r.State}}, replayed: r,
 	}, nil
 }
 
 // After returns the run as it stood after event n, counting from 1.
-func (r *Replay) After(ctx context.Context, n int) (*Report, error) {
+func (r *Replay) After(ctx context.Context, n int) (*view.Report, error) {
 	if n < 1 || n > r.Events {
-		return nil, diag.Errorf(diag.InvalidFlagValue, "run %s has events 1 to %d, and no event %d", r.Report.state.ID, r.Events, n)
+		return nil, diag.Errorf(diag.InvalidFlagValue, "run %s has events 1 to %d, and no event %d", r.Report.State.ID, r.Events, n)
 	}
-	state, err := history.Walk(ctx, r.Report.source, func(at history.Place, _ machine.Event, _ *machine.State) bool { return at.Event < n })
-	return &Report{source: past{r.Report.source}, state: state, foreign: r.Report.foreign}, err
+	state, err := history.Walk(ctx, r.Report.Source, func(at history.Place, _ machine.Event, _ *machine.State) bool { return at.Event < n })
+	return &view.Report{Reading: history.Reading{Source: past{r.Report.Source}, State: state, Foreign: r.Report.Foreign}}, err
 }
 
 // past is a source seen at an earlier moment, when the driver it names was alive.
@@ -90,5 +92,5 @@ func (past) Alive(machine.Process) bool { return true }
 
 // Export writes the run, with its blobs and logs, as one JSON Lines file.
 func (r *Replay) Export(ctx context.Context, w io.Writer) error {
-	return export.Write(ctx, w, r.Report.source, r.replayed)
+	return export.Write(ctx, w, r.Report.Source, r.replayed)
 }

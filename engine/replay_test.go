@@ -23,7 +23,7 @@ import (
 )
 
 func exportedLines(t *testing.T) (lines []string, records int) {
-	data, err := os.ReadFile("../internal/e2e/testdata/formats/1/run.jsonl")
+	data, err := os.ReadFile("../test/e2e/testdata/formats/1/run.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"time"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/driver"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
@@ -34,7 +36,7 @@ type Start struct {
 	id string
 }
 
-// Drive bounds one spell of driving. Its zero value drives to the end.
+// Drive bounds the driving that one call does. Its zero value drives to the end.
 //
 // Every method that takes a Drive returns when the run stops. If its context
 // ends first, it stops the live attempts and leaves the run active.
@@ -60,7 +62,7 @@ type Drive struct {
 }
 
 // Start freezes a run in the journal and drives it.
-func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*Report, error) {
+func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*view.Report, error) {
 	hash, err := start.Plan.Hash()
 	if err != nil {
 		return nil, err
@@ -76,7 +78,7 @@ func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*Report, 
 			return nil, err
 		}
 		if run.Head.Count > 0 {
-			if err := e.report(run).CheckJoin(ctx, start.Params, start.Plan.Flags); err != nil {
+			if err := CheckJoin(ctx, e.report(run), start.Params, start.Plan.Flags); err != nil {
 				return nil, err
 			}
 			return e.Continue(ctx, run.ID, drive)
@@ -136,7 +138,7 @@ func (e *Engine) unfinished(ctx context.Context, id string) (*history.Run, error
 
 // Unfinished reads the run of a workflow that was last started in a scope. It
 // returns nil if there is none, or if that has completed.
-func (e *Engine) Unfinished(ctx context.Context, scope, ref string) (*Report, error) {
+func (e *Engine) Unfinished(ctx context.Context, scope, ref string) (*view.Report, error) {
 	slot, err := e.journal.Slot(ctx, slotKey(scope, ref))
 	if err != nil {
 		return nil, err
@@ -153,23 +155,23 @@ func (e *Engine) Unfinished(ctx context.Context, scope, ref string) (*Report, er
 
 // Rejoin is Continue for a run that Unfinished has just read, and does not read
 // it again. It uses the report up.
-func (e *Engine) Rejoin(ctx context.Context, unfinished *Report, drive Drive) (*Report, error) {
-	return e.takeOver(ctx, unfinished.state.ID, unfinished.run, drive, false)
+func (e *Engine) Rejoin(ctx context.Context, unfinished *view.Report, drive Drive) (*view.Report, error) {
+	return e.takeOver(ctx, unfinished.State.ID, unfinished.Stored, drive, false)
 }
 
 // Continue drives an active run onward. A run that is not active is left as it
 // is, and one that came from a backup is refused.
-func (e *Engine) Continue(ctx context.Context, id string, drive Drive) (*Report, error) {
+func (e *Engine) Continue(ctx context.Context, id string, drive Drive) (*view.Report, error) {
 	return e.takeOver(ctx, id, nil, drive, false)
 }
 
 // Resume is Continue that first reopens a failed or blocked run.
-func (e *Engine) Resume(ctx context.Context, id string, drive Drive) (*Report, error) {
+func (e *Engine) Resume(ctx context.Context, id string, drive Drive) (*view.Report, error) {
 	return e.takeOver(ctx, id, nil, drive, true)
 }
 
 // takeOver reads the run if it is given none. One that is out of date is fenced out, and read again.
-func (e *Engine) takeOver(ctx context.Context, id string, run *history.Run, drive Drive, reopen bool) (_ *Report, err error) {
+func (e *Engine) takeOver(ctx context.Context, id string, run *history.Run, drive Drive, reopen bool) (_ *view.Report, err error) {
 	for ; ; run = nil {
 		if run == nil {
 			if run, err = e.load(ctx, id); err != nil {
@@ -227,7 +229,7 @@ func held(run *history.Run) error {
 		WithHint("Follow it with `akm workflow watch %[1]s`, stop it with `akm workflow cancel %[1]s`, or take over with `akm workflow resume %[1]s --force`.", run.ID)
 }
 
-func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin *machine.RunStarted, facts ...machine.Event) (*Report, error) {
+func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin *machine.RunStarted, facts ...machine.Event) (*view.Report, error) {
 	if begin == nil {
 		if err := e.refuseImported(ctx, run.ID); err != nil {
 			return nil, err
@@ -239,21 +241,21 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 		Observe: e.narrator(ctx, drive.Progress),
 	}
 	report := e.report(run)
-	look := e.newLookout(ctx, run.ID, drive.Glance)
+	look := e.newSnapshotFeed(ctx, run.ID, drive.Snapshot)
 	defer look.close()
 	if look != nil {
-		options.Glance, options.GlanceGap = func() { look.see(report) }, glanceGap
+		options.Snapshot, options.SnapshotGap = func() { look.see(report) }, snapshotGap
 	}
 	if drive.Progress != nil {
 		options.Pulse = e.diskNarrator(run.ID, drive.Progress)
 	}
 	if drive.Supervised {
-		options, ctx = e.entrusted(ctx, run, options), context.WithoutCancel(ctx)
+		options, ctx = e.enrolling(ctx, run, options), context.WithoutCancel(ctx)
 	}
 	if err := driver.Drive(ctx, e.journal, run, options); err != nil {
 		return nil, namingRun(run, err)
 	}
 	look.see(report)
-	report.drove = true
+	report.Drove = true
 	return report, nil
 }

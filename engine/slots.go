@@ -18,7 +18,7 @@ type slotBid struct {
 // that wait for one slot only the last is written, as it would replace the others.
 func (e *Engine) seizeSlot(ctx context.Context, key, run string) error {
 	own := &slotBid{run: run}
-	e.slotBids.Join(key, own, func(bids []*slotBid) {
+	e.slotBids.Do(key, own, func(bids []*slotBid) {
 		slot, err := e.journal.Slot(ctx, key)
 		if err == nil {
 			err = e.journal.TakeSlot(ctx, key, slot, bids[len(bids)-1].run)

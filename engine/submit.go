@@ -6,19 +6,12 @@ import (
 	"fmt"
 	"time"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/ir"
 	"akm/journal"
-)
-
-// Trigger is what started a run. It is empty for a plain command.
-type Trigger string
-
-// The triggers.
-const (
-	BySchedule Trigger = "schedule"
-	ByDetach   Trigger = "detach"
 )
 
 // Submission describes a run that is created now and driven later.
@@ -29,7 +22,7 @@ type Submission struct {
 	// Params is a canonical JSON object. Nil is an empty one.
 	Params  ir.JSON
 	Scope   string
-	Trigger Trigger
+	Trigger view.Trigger
 	// Queue, if set, serves the units that name none, in place of the driver's own worker.
 	Queue string
 	// Unattended, if set, leaves the run to Supervise, which keeps to its

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/driver"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
@@ -68,7 +70,7 @@ func (e *Engine) Enrolled(ctx context.Context, id string) (bool, error) {
 type Supervision struct {
 	Log *slog.Logger
 	// Stopped is called, from any goroutine, for each run that was driven until it stopped.
-	Stopped func(context.Context, *Report)
+	Stopped func(context.Context, *view.Report)
 }
 
 type supervisor struct {
@@ -174,7 +176,7 @@ func (s *supervisor) attend(ctx context.Context, id string) error {
 func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error) {
 	e := s.engine
 	// The index spares a fold of each run that another supervisor has.
-	if outline, err := e.Outline(ctx, id); err != nil || outline.Activity == Working {
+	if outline, err := e.Outline(ctx, id); err != nil || outline.Activity == view.Working {
 		return false, err
 	}
 	run, err := e.load(ctx, id)
@@ -230,9 +232,9 @@ func supervised(ctx context.Context, run *history.Run, options driver.Options) d
 	return options
 }
 
-// entrusted is supervised for a run that is not in the roster. It is enrolled
+// enrolling is supervised for a run that is not in the roster. It is enrolled
 // once its epoch has begun, as a patrol would strike off a run that has stopped.
-func (e *Engine) entrusted(ctx context.Context, run *history.Run, options driver.Options) driver.Options {
+func (e *Engine) enrolling(ctx context.Context, run *history.Run, options driver.Options) driver.Options {
 	// If this fails, a loss of the driver leaves the run interrupted, for a person to resume.
 	enrol := sync.OnceFunc(func() { _ = e.enrol(context.WithoutCancel(ctx), run.ID) })
 	observe := options.Observe

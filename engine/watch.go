@@ -6,78 +6,80 @@ import (
 	"slices"
 	"time"
 
+	"akm/engine/view"
+
 	"akm/engine/internal/lastline"
 	"akm/engine/internal/machine"
 	"akm/journal"
 )
 
-// glanceGap spaces the glances at a run, so that their cost does not grow with its pace.
-const glanceGap = 100 * time.Millisecond
+// snapshotGap spaces the snapshots at a run, so that their cost does not grow with its pace.
+const snapshotGap = 100 * time.Millisecond
 
 // Watcher is told how a run goes. Either function may be nil.
 type Watcher struct {
 	// Progress is told what has just become durable.
-	Progress func(Update)
-	// Glance is called a few times a second, from a goroutine that the run does
+	Progress func(view.Update)
+	// Snapshot is called a few times a second, from a goroutine that the run does
 	// not wait for, and lastly with the run as it was left.
-	Glance func(Glance)
+	Snapshot func(view.Snapshot)
 }
 
 // Watch tells of a run that other processes drive, until none works on it or is
 // about to. Progress hears only of what happens after the call.
 func (e *Engine) Watch(ctx context.Context, id string, w Watcher) error {
-	look := e.newLookout(ctx, id, w.Glance)
+	look := e.newSnapshotFeed(ctx, id, w.Snapshot)
 	defer look.close()
-	return e.follow(ctx, id, glanceGap, e.narrator(ctx, w.Progress), func(r *Report) bool {
+	return e.follow(ctx, id, snapshotGap, e.narrator(ctx, w.Progress), func(r *view.Report) bool {
 		look.see(r)
-		awaited := r.state.Origin.Unattended != nil && r.state.Stopped == nil
+		awaited := r.State.Origin.Unattended != nil && r.State.Stopped == nil
 		return r.Busy() || (awaited && e.Supervised(ctx))
 	})
 }
 
 // narrator returns what tells of each record, or nil if nobody listens.
-func (e *Engine) narrator(ctx context.Context, tell func(Update)) func(*machine.State, []machine.Event) {
+func (e *Engine) narrator(ctx context.Context, tell func(view.Update)) func(*machine.State, []machine.Event) {
 	if tell == nil {
 		return nil
 	}
 	mentionQueues := e.queueNarrator(ctx, tell)
 	return func(s *machine.State, events []machine.Event) {
-		narrate(s, events, tell)
+		view.Narrate(s, events, tell)
 		mentionQueues(s)
 	}
 }
 
-// lookout adds the attempts' last lines to glances, and shows them. A nil one does nothing.
-type lookout struct {
+// snapshotFeed adds the attempts' last lines to snapshots, and shows them. A nil one does nothing.
+type snapshotFeed struct {
 	ctx    context.Context
-	latest chan sighting
+	latest chan feedItem
 	stop   func()
 	done   chan struct{}
 }
 
-type sighting struct {
-	Glance
+type feedItem struct {
+	view.Snapshot
 	// open has the attempts in flight, out of the first attempts.
 	open     map[int]bool
 	attempts int
 }
 
 // over reports whether an attempt's output is of no further use.
-func (s sighting) over(attempt int) bool { return attempt <= s.attempts && !s.open[attempt] }
+func (s feedItem) over(attempt int) bool { return attempt <= s.attempts && !s.open[attempt] }
 
-func (e *Engine) newLookout(ctx context.Context, id string, show func(Glance)) *lookout {
+func (e *Engine) newSnapshotFeed(ctx context.Context, id string, show func(view.Snapshot)) *snapshotFeed {
 	if show == nil {
 		return nil
 	}
 	// A run that is being interrupted is still worth seeing.
 	ctx = context.WithoutCancel(ctx)
 	reading, stop := context.WithCancel(ctx)
-	l := &lookout{ctx: ctx, latest: make(chan sighting, 1), stop: stop, done: make(chan struct{})}
+	l := &snapshotFeed{ctx: ctx, latest: make(chan feedItem, 1), stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(l.done)
 		var cursor uint64
 		tails := map[int]*lastline.Tail{}
-		ticks := time.NewTicker(2 * glanceGap)
+		ticks := time.NewTicker(2 * snapshotGap)
 		defer ticks.Stop()
 		for seen, more := <-l.latest; more; {
 			show(seen.withLines(tails))
@@ -101,13 +103,13 @@ func (e *Engine) newLookout(ctx context.Context, id string, show func(Glance)) *
 	return l
 }
 
-func (s sighting) withLines(tails map[int]*lastline.Tail) Glance {
-	g := s.Glance
+func (s feedItem) withLines(tails map[int]*lastline.Tail) view.Snapshot {
+	g := s.Snapshot
 	g.Steps = slices.Clone(g.Steps)
 	for i := range g.Steps {
 		work := slices.Clone(g.Steps[i].Work)
 		for j, w := range work {
-			if tail := tails[w.attempt]; tail != nil && w.events {
+			if tail := tails[w.Attempt]; tail != nil && w.Events {
 				work[j].LastLine = tail.Gist()
 			} else if tail != nil {
 				work[j].LastLine = tail.Line()
@@ -118,17 +120,17 @@ func (s sighting) withLines(tails map[int]*lastline.Tail) Glance {
 	return g
 }
 
-// see replaces the glance that waits to be shown. It never blocks.
-func (l *lookout) see(r *Report) {
+// see replaces the snapshot that waits to be shown. It never blocks.
+func (l *snapshotFeed) see(r *view.Report) {
 	if l == nil {
 		return
 	}
-	g, err := r.glance(l.ctx)
+	g, err := r.Snapshot(l.ctx)
 	if err != nil {
 		return // A blob that cannot be read is the run's to report too.
 	}
-	seen := sighting{Glance: g, open: map[int]bool{}, attempts: len(r.state.Attempts)}
-	for _, a := range r.state.OpenAttempts() {
+	seen := feedItem{Snapshot: g, open: map[int]bool{}, attempts: len(r.State.Attempts)}
+	for _, a := range r.State.OpenAttempts() {
 		seen.open[a.Number] = true
 	}
 	select {
@@ -138,8 +140,8 @@ func (l *lookout) see(r *Report) {
 	l.latest <- seen
 }
 
-// close returns once the last glance has been shown.
-func (l *lookout) close() {
+// close returns once the last snapshot has been shown.
+func (l *snapshotFeed) close() {
 	if l != nil {
 		l.stop()
 		close(l.latest)

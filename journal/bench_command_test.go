@@ -11,10 +11,10 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"akm/internal/e2e"
 	"akm/journal/internal/archive"
 	"akm/journal/internal/layout"
 	"akm/journal/internal/link"
+	"akm/test/e2e"
 )
 
 // BenchmarkCommands times the real binary in stores of two sizes, with the host

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"akm/internal/clustertest"
+	"akm/test/clustertest"
 )
 
 // BenchmarkClusterAppend has each writer append to new runs of ten records.

@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
-	"akm/internal/clustertest"
 	"akm/internal/diag"
 	"akm/journal/internal/layout"
+	"akm/test/clustertest"
 )
 
 func streamsOf(j *Journal) jetstream.JetStream { return must(jetstream.New(j.link.Current())) }

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"akm/internal/clustertest"
 	"akm/internal/diag"
 	"akm/journal/internal/layout"
+	"akm/test/clustertest"
 )
 
 // clustered is three real servers. Each client counts as a machine of its own.

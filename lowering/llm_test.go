@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"akm/internal/mockmodel"
 	"akm/ir"
 	"akm/lowering"
+	"akm/test/mockmodel"
 )
 
 func TestDirectConnectionBody(t *testing.T) {

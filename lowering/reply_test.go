@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"akm/internal/mockmodel"
 	"akm/ir"
 	"akm/lowering"
+	"akm/test/mockmodel"
 )
 
 // answering returns a platform's output for a run that ends well with text.

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"akm/assets"
-	"akm/internal/config"
 	"akm/internal/opt"
 	"akm/ir"
+	"akm/resolver/config"
 )
 
 // The values of ir.Provenance's Kind and Via.

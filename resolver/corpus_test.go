@@ -10,8 +10,8 @@ import (
 
 	"akm/assets"
 	"akm/internal/diag"
-	"akm/internal/e2e"
 	"akm/resolver"
+	"akm/test/e2e"
 )
 
 func TestEveryNativeFileOfTheCorpusResolvesOrIsATemplate(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"akm/assets"
-	"akm/internal/config"
 	"akm/internal/diag"
 	"akm/internal/opt"
 	"akm/ir"
 	"akm/lowering"
+	"akm/resolver/config"
 )
 
 const (

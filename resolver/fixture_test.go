@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"akm/assets"
-	"akm/internal/config"
 	"akm/internal/opt"
 	"akm/ir"
 	"akm/resolver"
+	"akm/resolver/config"
 )
 
 // fataler is what a testing.TB and a rapid.T have in common.

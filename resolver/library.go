@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"akm/assets"
-	"akm/internal/config"
 	"akm/internal/diag"
+	"akm/resolver/config"
 )
 
 // UnnamedBundle is the working bundle's name if config gives it none.

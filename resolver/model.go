@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"akm/assets"
-	"akm/internal/config"
 	"akm/internal/diag"
-	"akm/internal/modelmap"
 	"akm/internal/opt"
 	"akm/ir"
+	"akm/resolver/config"
+	"akm/resolver/modelmap"
 )
 
 // camelCase gives the request's spelling of the inference keys that workflows

@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"akm/assets"
-	"akm/internal/config"
-	"akm/internal/modelmap"
+	"akm/resolver/config"
+	"akm/resolver/modelmap"
 )
 
 // Resolver resolves work against one config. It reads each file once, so all

@@ -10,9 +10,9 @@ import (
 
 	"akm/assets"
 	"akm/assets/workflow"
-	"akm/internal/config"
 	"akm/internal/diag"
 	"akm/ir"
+	"akm/resolver/config"
 )
 
 // LocateWorkflow finds a workflow by its ref, or by a path from dir. It does

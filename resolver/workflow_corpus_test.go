@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"akm/internal/e2e"
 	"akm/resolver"
+	"akm/test/e2e"
 )
 
 func corpusFiles(t *testing.T, patterns ...string) (root string, files []string) {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"akm/internal/config"
 	"akm/internal/diag"
 	"akm/ir"
 	"akm/resolver"
+	"akm/resolver/config"
 )
 
 const workflowConfig = `{

@@ -17,17 +17,17 @@ while IFS='|' read -r contract package tests; do
 	fi
 	printf '%-4s  %-36s  %s: %s\n' $verdict "$contract" "$package" "$tests"
 done <<'END'
-equal requests from all entry points|internal/e2e|TestEveryEntryPointGivesTheSameRequest
+equal requests from all entry points|test/e2e|TestEveryEntryPointGivesTheSameRequest
 cascade order|resolver|TestEachLayerWinsOnlyOverFartherOnes
-tool denial|internal/e2e|TestAToolDenialIsExplicitWhicheverBundleAsked
-frontmatter|internal/e2e|TestFrontmatterNeverReachesAModel
-$ARGUMENTS|internal/e2e|TestArgumentsExpandExactlyOnce
-model maps|internal/e2e|TestInstalledDefaultsOverlaysProfilesOverridesUnmappedAliasesAndExactIDs
+tool denial|test/e2e|TestAToolDenialIsExplicitWhicheverBundleAsked
+frontmatter|test/e2e|TestFrontmatterNeverReachesAModel
+$ARGUMENTS|test/e2e|TestArgumentsExpandExactlyOnce
+model maps|test/e2e|TestInstalledDefaultsOverlaysProfilesOverridesUnmappedAliasesAndExactIDs
 all engines|lowering|TestEachSettingIsCarriedOrReported TestModelPersonaAndWholePromptArrive
 scheduling shapes|resolver|TestEachSchedulingShapeGivesItsBindings
-migration parity|internal/e2e|TestMigrationParityOfPreviewAndApplyInEveryBundle
+migration parity|test/e2e|TestMigrationParityOfPreviewAndApplyInEveryBundle
 equal IR from both formats|resolver|TestEquivalentMarkdownAndYAMLFreezeTheSamePortablePlan
-frozen resume|internal/e2e|TestResumeAfterEveryProcessDiedUsesTheFrozenPromptAndModel
-untouched native files|internal/e2e|TestNativeBundlesAreUnchangedByListingLintingAndRunning
+frozen resume|test/e2e|TestResumeAfterEveryProcessDiedUsesTheFrozenPromptAndModel
+untouched native files|test/e2e|TestNativeBundlesAreUnchangedByListingLintingAndRunning
 END
 exit $status

@@ -21,7 +21,7 @@ for platform; do
 	export GOOS="${platform%/*}" GOARCH="${platform#*/}"
 	name="akm_${version}_${GOOS}_$GOARCH"
 	mkdir -p "$stage/$name/examples"
-	go build -trimpath -ldflags "-s -w -X akm/internal/cli.version=$version" -o "$stage/$name/akm" ./cmd/akm
+	go build -trimpath -ldflags "-s -w -X akm/cmd/akm/internal/cli.version=$version" -o "$stage/$name/akm" ./cmd/akm
 	cp -R LICENSE README.md docs "$stage/completions" "$stage/$name"
 	cp -R examples/workflows examples/tasks "$stage/$name/examples"
 	# The binary holds these modules' code, and their licences ask to go with it.

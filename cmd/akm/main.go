@@ -5,8 +5,8 @@ import (
 	"log"
 	"os"
 
+	"akm/cmd/akm/internal/cli"
 	"akm/engine"
-	"akm/internal/cli"
 	"akm/internal/reaper"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"akm/internal/diag"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 // outcome is how a command ended.

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"akm/internal/e2e"
-	"akm/internal/mockmodel"
+	"akm/test/e2e"
+	"akm/test/mockmodel"
 )
 
 // Fault is one kind of trouble.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"akm/internal/crashpoint"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 var oneStep = Flow{Name: "tidy", Steps: []string{"a, " + Exec("0")}}

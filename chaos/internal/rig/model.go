@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"akm/internal/e2e"
-	"akm/internal/mockmodel"
+	"akm/test/e2e"
+	"akm/test/mockmodel"
 )
 
 // model answers by the prompt alone, so every run of a flow gets the same

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"testing"
 
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 //go:embed step.pl

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"akm/internal/diag"
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 // Run is a run and its patient user, who resumes and approves it until it completes.

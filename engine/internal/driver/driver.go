@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"akm/engine/internal/history"
-	"akm/engine/internal/line"
 	"akm/engine/internal/machine"
+	"akm/engine/internal/pipe"
 	"akm/engine/internal/wire"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
@@ -36,7 +36,7 @@ type Worker interface {
 	Queue() string
 	Offer(body []byte)
 	// Listen hears what the worker sends to an address, which is not through the journal.
-	Listen(address string, hear line.Handler) (stop func())
+	Listen(address string, hear pipe.Handler) (stop func())
 	// Ensure starts the worker unless it runs. The channel closes when it exits.
 	Ensure() (exited <-chan struct{}, err error)
 }
@@ -59,10 +59,10 @@ type Options struct {
 	Release <-chan struct{}
 	// Observe sees each record's events once they are durable.
 	Observe func(*machine.State, []machine.Event)
-	// Glance may read the state. It is called between records, at most once in
-	// GlanceGap, and within that time of each.
-	Glance    func()
-	GlanceGap time.Duration
+	// Snapshot may read the state. It is called between records, at most once in
+	// SnapshotGap, and within that time of each.
+	Snapshot    func()
+	SnapshotGap time.Duration
 	// Pulse, if set, is called about once a second while the driver waits.
 	Pulse func()
 }
@@ -98,8 +98,8 @@ type driver struct {
 	// swept has the lost attempts whose leftovers this driver has killed.
 	swept   map[int]bool
 	indexed journal.Head
-	// glanceDue is nil while Glance has seen every record.
-	glanceDue <-chan time.Time
+	// snapshotDue is nil while Snapshot has seen every record.
+	snapshotDue <-chan time.Time
 }
 
 // Drive takes an epoch and drives the run until it stops. The end of interrupt
@@ -211,9 +211,9 @@ func (d *driver) loop(ctx context.Context, interrupt, reconnected <-chan struct{
 		select {
 		case input = <-d.inputs:
 		case <-wake.C:
-		case <-d.glanceDue:
-			d.glanceDue = nil
-			d.Glance()
+		case <-d.snapshotDue:
+			d.snapshotDue = nil
+			d.Snapshot()
 			continue
 		case <-interrupt:
 			interrupt, input = nil, func() error { return d.requestStop(machine.Interrupt) }
@@ -313,8 +313,8 @@ func (d *driver) observe() {
 	if d.Observe != nil && len(d.events) > 0 {
 		d.Observe(d.state, d.events)
 	}
-	if d.Glance != nil && len(d.events) > 0 && d.glanceDue == nil {
-		d.glanceDue = time.After(d.GlanceGap)
+	if d.Snapshot != nil && len(d.events) > 0 && d.snapshotDue == nil {
+		d.snapshotDue = time.After(d.SnapshotGap)
 	}
 }
 

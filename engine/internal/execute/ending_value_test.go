@@ -3,8 +3,8 @@ package execute
 import (
 	"testing"
 
-	"akm/internal/mockmodel"
 	"akm/ir"
+	"akm/test/mockmodel"
 )
 
 func TestTheOneValueThatEndsAReplyIsTaken(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"akm/internal/mockmodel"
 	"akm/internal/opt"
 	"akm/ir"
+	"akm/test/mockmodel"
 )
 
 func llmJob(t *testing.T, endpoint string) Job {

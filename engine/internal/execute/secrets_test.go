@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"akm/internal/mockmodel"
 	"akm/ir"
+	"akm/test/mockmodel"
 )
 
 func withEnvAsset(job *Job, dotenv string, keys ...string) {

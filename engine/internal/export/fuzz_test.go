@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"akm/engine"
+	"akm/engine/view"
 	"akm/internal/diag"
 	"akm/ir"
 	"akm/journal"
@@ -59,7 +60,7 @@ func read(tb testing.TB, path string, data []byte) *engine.Replay {
 
 // show asks what `akm workflow show` and `diff` do. Any answer but a panic will do,
 // except that a run cannot differ from itself.
-func show(t *testing.T, r *engine.Report) {
+func show(t *testing.T, r *view.Report) {
 	ctx := t.Context()
 	_, _ = r.Run(ctx)
 	_, _ = r.Timeline(ctx, "")
@@ -69,9 +70,9 @@ func show(t *testing.T, r *engine.Report) {
 	for _, step := range r.Steps() {
 		_, _ = r.Evidence(ctx, step.ID)
 		_, _ = r.Inputs(ctx, step.ID)
-		_, _, _ = r.Items(ctx, step.ID, engine.ItemQuery{})
+		_, _, _ = r.Items(ctx, step.ID, view.ItemQuery{})
 	}
-	if d, err := engine.Diff(ctx, r, r); err == nil && len(d.Changes) > 0 {
+	if d, err := view.Diff(ctx, r, r); err == nil && len(d.Changes) > 0 {
 		t.Fatalf("the run differs from itself: %v", d.Changes)
 	}
 }

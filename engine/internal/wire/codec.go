@@ -72,7 +72,7 @@ func decode[T any](ctx context.Context, j *journal.Journal, run string, data []b
 }
 
 // Carrier takes messages to other processes: the journal does, to any, and a
-// line to the one at its other end.
+// pipe to the one at its other end.
 type Carrier interface {
 	Call(ctx context.Context, address string, body []byte) ([]byte, error)
 	Send(address string, body []byte) error

@@ -14,7 +14,7 @@ func RunAddress(run string) string { return "run-" + run }
 // WorkerAddress is where a worker listens.
 func WorkerAddress(worker string) string { return "worker-" + worker }
 
-// The addresses of an engine's own worker, on the line between them.
+// The addresses of an engine's own worker, on the pipes between them.
 const (
 	// StartAddress hears that the worker is needed.
 	StartAddress = "start"

@@ -30,7 +30,7 @@ func (p *parcel) size() int {
 // became ready while the driver was recording the ones before.
 func (w *worker) deliver(ctx context.Context, run string, report wire.Report) *parcel {
 	own := &parcel{report: report}
-	w.deliveries.Join(run, own, func(parcels []*parcel) {
+	w.deliveries.Do(run, own, func(parcels []*parcel) {
 		var err error
 		for len(parcels) > 0 && err == nil {
 			n := 1

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"sync"
 
-	"akm/engine/internal/line"
+	"akm/engine/internal/pipe"
 	"akm/engine/internal/wire"
 	"akm/journal"
 )
 
 // Owner is the engine whose own worker this process is.
 type Owner struct {
-	line    *line.Line
+	conn    *pipe.Conn
 	started chan struct{}
 
 	mu sync.Mutex
@@ -24,13 +24,13 @@ type Owner struct {
 // AwaitOwner returns once the owner needs a worker. It has opened the journal by
 // then, so the two do not each start a host. It returns nil if the owner leaves first.
 func AwaitOwner() (*Owner, error) {
-	l, err := line.Inherited()
+	l, err := pipe.Inherited()
 	if err != nil {
 		return nil, err
 	}
-	o := &Owner{line: l, started: make(chan struct{})}
+	o := &Owner{conn: l, started: make(chan struct{})}
 	start := sync.OnceFunc(func() { close(o.started) })
-	var listeners line.Listeners
+	var listeners pipe.Listeners
 	listeners.Listen(wire.StartAddress, func([]byte, func([]byte)) { start() })
 	listeners.Listen(wire.OfferAddress, o.hear)
 	go l.Serve(&listeners)
@@ -43,7 +43,7 @@ func AwaitOwner() (*Owner, error) {
 }
 
 // Gone ends when the owner has closed its engine, or died.
-func (o *Owner) Gone() <-chan struct{} { return o.line.Closed() }
+func (o *Owner) Gone() <-chan struct{} { return o.conn.Closed() }
 
 func (o *Owner) hear(offer []byte, _ func([]byte)) {
 	o.mu.Lock()
@@ -81,14 +81,14 @@ func (w *worker) carrier(run string) wire.Carrier {
 	if w.Owner == nil || w.takenOver[run] {
 		return w.journal
 	}
-	return ownerFirst{w.Owner.line, w.journal}
+	return ownerFirst{w.Owner.conn, w.journal}
 }
 
 // ownerFirst goes through the journal to a driver that is not the owner's.
-type ownerFirst struct{ line, journal wire.Carrier }
+type ownerFirst struct{ conn, journal wire.Carrier }
 
 func (c ownerFirst) Call(ctx context.Context, address string, body []byte) ([]byte, error) {
-	reply, err := c.line.Call(ctx, address, body)
+	reply, err := c.conn.Call(ctx, address, body)
 	if errors.Is(err, journal.ErrNoListener) {
 		return c.journal.Call(ctx, address, body)
 	}
@@ -96,7 +96,7 @@ func (c ownerFirst) Call(ctx context.Context, address string, body []byte) ([]by
 }
 
 func (c ownerFirst) Send(address string, body []byte) error {
-	if c.line.Send(address, body) == nil {
+	if c.conn.Send(address, body) == nil {
 		return nil
 	}
 	return c.journal.Send(address, body)

@@ -16,7 +16,7 @@ import (
 	"akm/engine/internal/execute"
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
-	"akm/internal/convoy"
+	"akm/internal/batch"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
 	"akm/journal"
@@ -54,7 +54,7 @@ type worker struct {
 	executor *execute.Executor
 	blobs    blobCache
 	// deliveries is keyed by run.
-	deliveries convoy.Routes[*parcel]
+	deliveries batch.Group[*parcel]
 	// abort ends when every attempt must stop, and taking when no new one may start.
 	abort, taking context.Context
 	tasks         sync.WaitGroup

@@ -36,7 +36,7 @@ func (l *Link) publish(ctx context.Context, conn *nats.Conn, stream string, m *n
 		return request(ctx, conn, m)
 	}
 	own := &write{message: m}
-	l.writes.Join(stream, own, func(writes []*write) {
+	l.writes.Do(stream, own, func(writes []*write) {
 		for some := range slices.Chunk(writes, maxBatch) {
 			send(ctx, conn, some)
 		}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"akm/internal/convoy"
+	"akm/internal/batch"
 	"akm/internal/diag"
 )
 
@@ -56,7 +56,7 @@ type Link struct {
 	close  context.CancelFunc
 	closed <-chan struct{}
 	keeper sync.WaitGroup
-	writes convoy.Routes[*write]
+	writes batch.Group[*write]
 
 	mu   sync.Mutex
 	conn *nats.Conn

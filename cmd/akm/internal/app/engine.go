@@ -1,0 +1,69 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"akm/engine"
+	"akm/journal"
+)
+
+// JournalOptions says where the journal is.
+func (a *App) JournalOptions() (journal.Options, error) {
+	dirs, err := a.Dirs()
+	if err != nil {
+		return journal.Options{}, err
+	}
+	cluster, err := journal.ClusterFromEnv()
+	return journal.Options{Dir: dirs.Journal(), Cluster: cluster}, err
+}
+
+// WithEngine calls use with an engine, creating the store if there is none.
+func (a *App) WithEngine(ctx context.Context, use func(*engine.Engine) error) error {
+	return a.withOpened(ctx, engine.Open, use)
+}
+
+// WithDriver is WithEngine for an operation that is about to drive a run.
+func (a *App) WithDriver(ctx context.Context, use func(*engine.Engine) error) error {
+	return a.withOpened(ctx, engine.OpenToDrive, use)
+}
+
+func (a *App) withOpened(ctx context.Context, open func(context.Context, journal.Options) (*engine.Engine, error), use func(*engine.Engine) error) error {
+	options, err := a.JournalOptions()
+	if err != nil {
+		return err
+	}
+	e, err := open(ctx, options)
+	if err != nil {
+		return err
+	}
+	// Whatever use stored has been acknowledged, so closing can lose nothing.
+	defer func() { _ = e.Close() }()
+	return a.ReportRepairs(options, use(e))
+}
+
+// WithStore is WithEngine for an operation that only looks. If there is no store,
+// it creates none and returns otherwise.
+func (a *App) WithStore(ctx context.Context, otherwise error, use func(*engine.Engine) error) error {
+	options, err := a.JournalOptions()
+	if err != nil {
+		return err
+	}
+	if !journal.Exists(options) {
+		return otherwise
+	}
+	return a.WithEngine(ctx, use)
+}
+
+// ReportRepairs tells of repairs to the store, and returns err. They are told only
+// once, so it leaves them to the next operation after an error or if nobody listens.
+func (a *App) ReportRepairs(options journal.Options, err error) error {
+	if err != nil || a.Quiet {
+		return err
+	}
+	if paths := journal.TakeRepairs(options); len(paths) > 0 {
+		a.Warn(fmt.Sprintf("repaired damage to %s, with nothing lost. If this happens again, check the disk.", strings.Join(paths, ", ")))
+	}
+	return nil
+}

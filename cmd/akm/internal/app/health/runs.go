@@ -1,0 +1,132 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"akm/cmd/akm/internal/app/retention"
+	"akm/engine"
+	"akm/engine/view"
+	"akm/ir"
+	"akm/journal"
+)
+
+const (
+	journalCheck = "journal"
+	activeRuns   = "active-runs"
+	// maxListed bounds the runs that one check names.
+	maxListed = 20
+)
+
+// Metrics counts runs. A rate is the share of those that ended in the period
+// that failed or blocked, and is 0 if none ended.
+type Metrics struct {
+	TaskFailRate     float64 `json:"taskFailRate"`
+	AgentFailureRate float64 `json:"agentFailureRate"`
+	WorkflowFailRate float64 `json:"workflowFailRate"`
+	// StuckActiveRuns counts the interrupted runs, of any age.
+	StuckActiveRuns int `json:"stuckActiveRuns"`
+}
+
+func (r *Report) checkJournal(ctx context.Context, o Options) {
+	c := census{since: o.Since}
+	store := newCheck(journalCheck, Pass, "There is no journal yet. The first run creates it.")
+	if journal.Exists(o.Journal) {
+		c.take(ctx, o.Journal)
+		store.Message = fmt.Sprintf("The journal answers. It holds %d run(s) in %.1f MB.", c.store.Runs, float64(c.store.Bytes)/1e6)
+	}
+	if len(c.store.DamagedBlocks) > 0 {
+		store = newCheck(journalCheck, Warn, "The journal has met damage. Delete these copies of the damaged files once you no longer need them.", c.store.DamagedBlocks...)
+	}
+	active := newCheck(activeRuns, Pass, "No run is interrupted.")
+	if len(c.unreadable) > 0 {
+		store = newCheck(journalCheck, Fail, "The journal, or a run in it, cannot be read.", c.unreadable...)
+		active = newCheck(activeRuns, Unknown, "Not every run could be checked.")
+	}
+	if n := len(c.interrupted); n > 0 {
+		active = newCheck(activeRuns, Warn, fmt.Sprintf("Interrupted runs: %d. Resume or abandon each.", n), c.interrupted[:min(n, maxListed)]...)
+	}
+	r.HardChecks, r.Advisories = append(r.HardChecks, store), append(r.Advisories, active, c.checkRetention(o.Dirs))
+	r.checkServe(c.serve)
+	r.checkWorkers(c)
+	r.Metrics = Metrics{
+		TaskFailRate: c.tasks.rate(), AgentFailureRate: c.agents.rate(), WorkflowFailRate: c.workflows.rate(),
+		StuckActiveRuns: len(c.interrupted),
+	}
+}
+
+// census is one pass over the run index.
+type census struct {
+	since                    time.Time
+	store                    journal.Info
+	lastPass                 retention.Pass
+	tasks, agents, workflows tally
+	interrupted, unreadable  []string
+	workers                  []engine.Worker
+	serve                    *engine.Supervisor
+	queued                   map[string]int
+}
+
+type tally struct{ ended, failed int }
+
+func (t tally) rate() float64 { return float64(t.failed) / float64(max(t.ended, 1)) }
+
+func (c *census) take(ctx context.Context, options journal.Options) {
+	j, err := journal.Open(ctx, options)
+	if err != nil {
+		c.unreadable = describe(err)
+		return
+	}
+	defer j.Close()
+	var e *engine.Engine
+	if c.store, err = j.Info(ctx); err == nil {
+		e, err = engine.Open(ctx, options)
+	}
+	if err != nil {
+		c.unreadable = describe(err)
+		return
+	}
+	defer e.Close()
+	c.serve = e.Supervisor(ctx)
+	if c.workers, err = e.Workers(ctx); err == nil {
+		c.queued, err = e.Queued(ctx)
+	}
+	if err == nil {
+		c.lastPass, err = retention.Last(ctx, j)
+	}
+	if err != nil {
+		c.unreadable = describe(err)
+		return
+	}
+	for run, err := range e.Runs(ctx, "", "") {
+		if err == nil {
+			c.count(run)
+		} else if c.unreadable = append(c.unreadable, describe(err)...); len(c.unreadable) >= maxListed {
+			return
+		}
+	}
+}
+
+func (c *census) count(run view.Run) {
+	// A run that --max-steps paused is where its user wants it.
+	if run.Activity == view.Interrupted && run.StoppedBy != view.ByMaxSteps {
+		// Where a resume cannot help, the run's status says what can.
+		command := map[bool]string{true: "resume", false: "status"}[run.StoppedBy != view.ByOutputs]
+		c.interrupted = append(c.interrupted, fmt.Sprintf("%s: akm workflow %s %s", run.Ref, command, run.ID))
+	}
+	if run.Status == view.Active || run.UpdatedAt.Before(c.since) {
+		return
+	}
+	t := &c.agents
+	switch run.Kind {
+	case ir.KindTask:
+		t = &c.tasks
+	case ir.KindWorkflow:
+		t = &c.workflows
+	}
+	t.ended++
+	if run.Status != view.Completed {
+		t.failed++
+	}
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"akm/internal/diag"
+	"akm/internal/opt"
+	"akm/ir"
+	"akm/lowering"
+	"akm/resolver"
+)
+
+const maxPromptBytes = 16 << 20
+
+func (a *akm) agentCommand() *cobra.Command {
+	var (
+		call      callFlags
+		prompt    string
+		fromStdin bool
+	)
+	cmd := &cobra.Command{
+		Use:   "agent [agent-ref]",
+		Short: "Send a prompt to an engine, or open its own interface",
+		Long: `Send a prompt, exactly as given, to an engine. [agent-ref] is an agents/ ref, the path
+of an agent file, or the name of one of the harness's own agents.
+
+With no prompt, agent or model, the engine's own interface opens, and nothing is journaled.`,
+		Example: `  akm agent --engine claude --prompt "Why does the build fail?"
+  git diff | akm agent .claude/agents/reviewer.md --prompt-stdin
+  akm agent --engine codex`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				call.agent.Value = opt.Of(args[0])
+			}
+			var err error
+			switch {
+			case fromStdin:
+				prompt, err = readPrompt(os.Stdin)
+			case !cmd.Flags().Changed("prompt"):
+				return a.interact(cmd, &call)
+			}
+			if err == nil {
+				err = checkText("The prompt", prompt)
+			}
+			if err != nil {
+				return err
+			}
+			if strings.TrimSpace(prompt) == "" {
+				return usageError(cmd, diag.MissingArgument, "The prompt is empty.")
+			}
+			resolved, err := a.resolveCall(cmd, &call, resolver.Prose{Text: prompt})
+			if err != nil {
+				return err
+			}
+			return a.runCall(cmd, &call, resolved, ir.KindAgent)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&prompt, "prompt", "", "the `text` to send")
+	flags.BoolVar(&fromStdin, "prompt-stdin", false, "read the prompt from standard input")
+	cmd.MarkFlagsMutuallyExclusive("prompt", "prompt-stdin")
+	call.declare(flags)
+	return cmd
+}
+
+func readPrompt(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxPromptBytes+1))
+	switch {
+	case err != nil:
+		return "", diag.Errorf(diag.InvalidFlagValue, "--prompt-stdin: %w", err)
+	case len(data) > maxPromptBytes:
+		return "", diag.Errorf(diag.InvalidFlagValue, "The prompt is larger than 16 MiB.").WithHint("Put the text in a file, and name the file in the prompt.")
+	}
+	return string(data), nil
+}
+
+// interact replaces this process with the harness, which then has the terminal,
+// the signals and the exit status to itself.
+func (a *akm) interact(cmd *cobra.Command, c *callFlags) error {
+	if c.agent.String() != "" || c.model.String() != "" || cmd.Flags().Changed("timeout-ms") {
+		return diag.Errorf(diag.MissingArgument, "An agent, a model or a timeout needs a prompt.").
+			WithHint("Add --prompt or --prompt-stdin. To open the engine's own interface, leave all three out.")
+	}
+	resolved, err := a.resolveCall(cmd, c, resolver.Interactive{})
+	if err != nil {
+		return err
+	}
+	request := resolved.Request
+	argv, err := lowering.Interactive(*request.Engine)
+	if err != nil {
+		return diag.Errorf(diag.MissingArgument, "%w", err).WithHint("Add --prompt or --prompt-stdin.")
+	}
+	if request.Model != "" {
+		resolved.Warnings = append(resolved.Warnings, "the model of engine "+request.Engine.Name+" is not passed to an interactive session")
+	}
+	if c.dryRun {
+		return a.runCall(cmd, c, resolved, ir.KindAgent)
+	}
+	program, err := exec.LookPath(argv[0])
+	if err != nil {
+		return diag.Errorf(diag.InvalidConfig, "Engine %q cannot start: %w", request.Engine.Name, err).
+			WithHint("Install %s, or set engines.%s.bin. PATH is %s", argv[0], request.Engine.Name, os.Getenv("PATH"))
+	}
+	a.flushConfigWarnings()
+	a.explain(resolved)
+	// Some harnesses take their directory from PWD.
+	if err = errors.Join(os.Chdir(request.Context.Dir), os.Setenv("PWD", request.Context.Dir)); err == nil {
+		err = syscall.Exec(program, argv, os.Environ())
+	}
+	return diag.Errorf(diag.InvalidConfig, "Engine %q cannot start %s: %w", request.Engine.Name, program, err)
+}

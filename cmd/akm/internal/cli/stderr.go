@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"akm/cmd/akm/internal/wording"
+	"akm/internal/diag"
+	"akm/internal/terminal"
+)
+
+const internalErrorStatus = 70
+
+// color is an SGR parameter.
+type color string
+
+const (
+	red    color = "31"
+	green  color = "32"
+	yellow color = "33"
+	dim    color = "2"
+)
+
+// say writes one message to stderr, after a coloured label that may be empty.
+// It is safe for concurrent use.
+func (a *akm) say(c color, label, message string) {
+	label = terminal.Clean(label)
+	if label != "" {
+		if a.stderrIsTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
+			label = "\x1b[" + string(c) + "m" + label + "\x1b[0m"
+		}
+		label += " "
+	}
+	a.stderrLock.Lock()
+	defer a.stderrLock.Unlock()
+	fmt.Fprintln(os.Stderr, label+terminal.Clean(strings.TrimSuffix(message, "\n")))
+}
+
+// progressf reports a step of the work, unless --quiet is given.
+func (a *akm) progressf(c color, label, format string, args ...any) {
+	if !a.flags.quiet {
+		a.say(c, label, fmt.Sprintf(format, args...))
+	}
+}
+
+// warnf prints a warning, unless --quiet is given.
+func (a *akm) warnf(format string, args ...any) {
+	if a.background != nil {
+		a.background.warnings = append(a.background.warnings, fmt.Sprintf(format, args...))
+		return
+	}
+	a.progressf(yellow, "warning:", format, args...)
+}
+
+// verbosef explains a decision, if --verbose is given.
+func (a *akm) verbosef(format string, args ...any) {
+	if a.flags.verbose {
+		a.say(dim, "", fmt.Sprintf(format, args...))
+	}
+}
+
+type failure struct {
+	OK          bool              `json:"ok"`
+	Error       string            `json:"error"`
+	Code        diag.Code         `json:"code,omitempty"`
+	Hint        string            `json:"hint,omitempty"`
+	Diagnostics []diag.Diagnostic `json:"diagnostics,omitempty"`
+}
+
+// fail reports err on stderr, and returns the exit status.
+func (a *akm) fail(err error) int {
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	f, status := failure{Error: err.Error()}, internalErrorStatus
+	if e, ok := errors.AsType[*diag.Error](err); ok {
+		f.Code, f.Hint, f.Diagnostics, status = e.Code, e.Hint, e.Diagnostics, e.Code.Exit()
+	}
+	if format := a.format(); format != "text" {
+		if doc, err := a.document(f); err == nil {
+			if data, err := doc.As(format); err == nil {
+				a.say(red, "", string(data))
+				return status
+			}
+		}
+	}
+	a.say(red, "error:", f.text())
+	return status
+}
+
+// text shows each diagnostic in full, in place of its headline in the message.
+func (f failure) text() string {
+	summary, hint := f.Error, f.Hint
+	var faults strings.Builder
+	for _, d := range f.Diagnostics {
+		if before, after, found := strings.Cut(summary, d.Headline()); found {
+			summary = before + strings.TrimPrefix(after, "\n")
+		}
+		if d.Remedy == hint {
+			hint = ""
+		}
+		faults.WriteString("\n" + d.String())
+	}
+	if summary = strings.TrimRight(summary, ": \n"); summary == "" {
+		summary = wording.Count(len(f.Diagnostics), "fault") + " found"
+	}
+	if f.Code != "" {
+		summary += fmt.Sprintf(" [%s]", f.Code)
+	}
+	if hint != "" {
+		hint = "\n  " + hint
+	}
+	return summary + faults.String() + hint
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"akm/engine"
+	"akm/internal/terminal"
+	"akm/resolver/config"
+)
+
+func taskLogPath(dirs config.Dirs, task, run string) string {
+	return filepath.Join(dirs.TaskLogs(), task, run+".log")
+}
+
+// taskLog copies a run's output from the journal to a file.
+type taskLog struct {
+	engine    *engine.Engine
+	run, path string
+	// labelled puts a heading over each unit's output.
+	labelled bool
+	// echo, if set, is given the output too.
+	echo func(engine.Output)
+
+	file *os.File
+	// failed is the first failure to write the file.
+	failed error
+	// copied counts the pieces in the file, of which the last is last.
+	copied int
+	last   engine.Output
+	// stop ends what follow began, and waits for it.
+	stop func()
+}
+
+// writeTaskLog writes a run's log anew, for a run that no `task run` saw to its end.
+func writeTaskLog(ctx context.Context, e *engine.Engine, path, run string, labelled bool) error {
+	return (&taskLog{engine: e, run: run, path: path, labelled: labelled}).finish(ctx)
+}
+
+// follow copies output as it comes, from when the run has a driver. Only the first call counts.
+func (l *taskLog) follow(ctx context.Context) {
+	if l.stop != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	l.stop = func() { cancel(); <-done }
+	go func() {
+		defer close(done)
+		_ = l.copy(ctx, true) // finish makes up for whatever this misses.
+	}()
+}
+
+// finish copies the rest, and closes the file.
+func (l *taskLog) finish(ctx context.Context) error {
+	if l.stop != nil {
+		l.stop()
+	}
+	err := l.copy(ctx, false)
+	if l.file != nil {
+		err = errors.Join(err, l.file.Close())
+	}
+	return err
+}
+
+func (l *taskLog) copy(ctx context.Context, follow bool) error {
+	// A file that cannot be written does not keep the output from the terminal.
+	fileErr, seen := l.open(), 0
+	err := l.engine.Logs(ctx, l.run, engine.LogQuery{Follow: follow}, func(o engine.Output) error {
+		if seen++; seen <= l.copied {
+			return nil
+		}
+		if l.echo != nil {
+			l.echo(o)
+		}
+		if fileErr == nil {
+			fileErr = l.write(o)
+		}
+		l.copied, l.last = seen, o
+		return nil
+	})
+	l.failed = cmp.Or(l.failed, fileErr)
+	return errors.Join(err, l.failed)
+}
+
+func (l *taskLog) open() (err error) {
+	if l.file != nil || l.failed != nil {
+		return l.failed
+	}
+	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
+		return err
+	}
+	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return err
+}
+
+func (l *taskLog) write(o engine.Output) error {
+	var heading string
+	if l.labelled && o.Attempt != l.last.Attempt {
+		heading = fmt.Sprintf("== %s ==\n", o.UnitID)
+		if n := len(l.last.Data); n > 0 && l.last.Data[n-1] != '\n' {
+			heading = "\n" + heading
+		}
+	}
+	_, err := l.file.Write(append([]byte(heading), o.Data...))
+	return err
+}
+
+// echo returns a function that passes output on to the stream it was printed to.
+func (a *akm) echo() func(engine.Output) {
+	streams := map[string]io.Writer{"stdout": a.stdout, "stderr": os.Stderr}
+	if a.stderrIsTerminal {
+		streams["stderr"] = &terminal.Writer{To: os.Stderr}
+	}
+	return func(o engine.Output) { _, _ = streams[o.Stream].Write(o.Data) } // The log has it.
+}

@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"akm/cmd/akm/internal/wording"
+	"akm/engine/view"
+	"akm/ir"
+)
+
+func (a *akm) workflowShowCommand() *cobra.Command {
+	var step string
+	cmd := &cobra.Command{
+		Use:   "show <run-or-file>",
+		Short: "Show exactly what a run sent, why, and what came back",
+		Long: `Show a run's timeline, totals and attempts, from the journal or an exported file.
+
+With --step, or in JSON, each attempt has its exact prompt, persona, argv or HTTP
+body, its models, where each setting came from, its output and its cost.`,
+		Example: `  akm workflow show 01JFY3Q8
+  akm workflow show 01JFY3Q8 --step review
+  akm workflow show run.jsonl --format json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withReport(cmd.Context(), args[0], func(report *view.Report) error {
+				result, err := describeRun(cmd.Context(), report, step)
+				if err != nil {
+					return err
+				}
+				result.inFull = step != "" || a.detail() == "full" || len(report.Steps()) == 1
+				return a.print(result)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&step, "step", "", "show only this step's `id`, in full")
+	return cmd
+}
+
+type showResult struct {
+	Run      view.Run        `json:"run"`
+	Totals   showTotals      `json:"totals"`
+	Sources  []ir.SourceFile `json:"sources"`
+	Steps    []view.Step     `json:"steps"`
+	Attempts []view.Attempt  `json:"attempts"`
+	Timeline []view.Moment   `json:"timeline"`
+	Warnings []string        `json:"warnings,omitempty"`
+
+	inFull bool
+}
+
+// showTotals cover the steps that are shown.
+type showTotals struct {
+	ir.Usage
+	Attempts     int `json:"attempts"`
+	LostAttempts int `json:"lostAttempts"`
+	ReusedUnits  int `json:"reusedUnits"`
+	// DurationMs is the whole run's, waits and downtime included.
+	DurationMs int64 `json:"durationMs"`
+}
+
+func describeRun(ctx context.Context, report *view.Report, step string) (r showResult, err error) {
+	r.Sources, r.Warnings = append([]ir.SourceFile{}, report.Plan().Sources...), report.Plan().Warnings
+	if r.Attempts, err = report.Attempts(ctx, step); err != nil {
+		return r, err
+	}
+	if r.Timeline, err = report.Timeline(ctx, step); err != nil {
+		return r, err
+	}
+	if r.Steps, err = report.StepsWithInputs(ctx); err != nil {
+		return r, err
+	}
+	r.Steps = slices.DeleteFunc(r.Steps, func(s view.Step) bool { return step != "" && s.ID != step })
+	for i, s := range r.Steps {
+		r.Totals.Usage, r.Totals.ReusedUnits = r.Totals.Add(s.Usage), r.Totals.ReusedUnits+s.Reused
+		if r.Steps[i].Evidence, err = report.Evidence(ctx, s.ID); err != nil {
+			return r, err
+		}
+	}
+	for _, attempt := range r.Attempts {
+		if attempt.StartedAt != nil {
+			r.Totals.Attempts++
+		}
+		if attempt.Outcome == "lost" {
+			r.Totals.LostAttempts++
+		}
+	}
+	r.Run, err = report.Run(ctx)
+	r.Totals.DurationMs = r.Run.UpdatedAt.Sub(r.Run.CreatedAt).Milliseconds()
+	return r, err
+}
+
+// routineEvents add nothing, for a reader, to the table of attempts.
+var routineEvents = []string{"unitScheduled", "attemptClaimed", "attemptSent", "attemptSpent", "attemptEnded", "unitFinished", "unitReused"}
+
+func (r showResult) writeText(w io.Writer) {
+	fmt.Fprintf(w, "%s  %s\n%s\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
+	if r.Run.Parent != "" {
+		fmt.Fprintf(w, "forked from %s, with %s reused\n", r.Run.Parent, wording.Count(r.Totals.ReusedUnits, "unit"))
+	}
+	if params := string(r.Run.Params); params != "{}" {
+		fmt.Fprintf(w, "params %.400s\n", params)
+	}
+	rows := [][]string{{"EVENT", "TIME", "STEP", ""}}
+	for _, m := range r.Timeline {
+		if !slices.Contains(routineEvents, m.Type) {
+			rows = append(rows, []string{fmt.Sprint(m.Event), m.Time.Local().Format("Jan 02 15:04:05"), m.StepID, m.Text})
+		}
+	}
+	fmt.Fprintln(w)
+	writeTable(w, rows)
+	for _, step := range r.Steps {
+		if step.Question != "" {
+			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, question(step))
+		} else if step.Inputs != nil {
+			fmt.Fprintf(w, "\nStep %s showed:\n%s\n", step.ID, indented(inputsText(step)))
+		}
+	}
+	if r.inFull {
+		for _, attempt := range r.Attempts {
+			writeAttempt(w, attempt)
+		}
+		return
+	}
+	if len(r.Attempts) == 0 {
+		return
+	}
+	rows = [][]string{{"ATTEMPT", "STEP", "OUTCOME", "TOOK", "MODEL", "COST"}}
+	for _, a := range r.Attempts {
+		rows = append(rows, []string{fmt.Sprint(a.Number), attemptStep(a), wording.Outcome(a), wording.AttemptTime(a), wording.Model(a), wording.Spending(a.Usage)})
+	}
+	fmt.Fprintln(w)
+	writeTable(w, rows)
+	fmt.Fprintf(w, "\nAdd --step %s to see what a step was sent, and why.\n", r.Attempts[0].StepID)
+}
+
+func attemptStep(a view.Attempt) string {
+	switch {
+	case a.Judge:
+		return a.StepID + " (judge)"
+	case a.Item != nil:
+		return fmt.Sprintf("%s %.24s", a.StepID, a.Item)
+	default:
+		return a.StepID
+	}
+}
+
+func writeAttempt(w io.Writer, a view.Attempt) {
+	fmt.Fprintf(w, "\n── attempt %d, %s: %s\n", a.Number, attemptStep(a), wording.Outcome(a))
+	rows := [][]string{
+		{"engine", a.Engine}, {"model", wording.Model(a)}, {"directory", a.Dir}, {"worker", a.Worker},
+		{"took", wording.AttemptTime(a)}, {"cost", wording.Spending(a.Usage)}, {"exit status", orBlank(a.ExitCode)},
+	}
+	if a.Invocation != nil && a.Invocation.HTTP != nil {
+		rows = append(rows, []string{"POST", a.Invocation.HTTP.URL})
+	}
+	writeTable(w, slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+	section := func(title, text string) {
+		if text != "" {
+			fmt.Fprintf(w, "\n%s\n%s\n", title, indented(text))
+		}
+	}
+	if a.Argv != nil {
+		section("Argv", strings.Trim(fmt.Sprintf("%q", a.Argv), "[]"))
+	}
+	section("Persona", a.Persona)
+	section("Prompt", a.Prompt)
+	section("Output", wording.Text(a.Output))
+	for _, altered := range a.Altered {
+		section("Altered", strings.TrimPrefix(strings.Join(altered.Path, ".")+": the result "+altered.Detail, ": "))
+	}
+	section("Stderr", a.Stderr)
+	section("Diagnostic", a.Diagnostic)
+	var why strings.Builder
+	writeProvenance(&why, a.Provenance, a.Notices)
+	section("Where the settings came from", why.String())
+}

@@ -1,0 +1,102 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"akm/engine/view"
+)
+
+// RunState is a run's status, or its activity while it is active.
+func RunState(run view.Run) string {
+	switch {
+	case run.StoppedBy == view.ByCancel:
+		return "cancelled"
+	case run.StoppedBy == view.ByAbandon:
+		return "abandoned"
+	case run.Activity != "":
+		return string(run.Activity)
+	default:
+		return string(run.Status)
+	}
+}
+
+// Standing sums a run up in a line.
+func Standing(run view.Run) string {
+	line := RunState(run)
+	switch {
+	case run.CompletedAt != nil:
+		line += " in " + Duration(run.CompletedAt.Sub(run.CreatedAt))
+	case run.Status == view.Blocked:
+	case run.StoppedBy == view.ByTimeout:
+		line = "timed out"
+	case run.StoppedBy == view.ByMaxSteps:
+		line = "paused by --max-steps"
+	}
+	if run.CurrentStepID != nil {
+		line += " at step " + *run.CurrentStepID
+	}
+	if run.WaitingUntil != nil {
+		line += ", next attempt at " + run.WaitingUntil.Local().Format("2006-01-02 15:04:05 MST")
+	}
+	if usage := Spending(run.Usage); usage != "" {
+		line += ", " + usage
+	}
+	return line
+}
+
+// Resumable reports whether `workflow resume` would take the run up. Whether
+// that helps is for the run's Next to say.
+func Resumable(run view.Run) bool {
+	return run.Status == view.Failed || run.Status == view.Blocked ||
+		(run.Activity == view.Interrupted && run.StoppedBy != view.ByOutputs)
+}
+
+// Advice gives each piece of advice, and under it its commands, on lines of their own.
+func Advice(all ...view.Advice) (text string) {
+	for _, advice := range all {
+		text += advice.Text + "\n  " + strings.Join(advice.Commands, "\n  ") + "\n"
+	}
+	return text
+}
+
+// StepState is a step's status, or its activity while it has one.
+func StepState(step view.Step) string {
+	if step.Activity != "" {
+		return string(step.Activity)
+	}
+	return string(step.Status)
+}
+
+// Took is empty for a step that has not run to an end.
+func Took(step view.Step) string {
+	if step.CompletedAt == nil || step.Status == view.Skipped {
+		return ""
+	}
+	return Duration(step.CompletedAt.Sub(*step.StartedAt))
+}
+
+// Outcome is an attempt's outcome, with the reason of a failure.
+func Outcome(a view.Attempt) string {
+	return strings.TrimSuffix(a.Outcome+": "+string(a.FailureReason), ": ")
+}
+
+// AttemptTime is empty for an attempt that has not reported.
+func AttemptTime(a view.Attempt) string {
+	if a.StartedAt == nil || a.FinishedAt == nil || a.Outcome == "lost" {
+		return ""
+	}
+	return Duration(a.FinishedAt.Sub(*a.StartedAt))
+}
+
+// Model names the model that was asked for, and the one that served if that is another.
+func Model(a view.Attempt) string {
+	switch {
+	case a.ServedModel == "" || a.ServedModel == a.RequestedModel:
+		return a.RequestedModel
+	case a.RequestedModel == "":
+		return a.ServedModel
+	default:
+		return fmt.Sprintf("%s, served as %s", a.RequestedModel, a.ServedModel)
+	}
+}

@@ -1,0 +1,19 @@
+package history
+
+import "akm/engine/internal/machine"
+
+// Reading is a run's state, and what the engine knows of the run beside its records.
+type Reading struct {
+	Source Source
+	State  *machine.State
+	// Stored is nil unless the run was read from the journal, to be driven.
+	Stored *Run
+	// Drove marks a run that the reader has just driven.
+	Drove bool
+	// Unserved has the queue of each step that waits for one with no worker.
+	Unserved map[string]string
+	// Foreign marks a run that was imported, or read from a file.
+	Foreign bool
+	// Unsupervised marks an unattended run that came from a backup, and so waits for a person.
+	Unsupervised bool
+}

@@ -1,0 +1,181 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"akm/engine/internal/history"
+	"akm/engine/internal/machine"
+	"akm/internal/diag"
+	"akm/ir"
+	"akm/lowering"
+)
+
+// Attempt is one dispatch of a unit: what was sent, why so, and what came of it.
+type Attempt struct {
+	// Number counts from 1 over the whole run.
+	Number int    `json:"attempt"`
+	StepID string `json:"stepId"`
+	UnitID string `json:"unitId"`
+	Judge  bool   `json:"judge,omitempty"`
+	// Outcome is "queued", "running", "completed", "failed", "lost" or "unstarted".
+	Outcome       string    `json:"outcome"`
+	FailureReason ir.Reason `json:"failureReason,omitempty"`
+	Diagnostic    string    `json:"diagnostic,omitempty"`
+
+	Engine         string `json:"engine,omitempty"`
+	RequestedModel string `json:"requestedModel,omitempty"`
+	ServedModel    string `json:"servedModel,omitempty"`
+	// Prompt and Persona are as they were before lowering, and Invocation after.
+	// All are exact, but for the secrets that were scrubbed.
+	Prompt     string               `json:"prompt,omitempty"`
+	Persona    string               `json:"persona,omitempty"`
+	Invocation *lowering.Invocation `json:"invocation,omitempty"`
+	Argv       []string             `json:"argv,omitempty"`
+	Dir        string               `json:"dir"`
+	Item       ir.JSON              `json:"item,omitempty"`
+	Provenance []ir.Provenance      `json:"provenance"`
+	Notices    []ir.Notice          `json:"notices"`
+
+	Output ir.JSON `json:"output,omitempty"`
+	// Altered marks the parts of Output that akm had to change.
+	Altered  []ir.Alteration `json:"altered,omitempty"`
+	Stderr   string          `json:"stderr,omitempty"`
+	ExitCode *int            `json:"exitCode,omitempty"`
+	Usage    ir.Usage        `json:"usage"`
+
+	// Worker is "machine:pid".
+	Worker      string     `json:"worker,omitempty"`
+	ScheduledAt time.Time  `json:"scheduledAt"`
+	StartedAt   *time.Time `json:"startedAt"`
+	FinishedAt  *time.Time `json:"finishedAt"`
+}
+
+// Attempts returns those of one step, or of all if step is empty, lost and
+// retried ones included.
+func (r *Report) Attempts(ctx context.Context, step string) ([]Attempt, error) {
+	selected, err := r.Select(step)
+	if err != nil {
+		return nil, err
+	}
+	attempts := []Attempt{}
+	for _, a := range r.State.Attempts {
+		if !selected(a) {
+			continue
+		}
+		attempt := r.outlineAttempt(a)
+		if err := attempt.fill(a, history.ReadOnly(ctx, r.Source)); err != nil {
+			return nil, err
+		}
+		attempts = append(attempts, attempt)
+	}
+	return attempts, nil
+}
+
+// Attempt returns attempt n in full, and every attempt of the same work in
+// outline: with no item, prompt, persona, invocation or output. In a map that
+// work is the item, and elsewhere the step, its loops and its judge included.
+func (r *Report) Attempt(ctx context.Context, n int) (attempt Attempt, tries []Attempt, err error) {
+	if n < 1 || n > len(r.State.Attempts) {
+		return attempt, nil, diag.Errorf(diag.InvalidFlagValue, "run %s has no attempt %d", r.State.ID, n)
+	}
+	of := r.State.Attempts[n-1]
+	for _, a := range r.State.Attempts {
+		if step := a.Unit.Step; step == of.Unit.Step && (step.Spec.Kind() != ir.MapStep || a.Unit.Index == of.Unit.Index) {
+			tries = append(tries, r.outlineAttempt(a))
+		}
+	}
+	attempt = r.outlineAttempt(of)
+	err = attempt.fill(of, history.ReadOnly(ctx, r.Source))
+	return attempt, tries, err
+}
+
+// LastAttempt returns the number of a step's latest attempt, its judge's aside, or zero.
+func (r *Report) LastAttempt(step string) int {
+	for _, a := range slices.Backward(r.State.Attempts) {
+		if a.Unit.Step.Path == step && !a.Unit.IsJudge() {
+			return a.Number
+		}
+	}
+	return 0
+}
+
+// outlineAttempt gives all that needs no blob.
+func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
+	spec := a.Unit.Spec()
+	attempt := Attempt{
+		Number: a.Number, StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Judge: a.Unit.IsJudge(),
+		RequestedModel: spec.Request.Model, Usage: a.Usage, Dir: cmp.Or(a.Dir, spec.Request.Context.Dir),
+		Provenance: append([]ir.Provenance{}, spec.Provenance...), Notices: append([]ir.Notice{}, spec.Notices...),
+		ScheduledAt: instant(a.ScheduledAt), StartedAt: moment(a.ClaimedAt), FinishedAt: moment(a.ClosedAt),
+	}
+	if engine := spec.Request.Engine; engine != nil {
+		attempt.Engine = engine.Name
+	} else if exec := spec.Request.Exec; exec != nil {
+		attempt.Argv = exec.Argv
+	}
+	if a.Worker != nil {
+		attempt.Worker = fmt.Sprintf("%s:%d", a.Worker.Machine, a.Worker.PID)
+	}
+	attempt.Outcome = attemptOutcome(r.State, a)
+	if a.Unstarted {
+		attempt.StartedAt = nil
+	} else if a.Ended != nil {
+		attempt.report(a.Ended)
+	}
+	return attempt
+}
+
+func attemptOutcome(s *machine.State, a *machine.Attempt) string {
+	switch open := s.Open(a.Number) != nil; {
+	case open && a.Worker == nil:
+		return "queued"
+	case open:
+		return string(Running)
+	case a.Unstarted:
+		return "unstarted"
+	case a.Ended == nil:
+		return "lost"
+	case a.Ended.Failure != "":
+		return string(Failed)
+	default:
+		return string(Completed)
+	}
+}
+
+func (a *Attempt) report(e *machine.AttemptEnded) {
+	a.FailureReason, a.Diagnostic, a.ServedModel, a.Altered = e.Failure, e.Detail, e.Model, e.Output.Altered
+	a.Stderr, a.ExitCode, a.Notices = e.Stderr, e.ExitCode, append(a.Notices, e.Notices...)
+	a.StartedAt, a.FinishedAt = moment(e.StartedAt), moment(e.EndedAt)
+}
+
+func (a *Attempt) fill(from *machine.Attempt, blobs machine.Blobs) (err error) {
+	if a.Item, err = from.Unit.Item(blobs); err != nil {
+		return err
+	}
+	if from.Ended != nil {
+		if a.Output, err = from.Ended.Output.Load(blobs); err != nil {
+			return err
+		}
+	}
+	data, err := from.Sent.Load(blobs)
+	if err != nil || data == nil {
+		return err
+	}
+	var sent struct {
+		Prompt, Persona string
+		Invocation      lowering.Invocation
+	}
+	if err := json.Unmarshal(data, &sent); err != nil {
+		return fmt.Errorf("reading the request of attempt %d: %w", a.Number, err)
+	}
+	a.Prompt, a.Persona, a.Invocation = sent.Prompt, sent.Persona, &sent.Invocation
+	if process := sent.Invocation.Process; process != nil {
+		a.Argv = slices.Clone(process.Argv)
+	}
+	return nil
+}

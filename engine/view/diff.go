@@ -1,0 +1,77 @@
+package view
+
+import (
+	"context"
+
+	"akm/engine/internal/audit"
+	"akm/engine/internal/history"
+	"akm/ir"
+)
+
+// Difference is how a run B differs from a run A.
+type Difference struct {
+	// Summary names the first cause in a line.
+	Summary string `json:"summary"`
+	// Cause is the change that best explains the others, or nil.
+	Cause *Change `json:"firstCause"`
+	// Changes has causes before their effects.
+	Changes []Change `json:"changes"`
+	// Delta is B less A. A figure that either does not know is nil.
+	Delta Spending `json:"delta"`
+	A     Spending `json:"a"`
+	B     Spending `json:"b"`
+}
+
+// Change is one thing that differs.
+type Change struct {
+	// Kind is "source", "param", "setting", "output" or "status".
+	Kind   string `json:"kind"`
+	StepID string `json:"stepId,omitempty"`
+	Field  string `json:"field"`
+	// A and B are left out if absent, or longer than 4 KiB.
+	A ir.JSON `json:"a,omitempty"`
+	B ir.JSON `json:"b,omitempty"`
+	// Diff is a unified diff of prompts, outputs and long values.
+	Diff string `json:"diff,omitempty"`
+}
+
+func (c Change) String() string { return audit.Change(c).String() }
+
+// Spending is what a run cost.
+type Spending struct {
+	RunID string `json:"runId,omitempty"`
+	ir.Usage
+	DurationMs int64 `json:"durationMs"`
+}
+
+// Diff compares two runs.
+func Diff(ctx context.Context, a, b *Report) (*Difference, error) {
+	side := func(r *Report) audit.Side { return audit.Side{State: r.State, Blobs: history.ReadOnly(ctx, r.Source)} }
+	changes, err := audit.Compare(side(a), side(b))
+	if err != nil {
+		return nil, err
+	}
+	d := &Difference{Changes: make([]Change, len(changes)), A: a.spending(), B: b.spending()}
+	for i, c := range changes {
+		d.Changes[i] = Change(c)
+	}
+	cause, summary := audit.Cause(changes, side(a), side(b))
+	d.Cause, d.Summary = (*Change)(cause), summary
+	d.Delta = Spending{DurationMs: d.B.DurationMs - d.A.DurationMs, Usage: ir.Usage{
+		InputTokens:  minus(d.B.InputTokens, d.A.InputTokens),
+		OutputTokens: minus(d.B.OutputTokens, d.A.OutputTokens),
+		CostUSD:      minus(d.B.CostUSD, d.A.CostUSD),
+	}}
+	return d, nil
+}
+
+func (r *Report) spending() Spending {
+	return Spending{RunID: r.State.ID, Usage: r.State.Usage, DurationMs: r.State.UpdatedAt - r.State.CreatedAt}
+}
+
+func minus[T int64 | float64](a, b *T) *T {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a - *b)
+}

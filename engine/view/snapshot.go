@@ -1,0 +1,186 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"akm/engine/internal/history"
+	"akm/engine/internal/machine"
+	"akm/ir"
+)
+
+const (
+	// snapshotSteps and snapshotWork bound a Snapshot: its steps, and the work under each.
+	snapshotSteps, snapshotWork = 100, 8
+)
+
+// Snapshot is as much of a run as a screen can show, whatever the run's size.
+// It may be kept, and handed to another goroutine.
+type Snapshot struct {
+	// Run has no params, error or outputs.
+	Run Run
+	// Stopping is the cause of a stop that is under way.
+	Stopping Cause
+	// Deadline is when the driver's timeout stops the run.
+	Deadline *time.Time
+	// Total counts the plan's steps, and Done those completed or skipped.
+	Total, Done int
+	// Steps come in order of interest: those under way or in trouble, then the
+	// others by their distance from the first of these.
+	Steps []StepSnapshot
+}
+
+// StepSnapshot is one step of a Snapshot.
+type StepSnapshot struct {
+	Step
+	// Index is its place in the plan, and DoneBefore counts the done steps above it.
+	Index, DoneBefore int
+	// Job is the job's title, in a plan of several jobs.
+	Job string
+	// Map marks a step whose units are items. Finished counts those that need no further attempt.
+	Map      bool
+	Finished int
+	// Loop counts the rounds that a gate has asked for, the first included.
+	Loop int
+	// Work has the first few units that are in flight or wait for another
+	// attempt, and Unfinished counts them all.
+	Work       []UnitSnapshot
+	Unfinished int
+}
+
+// UnitSnapshot is a unit that is in flight, or waits for another attempt.
+type UnitSnapshot struct {
+	Item  ir.JSON
+	Judge bool
+	// Retry counts the retries so far, this one included, out of MaxRetries.
+	Retry, MaxRetries int
+	// Since is when a worker claimed the attempt, and nil until then.
+	Since *time.Time
+	Queue string
+	Model string
+	// Wait says why there is no attempt just now, and Until for how long.
+	Wait  string
+	Until *time.Time
+	// LastLine is the latest thing that the attempt printed, control characters and all.
+	LastLine string
+
+	// Attempt is zero while it waits.
+	Attempt int
+	// Events marks an engine's output, which is for programs.
+	Events bool
+}
+
+// Snapshot takes one, with no last lines.
+func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
+	s := r.State
+	summary := history.Summarize(s)
+	summary.Params = machine.Value{}
+	if g.Run, err = Outline(ctx, r.Source, summary); err != nil {
+		return g, err
+	}
+	g.Total, g.Stopping = len(s.Steps), Cause(s.Stopping)
+	if s.Driver != nil {
+		g.Deadline = moment(s.Driver.Deadline)
+	}
+	flying := map[*machine.Step][]*machine.Attempt{}
+	for _, a := range s.OpenAttempts() {
+		flying[a.Unit.Step] = append(flying[a.Unit.Step], a)
+	}
+	places := interesting(s)
+	chosen := make([]*machine.Step, len(places))
+	for i, place := range places {
+		chosen[i] = s.Steps[place]
+	}
+	blobs := history.ReadOnly(ctx, r.Source)
+	for i, step := range r.steps(chosen) {
+		st := chosen[i]
+		shown := StepSnapshot{Step: step, Index: places[i], Map: st.Spec.Kind() == ir.MapStep, Finished: st.Done, Loop: st.Loop}
+		if len(s.Plan.Jobs) > 1 {
+			shown.Job = cmp.Or(st.Job.Title, st.Job.ID)
+		}
+		if st.Status == machine.Pending {
+			if shown.Work, err = describeWork(flying[st], st.Deferred(), blobs); err != nil {
+				return g, err
+			}
+			shown.Unfinished = len(flying[st]) + len(st.Deferred())
+		}
+		g.Steps = append(g.Steps, shown)
+	}
+	g.count(s)
+	return g, nil
+}
+
+// interesting returns the places of the steps to show, the most telling first.
+func interesting(s *machine.State) (places []int) {
+	next := -1
+	for i, st := range s.Steps {
+		if st.Status == machine.Pending && next < 0 {
+			next = i
+		}
+		notable := st.Status == machine.Failed || st.Status == machine.Blocked || (st.Status == machine.Pending && st.Start != nil)
+		if notable && len(places) < snapshotSteps {
+			places = append(places, i)
+		}
+	}
+	switch {
+	case places != nil:
+	case next >= 0:
+		places = []int{next}
+	default:
+		places = []int{len(s.Steps) - 1}
+	}
+	for centre, distance := places[0], 1; len(places) < min(snapshotSteps, len(s.Steps)); distance++ {
+		for _, i := range []int{centre - distance, centre + distance} {
+			if i >= 0 && i < len(s.Steps) && !slices.Contains(places, i) {
+				places = append(places, i)
+			}
+		}
+	}
+	return places
+}
+
+// count fills in Done and each DoneBefore, in one pass over the plan.
+func (g *Snapshot) count(s *machine.State) {
+	inOrder := make([]*StepSnapshot, len(g.Steps))
+	for i := range g.Steps {
+		inOrder[i] = &g.Steps[i]
+	}
+	slices.SortFunc(inOrder, func(a, b *StepSnapshot) int { return a.Index - b.Index })
+	for i, st := range s.Steps {
+		if len(inOrder) > 0 && inOrder[0].Index == i {
+			inOrder[0].DoneBefore, inOrder = g.Done, inOrder[1:]
+		}
+		if st.Status == machine.Completed || st.Status == machine.Skipped {
+			g.Done++
+		}
+	}
+}
+
+// describeWork gives waits up to half of the room, since they are what needs explaining.
+func describeWork(flying []*machine.Attempt, deferred []*machine.Unit, blobs machine.Blobs) (list []UnitSnapshot, err error) {
+	deferred = deferred[:min(len(deferred), max(snapshotWork/2, snapshotWork-len(flying)))]
+	add := func(u *machine.Unit, w UnitSnapshot) {
+		spec := u.Spec()
+		w.Judge, w.Queue, w.Model, w.Events = u.IsJudge(), spec.Queue, spec.Request.Model, spec.Request.Engine != nil
+		if w.Retry = u.Retries(); spec.Retry != nil {
+			w.MaxRetries = spec.Retry.Max
+		}
+		if err == nil {
+			w.Item, err = u.Item(blobs)
+		}
+		list = append(list, w)
+	}
+	for _, u := range deferred {
+		wait := u.Deferred.For.String()
+		if u.Deferred.For == machine.ForRetry {
+			wait = string(u.Last().Ended.Failure)
+		}
+		add(u, UnitSnapshot{Wait: wait, Until: moment(u.Deferred.Until)})
+	}
+	for _, a := range flying[:min(len(flying), snapshotWork-len(deferred))] {
+		add(a.Unit, UnitSnapshot{Since: moment(a.ClaimedAt), Attempt: a.Number})
+	}
+	return list, err
+}

@@ -1,0 +1,92 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"akm/engine/internal/machine"
+	"akm/ir"
+)
+
+// SpanKind says what a Span was spent on.
+type SpanKind string
+
+// The kinds of span.
+const (
+	// SpanAttempt is an attempt in a worker's hands, or waiting for one. A lost
+	// attempt's lasts until the loss was found out.
+	SpanAttempt   SpanKind = "attempt"
+	SpanBackoff   SpanKind = "backoff"
+	SpanRateLimit SpanKind = "rate limit"
+	SpanApproval  SpanKind = "approval"
+	// SpanCrash runs from a driver's last record to the next driver's first. The
+	// driver was lost somewhere between.
+	SpanCrash SpanKind = "crash"
+	// SpanStop runs from a stop in good order, other than for an approval, to the resumption.
+	SpanStop SpanKind = "stop"
+)
+
+// Span is a stretch of a run's time.
+type Span struct {
+	Kind SpanKind
+	// StepID is empty for a crash or a stop.
+	StepID string
+	// Attempt is the one that ran, or that the wait followed.
+	Attempt int
+	// Outcome and Reason are as in Attempt.
+	Outcome string
+	Reason  ir.Reason
+	// To is zero while the span goes on. It may be yet to come, for a wait.
+	From, To time.Time
+}
+
+// Spans returns how the run's time was spent, ordered by beginning. It reads no blob.
+func (r *Report) Spans() []Span {
+	s := r.State
+	spans := make([]Span, 0, len(s.Attempts))
+	add := func(span Span, from, to int64) {
+		if span.From = instant(from); to != 0 {
+			span.To = instant(max(from, to))
+		}
+		spans = append(spans, span)
+	}
+	for _, a := range s.Attempts {
+		span := Span{Kind: SpanAttempt, StepID: a.Unit.Step.Path, Attempt: a.Number, Outcome: attemptOutcome(s, a)}
+		from, to := max(a.ScheduledAt, a.ClaimedAt), a.ClosedAt
+		if a.Ended != nil {
+			span.Reason, from, to = a.Ended.Failure, cmp.Or(a.Ended.StartedAt, from), cmp.Or(a.Ended.EndedAt, to)
+		}
+		if !a.Unstarted {
+			add(span, from, to)
+		}
+		if wait := a.Deferred; wait != nil && wait.Until != 0 {
+			span.Kind, span.Outcome = SpanBackoff, ""
+			if wait.For == machine.ForRateLimit {
+				span.Kind = SpanRateLimit
+			}
+			add(span, to, wait.Until)
+		}
+	}
+	for _, st := range s.Steps {
+		if span := (Span{Kind: SpanApproval, StepID: st.Path}); st.Asking() {
+			add(span, st.StartedAt, 0)
+		} else if st.Answer != nil {
+			add(span, st.StartedAt, st.FinishedAt)
+		}
+	}
+	for i, epoch := range s.Epochs {
+		last, next := i == len(s.Epochs)-1, int64(0)
+		if !last {
+			next = s.Epochs[i+1].StartedAt
+		}
+		switch {
+		case epoch.Stopped == nil && (!last || !r.Source.Alive(s.Driver.Driver)):
+			add(Span{Kind: SpanCrash}, epoch.LastAt, next)
+		case epoch.Stopped != nil && !last && epoch.Stopped.Cause != machine.AwaitsApproval:
+			add(Span{Kind: SpanStop}, epoch.LastAt, next)
+		}
+	}
+	slices.SortStableFunc(spans, func(a, b Span) int { return a.From.Compare(b.From) })
+	return spans
+}
