@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"akm/ir"
 	"akm/test/mockmodel"
 )
 
@@ -88,7 +89,8 @@ func TestShellPatternAllowsOnlyItsCommands(t *testing.T) {
 		if m.Exists("forbidden") || m.Exists("smuggled") {
 			t.Error("a command outside the pattern ran")
 		}
-		if m.Exists("allowed") != p.patterns || got.noticed("tools") == (p.patterns && p.fixedTools == nil) {
+		untranslated := slices.ContainsFunc(got.Notices, func(n ir.Notice) bool { return n.Code == "untranslated-field" && n.Field == "tools" })
+		if m.Exists("allowed") != p.patterns || untranslated == (p.patterns && p.fixedTools == nil) {
 			t.Errorf("the allowed command ran: %t, with the notices %v", m.Exists("allowed"), got.Notices)
 		}
 	})
