@@ -32,7 +32,7 @@ func (s *Site) act(do action) http.HandlerFunc {
 			s.fail(w, r, err)
 			return
 		}
-		http.Redirect(w, r, runPath(id), http.StatusSeeOther)
+		http.Redirect(w, r, rootOf(r)+runPath(id), http.StatusSeeOther)
 	}
 }
 

@@ -47,7 +47,7 @@ func openTab(t *testing.T, s *served) tab {
 			t.Errorf("in the console: %s: %s (%s)", m.Type, m.Text, m.URL)
 		}
 	})
-	b.visit("/?token=" + s.token)
+	b.visit("/")
 	return b
 }
 
@@ -60,7 +60,8 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (b tab) visit(path string) {
 	b.tb.Helper()
-	b.do(chromedp.Navigate(b.base + path))
+	path, query, _ := strings.Cut(path, "?")
+	b.do(chromedp.Navigate(b.base + path + "?token=" + b.token + "&" + query))
 }
 
 // await waits until a JavaScript expression is true. One that throws is not, yet.
@@ -106,6 +107,13 @@ func TestBrowserFollowsARunAndApprovesByKeyboard(t *testing.T) {
 	b.visit(run + "/steps/ask")
 	b.awaitText("#text-output", "Looks right")
 	s.OK("workflow", "status", idOf(run)).Want("run.status", "completed")
+}
+
+func TestBrowserSendsTheCookieToNoOtherPort(t *testing.T) {
+	b := openTab(t, serve(t, e2e.New(t)))
+	b.awaitText("main", "No runs yet")
+	b.do(chromedp.Navigate(cookieEcho(t)))
+	b.awaitText("body", "cookies: []")
 }
 
 func TestBrowserFollowsALogAndCancels(t *testing.T) {

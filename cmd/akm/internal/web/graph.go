@@ -135,7 +135,7 @@ type node struct {
 func (n node) Detail() string {
 	detail, took := wording.StepState(n.Step), stepTime(n.Step)
 	switch {
-	case n.spec.Map != nil && n.Step.UnitCount > 0:
+	case n.spec.Kind() == ir.MapStep && n.Step.UnitCount > 0:
 		detail = fmt.Sprintf("%d/%d", n.Step.DoneUnits, n.Step.UnitCount)
 	case n.Step.Status == view.Completed:
 		return took
@@ -196,7 +196,7 @@ func (layers layering) draw(run string, d direction) graph {
 			} else {
 				n := node{Step: *s.step, Href: stepPath(run, s.step.ID), Label: abridge(d.letters, s.step.ID), spec: s.spec}
 				n.X, n.Y = d.turn(along, within)
-				if s.spec.Map != nil && s.step.Status == view.Pending && s.step.UnitCount > 0 {
+				if s.spec.Kind() == ir.MapStep && s.step.Status == view.Pending && s.step.UnitCount > 0 {
 					n.Progress = (d.Width - 16) * s.step.DoneUnits / s.step.UnitCount
 				}
 				g.Nodes = append(g.Nodes, n)

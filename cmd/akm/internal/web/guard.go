@@ -20,6 +20,8 @@ import (
 // HealthPath is the one route that is open to all, since probes come by any address.
 const HealthPath = "/healthz"
 
+const cookieName = "akm"
+
 // policy lets a page load only what this server serves, and run no inline code.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -33,9 +35,10 @@ const lockedPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 
 // Guard decides who is served.
 type Guard struct {
-	// digest, of the token, is the cookie's value.
-	digest string
-	hosts  []string
+	token, cookie string
+	// root is the only path under which a browser sends the cookie.
+	root  string
+	hosts []string
 }
 
 var hostPattern = lazy.Regexp(`^[\w-]+(\.[\w-]+)*\.?$`)
@@ -43,7 +46,7 @@ var hostPattern = lazy.Regexp(`^[\w-]+(\.[\w-]+)*\.?$`)
 // NewGuard admits those who have the token, and who call the server by a
 // loopback name, by the address that they reached, or by one of hosts.
 func NewGuard(token string, hosts []string) (*Guard, error) {
-	g := &Guard{digest: digest(token), hosts: []string{"localhost"}}
+	g := &Guard{token: token, cookie: digest("cookie " + token), root: rootPrefix + digest("path " + token)[:32], hosts: []string{"localhost"}}
 	for _, host := range hosts {
 		if _, err := netip.ParseAddr(host); err != nil && !hostPattern().MatchString(host) {
 			return nil, diag.Errorf(diag.InvalidFlagValue, "--allow-host %q is not a host name", host).
@@ -78,10 +81,10 @@ func (g *Guard) Protect(next http.Handler) http.Handler {
 			http.Error(w, fmt.Sprintf("This server does not answer to %q. To let it, give `akm serve` that name with --allow-host.", host), http.StatusForbidden)
 		case foreignOrigin(r) || crossOrigin.Check(r) != nil:
 			http.Error(w, "Requests from another site are refused. A proxy must pass the Host header on unchanged.", http.StatusForbidden)
-		case r.Method == http.MethodGet && g.fits(digest(r.URL.Query().Get("token"))):
-			g.admit(w, r)
+		case r.Method == http.MethodGet && sameSecret(r.URL.Query().Get("token"), g.token):
+			g.admit(w, withoutRoot(r, g.root))
 		case g.authorized(r):
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, withoutRoot(r, g.root))
 		default:
 			refuse(w, r)
 		}
@@ -103,30 +106,27 @@ func foreignOrigin(r *http.Request) bool {
 	return origin != "" && !strings.EqualFold(origin, "http://"+r.Host) && !strings.EqualFold(origin, "https://"+r.Host)
 }
 
-func (g *Guard) fits(digest string) bool {
-	return subtle.ConstantTimeCompare([]byte(digest), []byte(g.digest)) == 1
+// sameSecret compares digests, so that its time does not give away the length either.
+func sameSecret(given, want string) bool {
+	return subtle.ConstantTimeCompare([]byte(digest(given)), []byte(digest(want))) == 1
 }
 
 func (g *Guard) authorized(r *http.Request) bool {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") && g.fits(digest(token)) {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") && sameSecret(token, g.token) {
 		return true
 	}
-	return slices.ContainsFunc(r.CookiesNamed(cookieName(r)), func(c *http.Cookie) bool { return g.fits(c.Value) })
+	return slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return sameSecret(c.Value, g.cookie) })
 }
-
-// cookieName has the port, since a browser shares cookies between a host's ports.
-func cookieName(r *http.Request) string { return "akm" + (&url.URL{Host: r.Host}).Port() }
 
 // admit trades the token for a cookie, and takes it out of the address.
 func (g *Guard) admit(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, &http.Cookie{
-		Name: cookieName(r), Value: g.digest, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: cookieName, Value: g.cookie, Path: g.root, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: r.Header.Get("X-Forwarded-Proto") == "https",
 	})
 	query := r.URL.Query()
 	query.Del("token")
-	// Two leading slashes would name another host.
-	target := "/" + strings.TrimLeft(r.URL.EscapedPath(), "/")
+	target := g.root + r.URL.EscapedPath()
 	if len(query) > 0 {
 		target += "?" + query.Encode()
 	}

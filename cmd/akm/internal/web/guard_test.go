@@ -52,7 +52,7 @@ func TestTheGuardAdmitsOnlyTheTokenFromThisSite(t *testing.T) {
 		{"no token, for health", "GET /healthz", []string{"Host: balancer.example"}, 204},
 		{"no token, below health", "GET /healthz/../runs", nil, 401},
 		{"an empty token", "GET /?token=", []string{"Authorization: Bearer "}, 401},
-		{"a wrong token", "GET /?token=wrong", []string{"Authorization: Bearer wrong", "Cookie: akm7433=wrong"}, 401},
+		{"a wrong token", "GET /?token=wrong", []string{"Authorization: Bearer wrong", "Cookie: akm=wrong"}, 401},
 		{"a token in a form's address", "POST /?token=a%2Btoken%2Fof%3Dsome-length", nil, 401},
 		{"the token", "GET /", []string{bearer}, 204},
 		{"localhost", "GET /", []string{bearer, "Host: localhost:9000"}, 204},
@@ -79,17 +79,23 @@ func TestTheGuardAdmitsOnlyTheTokenFromThisSite(t *testing.T) {
 }
 
 func TestTheTokenBecomesACookieAndLeavesTheAddress(t *testing.T) {
-	for path, want := range map[string]string{"/runs/1": "/runs/1?page=2", "//other.example/": "/other.example/?page=2", `/\other.example`: "/%5Cother.example?page=2"} {
+	for path, want := range map[string]string{
+		"/runs/1": "/runs/1", "/s/earlier/runs/a%2Fb": "/runs/a%2Fb", "//other.example/": "/other.example/", `/\other.example`: "/%5Cother.example",
+	} {
 		w := throughGuard(t, "GET", path+"?page=2&token=a%2Btoken%2Fof%3Dsome-length")
+		cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
+		if err != nil || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || len(cookie.Path) < 32 {
+			t.Fatalf("the cookie is %v: %v", cookie, err)
+		}
+		want = cookie.Path + want + "?page=2"
 		if got := w.Header().Get("Location"); w.Code != http.StatusSeeOther || got != want {
 			t.Fatalf("%s: status %d to %q, want 303 to %q", path, w.Code, got, want)
 		}
-		cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
-		if err != nil || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
-			t.Fatalf("the cookie is %v: %v", cookie, err)
-		}
-		if got := throughGuard(t, "GET", "/", "Cookie: "+cookie.Name+"="+cookie.Value); got.Code != http.StatusNoContent {
+		if got := throughGuard(t, "GET", want, "Cookie: "+cookie.Name+"="+cookie.Value); got.Code != http.StatusNoContent {
 			t.Errorf("with the cookie, the status is %d", got.Code)
+		}
+		if got := throughGuard(t, "GET", want); got.Code != http.StatusUnauthorized {
+			t.Errorf("with the address alone, the status is %d", got.Code)
 		}
 	}
 }

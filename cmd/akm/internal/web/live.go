@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -61,7 +60,7 @@ func (s *Site) stream(w http.ResponseWriter, v *visit, read reader) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	fmt.Fprint(w, "retry: 2000\n\n")
-	var sent []byte
+	var sent string
 	var news <-chan struct{}
 	for {
 		began := time.Now()
@@ -72,14 +71,14 @@ func (s *Site) stream(w http.ResponseWriter, v *visit, read reader) {
 				return
 			}
 		}
-		html, err := render(p, "main")
+		html, err := render(v.Request, p, "main")
 		if err != nil {
 			s.Log.Error("cannot render a page", "error", err)
 			return
 		}
 		rested, due := time.After(min(max(gap, rest*time.Since(began)), maxRest)), time.After(tick)
-		if f := p.outline(); f.Final || !bytes.Equal(html, sent) {
-			if sent = html; send(w, update{f.Title, string(html), f.Final}) != nil || f.Final {
+		if f := p.outline(); f.Final || html != sent {
+			if sent = html; send(w, update{f.Title, html, f.Final}) != nil || f.Final {
 				return
 			}
 		}

@@ -1,13 +1,13 @@
 package web
 
 import (
-	"bytes"
 	"errors"
 	"html/template"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 
 	"akm/internal/diag"
@@ -42,10 +42,10 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 })
 
 // render executes "layout" for a whole document, or "main" for what changes.
-func render(p page, part string) ([]byte, error) {
-	var b bytes.Buffer
+func render(r *http.Request, p page, part string) (string, error) {
+	var b strings.Builder
 	err := templates()[p.outline().template].ExecuteTemplate(&b, part, p)
-	return b.Bytes(), err
+	return rootLinks(r, b.String()), err
 }
 
 // show serves a page, one of its texts in full, or the stream of its changes.
@@ -62,13 +62,13 @@ func (s *Site) show(read reader) http.HandlerFunc {
 		case name != "":
 			s.writeText(w, r, p, name)
 		default:
-			s.write(w, http.StatusOK, p)
+			s.write(w, r, http.StatusOK, p)
 		}
 	}
 }
 
-func (s *Site) write(w http.ResponseWriter, status int, p page) {
-	html, err := render(p, "layout")
+func (s *Site) write(w http.ResponseWriter, r *http.Request, status int, p page) {
+	html, err := render(r, p, "layout")
 	if err != nil {
 		s.Log.Error("cannot render a page", "error", err)
 		http.Error(w, "The page cannot be rendered. The log of `akm serve` says why.", http.StatusInternalServerError)
@@ -76,7 +76,7 @@ func (s *Site) write(w http.ResponseWriter, status int, p page) {
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = w.Write(html) // The reader has left.
+	_, _ = io.WriteString(w, html) // The reader has left.
 }
 
 func (s *Site) writeText(w http.ResponseWriter, r *http.Request, p page, name string) {
@@ -124,7 +124,7 @@ func (s *Site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if p.status != http.StatusNotFound {
 		p.Back = r.PathValue("run")
 	}
-	s.write(w, p.status, p)
+	s.write(w, r, p.status, p)
 }
 
 // maxNumber is above every count of attempts or pages, and far from overflow.

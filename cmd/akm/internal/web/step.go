@@ -86,7 +86,7 @@ func readStep(r *http.Request, report *view.Report) (p *stepPage, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Spec.Map == nil {
+	if p.Spec.Kind() != ir.MapStep {
 		n = cmp.Or(n, report.LastAttempt(id))
 	}
 	if n > 0 {
@@ -98,7 +98,7 @@ func readStep(r *http.Request, report *view.Report) (p *stepPage, err error) {
 		return nil, err
 	}
 	inputs, err := report.Inputs(ctx, id)
-	p.addText(r, text{Title: "Inputs", body: pretty(inputs), Folded: p.Spec.Approval == nil && p.Spec.Route == nil})
+	p.addText(r, text{Title: "Inputs", body: pretty(inputs), Folded: p.Spec.Kind() != ir.ApprovalStep && p.Spec.Kind() != ir.RouteStep})
 	return p, err
 }
 
@@ -111,7 +111,7 @@ func (p *stepPage) readAttempt(r *http.Request, report *view.Report, n int) erro
 		return diag.Errorf(diag.InvalidFlagValue, "attempt %d is of step %s, not %s", n, a.StepID, p.Step.ID)
 	}
 	p.Attempt, p.Tries, p.Provenance, p.Notices = &a, tries[max(0, len(tries)-maxTries):], a.Provenance, a.Notices
-	if p.Spec.Map != nil {
+	if p.Spec.Kind() == ir.MapStep {
 		p.Item = report.ItemOf(n) + 1
 	}
 	p.addText(r, text{Title: "Diagnostic", body: a.Diagnostic})
@@ -133,10 +133,10 @@ func (p *stepPage) readOverview(r *http.Request, report *view.Report) error {
 		return err
 	}
 	if evidence != nil {
-		p.addText(r, text{Title: "Output", body: pretty(evidence.Output), Folded: p.Spec.Map != nil})
+		p.addText(r, text{Title: "Output", body: pretty(evidence.Output), Folded: p.Spec.Kind() == ir.MapStep})
 	}
-	if approval := p.Spec.Approval; approval != nil && !p.Asking() {
-		p.addText(r, text{Title: "Question", body: approval.Question})
+	if p.Spec.Kind() == ir.ApprovalStep && !p.Asking() {
+		p.addText(r, text{Title: "Question", body: p.Spec.Approval.Question})
 	}
 	if unit := p.Spec.Unit; unit != nil {
 		p.Provenance, p.Notices = unit.Provenance, unit.Notices
@@ -147,7 +147,7 @@ func (p *stepPage) readOverview(r *http.Request, report *view.Report) error {
 			p.addText(r, text{Title: "Persona", body: unit.Request.Persona})
 		}
 	}
-	if p.Spec.Map == nil {
+	if p.Spec.Kind() != ir.MapStep {
 		return nil
 	}
 	return p.readItems(r, report)
