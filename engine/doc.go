@@ -4,4 +4,8 @@
 //
 // A program that uses it must call Reexec first thing in main, or name an akm
 // binary in journal.Options.Executable.
+//
+// Reexec, Open, Engine.Start, Engine.Close, Start.Plan, Start.Params, the zero Drive
+// and ErrorCode are promised. The other names are exported
+// for akm's own packages, and can change.
 package engine

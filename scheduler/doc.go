@@ -3,4 +3,6 @@
 //
 // It is handed its bindings, a clock and the means to start a run. Of ours it
 // imports only journal and leaves.
+//
+// No Go name here is promised. They are exported for akm's own packages, and can change.
 package scheduler

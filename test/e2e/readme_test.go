@@ -21,7 +21,7 @@ func TestTheREADMEsCommandsRunInOrder(t *testing.T) {
 		script += block[1]
 	}
 	s := exampleProject(t, "cp -R '"+e2e.RepoPath(t, "examples")+"' .")
-	s.Program("go", "#!/bin/sh\n")
+	s.Program("go", "#!/bin/sh\nif [ \"$1 $2\" = 'run ./cmd/akm' ]; then shift 2; exec akm \"$@\"; fi\n")
 	s.Program("claude", `#!/bin/sh
 cat > ~/prompt
 echo '{"type": "result", "subtype": "success", "result": "It is a module."}'
