@@ -63,6 +63,7 @@ type resolution struct {
 // expands the model's alias, authorizes the tools and checks that the result
 // can be lowered. It reads no credential and writes nothing.
 func (r *Resolver) Resolve(call Call) (*Resolution, error) {
+	call.Dir = cmp.Or(r.workflowDir, call.Dir)
 	s := &resolution{resolver: r, call: call}
 	s.Request.Version = ir.Version
 	if err := call.Work.load(s); err != nil {

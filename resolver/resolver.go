@@ -16,6 +16,8 @@ type Resolver struct {
 	library *assets.Library
 	// models is read only if a model is chosen, so a bad file stops nothing else.
 	models func() (*modelmap.Map, error)
+	// workflowDir, if set, stands for the process's directory while a workflow is frozen.
+	workflowDir string
 
 	found    cache[lookup, assets.Asset]
 	prompts  cache[assets.Asset, *assets.Prompt]

@@ -9,6 +9,8 @@ package app
 import (
 	"sync"
 
+	"akm/engine"
+	"akm/ir"
 	"akm/resolver/config"
 )
 
@@ -29,6 +31,11 @@ type App struct {
 	LoadConfig func() (*config.Config, error)
 	// UsedConfig, if set, is called by each operation that cannot work without the config.
 	UsedConfig func()
+
+	// Engine, if set, is open already. Operations use it, and leave it open.
+	Engine *engine.Engine
+	// driving says that the operation is about to drive a run.
+	driving bool
 }
 
 // New returns an App whose directories and config are those that the environment
@@ -51,3 +58,18 @@ func (a *App) Config() (*config.Config, error) {
 	}
 	return a.LoadConfig()
 }
+
+// On returns a copy of a that uses an open engine.
+func (a App) On(e *engine.Engine) *App {
+	a.Engine = e
+	return &a
+}
+
+func (a *App) warn(warnings ...string) {
+	for _, warning := range warnings {
+		a.Warn(warning)
+	}
+}
+
+// path makes a relative path start from Dir.
+func (a *App) path(name string) string { return ir.Flags{Dir: a.Dir, Cwd: name}.WorkDir() }

@@ -19,17 +19,24 @@ func (a *App) JournalOptions() (journal.Options, error) {
 	return journal.Options{Dir: dirs.Journal(), Cluster: cluster}, err
 }
 
-// WithEngine calls use with an engine, creating the store if there is none.
-func (a *App) WithEngine(ctx context.Context, use func(*engine.Engine) error) error {
-	return a.withOpened(ctx, engine.Open, use)
-}
-
 // WithDriver is WithEngine for an operation that is about to drive a run.
 func (a *App) WithDriver(ctx context.Context, use func(*engine.Engine) error) error {
-	return a.withOpened(ctx, engine.OpenToDrive, use)
+	return a.toDrive().WithEngine(ctx, use)
 }
 
-func (a *App) withOpened(ctx context.Context, open func(context.Context, journal.Options) (*engine.Engine, error), use func(*engine.Engine) error) error {
+func (a App) toDrive() *App {
+	a.driving = true
+	return &a
+}
+
+// WithEngine calls use with an engine, creating the store if there is none.
+func (a *App) WithEngine(ctx context.Context, use func(*engine.Engine) error) error {
+	open := engine.Open
+	if a.Engine != nil {
+		return use(a.Engine)
+	} else if a.driving {
+		open = engine.OpenToDrive
+	}
 	options, err := a.JournalOptions()
 	if err != nil {
 		return err
@@ -50,7 +57,7 @@ func (a *App) WithStore(ctx context.Context, otherwise error, use func(*engine.E
 	if err != nil {
 		return err
 	}
-	if !journal.Exists(options) {
+	if a.Engine == nil && !journal.Exists(options) {
 		return otherwise
 	}
 	return a.WithEngine(ctx, use)

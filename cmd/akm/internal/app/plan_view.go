@@ -1,0 +1,186 @@
+package app
+
+import (
+	"encoding/json"
+	"maps"
+
+	"akm/internal/secret"
+	"akm/ir"
+)
+
+// PlanDetail says what a PlanView adds to each unit.
+type PlanDetail struct{ Requests, Provenance bool }
+
+// Preview freezes a workflow, as Plan does but with no params, and describes the plan.
+func (a *App) Preview(flags ir.Flags, detail PlanDetail) (PlanView, error) {
+	plan, err := a.freeze(flags)
+	if err != nil {
+		return PlanView{}, err
+	}
+	return DescribePlan(plan, detail)
+}
+
+// PlanView is a frozen plan as it is shown.
+type PlanView struct {
+	Ref          string `json:"ref"`
+	Title        string `json:"title"`
+	SourceFormat string `json:"sourceFormat"`
+	SourcePath   string `json:"sourcePath"`
+	IRVersion    int    `json:"irVersion"`
+	PlanHash     string `json:"planHash"`
+	Published    bool   `json:"published"`
+	Execution    struct {
+		MaxConcurrency int `json:"maxConcurrency"`
+	} `json:"execution"`
+	Budget        ir.Budget            `json:"budget,omitzero"`
+	Params        map[string]ir.JSON   `json:"params,omitempty"`
+	Outputs       map[string]ir.Output `json:"outputs,omitempty"`
+	Steps         []PlannedStep        `json:"steps"`
+	SourceReadSet []ir.SourceFile      `json:"sourceReadSet"`
+	Notices       []ir.Notice          `json:"notices"`
+	Warnings      []string             `json:"warnings"`
+	Graph         string               `json:"graph,omitempty"`
+}
+
+// PlannedStep has no prompt, script or argument outside Request.
+type PlannedStep struct {
+	ID     string         `json:"id"`
+	Title  string         `json:"title"`
+	Job    string         `json:"job"`
+	Kind   ir.StepKind    `json:"kind"`
+	Needs  []string       `json:"needs"`
+	Inputs []ir.Reference `json:"inputs,omitempty"`
+	Map    *ir.Map        `json:"map,omitempty"`
+	Route  *ir.Route      `json:"route,omitempty"`
+	*PlannedUnit
+	Output ir.JSON      `json:"output,omitempty"`
+	Gate   *PlannedGate `json:"gate,omitempty"`
+}
+
+// PlannedUnit is the work of a step or of its judge.
+type PlannedUnit struct {
+	Uses    string `json:"uses,omitempty"`
+	Program string `json:"program,omitempty"`
+	Engine  string `json:"engine,omitempty"`
+	Model   string `json:"model,omitempty"`
+	Agent   string `json:"agent,omitempty"`
+	// TimeoutMs is null for no limit.
+	TimeoutMs   *int64          `json:"timeoutMs"`
+	Retry       *ir.Retry       `json:"retry,omitempty"`
+	OnError     string          `json:"onError,omitempty"`
+	OnInterrupt string          `json:"onInterrupt,omitempty"`
+	Isolation   string          `json:"isolation,omitempty"`
+	Queue       string          `json:"queue,omitempty"`
+	Provenance  []ir.Provenance `json:"provenance,omitempty"`
+	Request     *ir.Request     `json:"request,omitempty"`
+}
+
+// PlannedGate is the check of a step's result.
+type PlannedGate struct {
+	MaxLoops int          `json:"maxLoops"`
+	Judge    *PlannedUnit `json:"judge,omitempty"`
+}
+
+// DescribePlan leaves out the values that look secret.
+func DescribePlan(plan *ir.Plan, detail PlanDetail) (PlanView, error) {
+	hash, err := plan.Hash()
+	if err != nil {
+		return PlanView{}, err
+	}
+	result := PlanView{
+		Ref: plan.Ref, Title: plan.Title, SourceFormat: plan.Format, SourcePath: plan.Path, IRVersion: plan.Version, PlanHash: hash,
+		Budget: plan.Budget, Params: withoutSecretDefaults(plan.Params), Outputs: plan.Outputs, SourceReadSet: plan.Sources,
+		Notices: []ir.Notice{}, Warnings: append([]string{}, plan.Warnings...),
+	}
+	result.Execution.MaxConcurrency = plan.MaxConcurrency
+	noticed := map[ir.Notice]bool{}
+	describe := func(unit *ir.Unit) *PlannedUnit {
+		if unit == nil {
+			return nil
+		}
+		for _, notice := range unit.Notices {
+			if !noticed[notice] {
+				noticed[notice], result.Notices = true, append(result.Notices, notice)
+			}
+		}
+		planned := describePlannedUnit(unit)
+		if detail.Provenance {
+			planned.Provenance = unit.Provenance
+		}
+		if detail.Requests {
+			planned.Request = WithoutSecretEnv(unit.Request.Normalized())
+		}
+		return planned
+	}
+	for _, job := range plan.Jobs {
+		for _, s := range job.Steps {
+			step := PlannedStep{
+				ID: s.ID, Title: s.Title, Job: job.ID, Kind: s.Kind(), Needs: append([]string{}, s.Needs...), Inputs: s.Inputs,
+				Map: s.Map, Route: s.Route, PlannedUnit: describe(s.Unit), Output: s.Output,
+			}
+			if s.Gate != nil {
+				step.Gate = &PlannedGate{MaxLoops: s.Gate.MaxLoops, Judge: describe(s.Gate.Judge)}
+			}
+			result.Steps = append(result.Steps, step)
+		}
+	}
+	return result, nil
+}
+
+func describePlannedUnit(unit *ir.Unit) *PlannedUnit {
+	request := unit.Request
+	planned := &PlannedUnit{Model: request.Model, Agent: request.Agent, Retry: unit.Retry, Queue: unit.Queue}
+	if request.Exec != nil {
+		planned.Program = request.Exec.Argv[0]
+	} else {
+		planned.Engine = request.Engine.Name
+	}
+	if request.Command != nil {
+		planned.Uses = request.Command.Ref
+	}
+	if request.PersonaSource != nil {
+		planned.Agent = request.PersonaSource.Ref
+	}
+	if limit, limited := request.Timeout(); limited {
+		planned.TimeoutMs = new(limit.Milliseconds())
+	}
+	if unit.ContinueOnError {
+		planned.OnError = "continue"
+	}
+	if unit.BlockOnInterrupt {
+		planned.OnInterrupt = "block"
+	}
+	if request.Worktree {
+		planned.Isolation = "worktree"
+	}
+	return planned
+}
+
+const redactedValue = "<redacted>"
+
+// WithoutSecretEnv hides the values of the variables that look secret.
+func WithoutSecretEnv(request ir.Request) *ir.Request {
+	request.Env = maps.Clone(request.Env)
+	for name, value := range request.Env {
+		if secret.LooksSecret(name, value) {
+			request.Env[name] = redactedValue
+		}
+	}
+	return &request
+}
+
+func withoutSecretDefaults(params map[string]ir.JSON) map[string]ir.JSON {
+	shown := maps.Clone(params)
+	for name, schema := range params {
+		var keywords map[string]ir.JSON
+		var value string
+		if json.Unmarshal(schema, &keywords) != nil || json.Unmarshal(keywords["default"], &value) != nil {
+			continue
+		}
+		if secret.LooksSecret(name, value) {
+			keywords["default"], _ = ir.Encode(redactedValue) // A string always encodes.
+			shown[name], _ = ir.Encode(keywords)              // It has just been decoded.
+		}
+	}
+	return shown
+}

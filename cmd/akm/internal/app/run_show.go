@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"akm/engine/view"
+	"akm/ir"
+)
+
+// Show reads a run or an exported file in full: all its steps, or only the one named.
+func (a *App) Show(ctx context.Context, name, step string) (Details, error) {
+	return OnReport(ctx, a, name, func(report *view.Report) (Details, error) { return detailsOf(ctx, report, step) })
+}
+
+// Diff compares two runs, each of which may be an exported file.
+func (a *App) Diff(ctx context.Context, first, second string) (*view.Difference, error) {
+	return OnReport(ctx, a, first, func(x *view.Report) (*view.Difference, error) {
+		return OnReport(ctx, a, second, func(y *view.Report) (*view.Difference, error) { return view.Diff(ctx, x, y) })
+	})
+}
+
+// Details is what a run sent, why, and what came back.
+type Details struct {
+	Run      view.Run        `json:"run"`
+	Totals   Totals          `json:"totals"`
+	Sources  []ir.SourceFile `json:"sources"`
+	Steps    []view.Step     `json:"steps"`
+	Attempts []view.Attempt  `json:"attempts"`
+	Timeline []view.Moment   `json:"timeline"`
+	Warnings []string        `json:"warnings,omitempty"`
+
+	// OneStep says that the plan has only one step.
+	OneStep bool `json:"-"`
+}
+
+// Totals cover the steps that are shown.
+type Totals struct {
+	ir.Usage
+	Attempts     int `json:"attempts"`
+	LostAttempts int `json:"lostAttempts"`
+	ReusedUnits  int `json:"reusedUnits"`
+	// DurationMs is the whole run's, waits and downtime included.
+	DurationMs int64 `json:"durationMs"`
+}
+
+func detailsOf(ctx context.Context, report *view.Report, step string) (r Details, err error) {
+	r.OneStep = len(report.Steps()) == 1
+	r.Sources, r.Warnings = append([]ir.SourceFile{}, report.Plan().Sources...), report.Plan().Warnings
+	if r.Attempts, err = report.Attempts(ctx, step); err != nil {
+		return r, err
+	}
+	if r.Timeline, err = report.Timeline(ctx, step); err != nil {
+		return r, err
+	}
+	if r.Steps, err = report.StepsWithInputs(ctx); err != nil {
+		return r, err
+	}
+	r.Steps = slices.DeleteFunc(r.Steps, func(s view.Step) bool { return step != "" && s.ID != step })
+	for i, s := range r.Steps {
+		r.Totals.Usage, r.Totals.ReusedUnits = r.Totals.Add(s.Usage), r.Totals.ReusedUnits+s.Reused
+		if r.Steps[i].Evidence, err = report.Evidence(ctx, s.ID); err != nil {
+			return r, err
+		}
+	}
+	for _, attempt := range r.Attempts {
+		if attempt.StartedAt != nil {
+			r.Totals.Attempts++
+		}
+		if attempt.Outcome == "lost" {
+			r.Totals.LostAttempts++
+		}
+	}
+	r.Run, err = report.Run(ctx)
+	r.Totals.DurationMs = r.Run.UpdatedAt.Sub(r.Run.CreatedAt).Milliseconds()
+	return r, err
+}

@@ -1,0 +1,112 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"akm/cmd/akm/internal/wording"
+	"akm/engine"
+	"akm/engine/view"
+)
+
+// Outputs says which steps' outputs a Status loads, since they may be large.
+type Outputs int
+
+// LastOutput is that of the last step that completed, once the run has. It is in Status.Last.
+const (
+	NoOutputs Outputs = iota
+	LastOutput
+	AllOutputs
+)
+
+// Status is where a run stands.
+type Status struct {
+	Run      view.Run       `json:"run"`
+	Workflow WorkflowStatus `json:"workflow"`
+	Units    []view.Unit    `json:"units,omitzero"`
+	Warnings []string       `json:"warnings,omitempty"`
+
+	Last *view.Evidence `json:"-"`
+	// Busy says that a process works on the run, or is about to.
+	Busy bool `json:"-"`
+}
+
+// WorkflowStatus is where each of a run's steps stands.
+type WorkflowStatus struct {
+	Ref   string      `json:"ref"`
+	Title string      `json:"title"`
+	Steps []view.Step `json:"steps"`
+}
+
+// StatusQuery names a run, and says how much to tell of it.
+type StatusQuery struct {
+	Run RunName
+	// AllScopes looks for a workflow's latest run in every scope.
+	AllScopes bool
+	Units     bool
+	Outputs   Outputs
+}
+
+// Status reads a run.
+func (a *App) Status(ctx context.Context, q StatusQuery) (status Status, err error) {
+	err = a.withRun(ctx, q.Run, q.AllScopes, func(e *engine.Engine, id string) error {
+		report, err := e.Inspect(ctx, id)
+		if err != nil {
+			return err
+		}
+		if status, err = statusOf(ctx, report, q.Outputs); q.Units {
+			status.Units = report.Units()
+		}
+		return err
+	})
+	return status, err
+}
+
+// Watch follows a run until no process works on it or until ends, and then reads it.
+func (a *App) Watch(ctx, until context.Context, q StatusQuery, w engine.Watcher) (status Status, err error) {
+	err = a.withRun(ctx, q.Run, q.AllScopes, func(e *engine.Engine, id string) error {
+		run, err := e.Outline(ctx, id)
+		if err != nil {
+			return err
+		}
+		if w.Progress != nil {
+			w.Progress(view.Update{Run: id, News: "of " + run.Ref + ": " + wording.Standing(run)})
+		}
+		if err := e.Watch(until, id, w); err != nil && until.Err() == nil {
+			return err
+		}
+		q.Run = id
+		status, err = a.On(e).Status(ctx, q)
+		if run = status.Run; run.Unattended && run.Activity == view.Waiting && run.StoppedBy == "" && !status.Busy && !e.Supervised(ctx) {
+			a.Warn(unsupervised)
+		}
+		return err
+	})
+	return status, err
+}
+
+// Stuck reports whether the run is failed, blocked or interrupted, other than by a limit on its steps.
+func (s Status) Stuck() bool {
+	return s.Run.Status == view.Failed || s.Run.Status == view.Blocked || s.Run.Activity == view.Interrupted && s.Run.StoppedBy != view.ByMaxSteps
+}
+
+func statusOf(ctx context.Context, report *view.Report, outputs Outputs) (s Status, err error) {
+	plan := report.Plan()
+	s = Status{Workflow: WorkflowStatus{Ref: plan.Ref, Title: plan.Title}, Warnings: slices.Clone(plan.Warnings), Busy: report.Busy()}
+	if s.Run, err = report.Run(ctx); err != nil {
+		return s, err
+	}
+	s.Workflow.Steps, err = report.StepsWithInputs(ctx)
+	for i, step := range slices.Backward(s.Workflow.Steps) {
+		switch {
+		case err != nil:
+			return s, err
+		case outputs == AllOutputs:
+			s.Workflow.Steps[i].Evidence, err = report.Evidence(ctx, step.ID)
+		case outputs == LastOutput && s.Run.Status == view.Completed && step.Status == view.Completed:
+			s.Last, err = report.Evidence(ctx, step.ID)
+			return s, err
+		}
+	}
+	return s, err
+}
