@@ -42,8 +42,8 @@ func (j *Journal) backup(ctx context.Context, w io.Writer) (halfPruned map[strin
 	saved, halfPruned := map[string]bool{}, map[string]bool{}
 	var tombstones []string
 	var lastRecord uint64
-	// Whatever names a thing is read before that thing: entries, results and
-	// logs name records, and records name blobs.
+	// A message is read before those that it refers to, so that the backup has them all: entries,
+	// results and logs refer to records, and records to blobs.
 	for _, stream := range []string{layout.Index, layout.Fences, layout.Logs, layout.Records, layout.Blobs} {
 		err := j.scanWhole(ctx, stream, func(m link.Message) error {
 			if stream == layout.Records {
@@ -60,8 +60,8 @@ func (j *Journal) backup(ctx context.Context, w io.Writer) (halfPruned map[strin
 			return nil, err
 		}
 	}
-	// A prune writes its tombstone before it deletes. So any that took something
-	// from under the scans has one by now, without which the run would look damaged.
+	// A prune writes its tombstone before it deletes. So a run that lost messages during the scans has
+	// one by now. Without it, the run would look damaged.
 	err = j.link.Scan(ctx, layout.Records, layout.AllRecords, lastRecord, func(m link.Message) error {
 		if !isTombstone(m) {
 			return nil

@@ -41,7 +41,7 @@ func (j *Journal) putBlob(ctx context.Context, run, hash string, data []byte) er
 			return err
 		}
 		message = append(message[:blobHeaderBytes], data[i*blobPartBytes:min(len(data), (i+1)*blobPartBytes)]...)
-		// Losing the swap means that the same bytes are there already.
+		// If the swap is refused, another writer has stored the same bytes already.
 		_, _, err := j.link.Swap(ctx, layout.Blobs, layout.BlobPart(run, hash, i), 0, message)
 		j.blobTurn.Release(1)
 		crashpoint.At("blob.part-written")
@@ -52,8 +52,8 @@ func (j *Journal) putBlob(ctx context.Context, run, hash string, data []byte) er
 	return nil
 }
 
-// Blob returns a run's blob, checked against its hash, or ErrNotFound.
-// If a prune has overtaken the reader, that error is ErrPruned.
+// Blob returns a run's blob, checked against its hash, or ErrNotFound. If the run was pruned during
+// the read, that error is ErrPruned.
 func (j *Journal) Blob(ctx context.Context, run, hash string) ([]byte, error) {
 	data, err := j.blob(ctx, run, hash)
 	if errors.Is(err, ErrNotFound) || diag.CodeOf(err) == diag.JournalDamaged {

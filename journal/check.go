@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// checkLasts is how long a block that was found sound is taken to be.
+	// checkLasts is how long a block that passed a check needs no other.
 	checkLasts = time.Minute
-	// verdictLasts is how long a client goes by the host's answer.
+	// verdictLasts is how long a client caches the host's answer.
 	verdictLasts = 5 * time.Second
 )
 
-// checkedLately spares most reads the question to the host.
+// checkedLately caches the host's answers, so that most reads need not ask it.
 type checkedLately struct {
 	mu    sync.Mutex
 	host  *host.Greeting

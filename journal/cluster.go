@@ -119,7 +119,7 @@ func openCluster(ctx context.Context, dir string, o Options) (*Journal, error) {
 		j.link.Close()
 		return nil, err
 	}
-	// Other machines then need not wait out the silence of those that died here.
+	// Signing off the processes that died here spares other machines the silence timeout.
 	for _, id := range j.lives.Sweep() {
 		j.signOff(id)
 	}

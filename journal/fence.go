@@ -23,7 +23,7 @@ func (j *Journal) Slot(ctx context.Context, key string) (Slot, error) {
 	noted := j.notedSlot(key)
 	m, err := j.link.Last(ctx, layout.Fences, layout.Slot(key))
 	if err == nil && m.Seq < noted.Seq {
-		// Damage has taken the message.
+		// The slot's message was lost to damage.
 		return Slot{Run: noted.Run, Seq: m.Seq}, nil
 	}
 	return Slot{Run: string(m.Data), Seq: m.Seq}, err

@@ -75,12 +75,12 @@ func (j *Journal) beat(id string) (stop func(), err error) {
 	}), nil
 }
 
-// signOff waits for no answer. If it is lost, silence says the same.
+// signOff waits for no answer. If the message is lost, the silence timeout has the same effect.
 func (j *Journal) signOff(id string) {
 	_ = j.link.Current().Publish(layout.Alive(id), []byte(signedOff))
 }
 
-// presumedLost is false in any doubt: a wrong "lost" has a paid step done twice.
+// presumedLost is false in any doubt, because a wrong "lost" would run a step twice.
 func (j *Journal) presumedLost(id string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), inquiryPatience)
 	defer cancel()
@@ -97,11 +97,12 @@ func (j *Journal) presumedLost(id string) bool {
 	if err != nil || now.Sub(last.Time) < silence || now.Sub(ledSince) < silence || j.link.ReconnectedWithin(silence) {
 		return false
 	}
-	return j.deaf(id)
+	return j.unreachable(id)
 }
 
-// deaf asks the process itself, whose beats are not stored while the stream has no leader.
-func (j *Journal) deaf(id string) bool {
+// unreachable pings the process directly, because its heartbeats are not stored while the stream has
+// no leader.
+func (j *Journal) unreachable(id string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), inquiryPatience)
 	defer cancel()
 	_, err := j.Call(ctx, pingAddress(id), nil)

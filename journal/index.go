@@ -18,7 +18,7 @@ type Entry struct {
 	Run   string `json:"run"`
 	Scope string `json:"scope"`
 	Ref   string `json:"ref"`
-	// Head is a head that the run has reached. Read holds the run to it.
+	// Head is a head that the run has reached. Read reports damage if the records end before it.
 	Head    Head            `json:"head"`
 	Summary json.RawMessage `json:"summary,omitempty"`
 }
@@ -37,7 +37,8 @@ func (j *Journal) PutEntry(ctx context.Context, e Entry) error {
 	}
 	subject := layout.Entry(e.Scope, e.Ref, e.Run)
 	var last link.Message
-	// A run of one record seldom has an entry yet, and the swap finds one that it has.
+	// A run of one record seldom has an entry yet, so none is read first. If it has one, the swap
+	// fails and returns it.
 	if e.Head.Count > 1 {
 		last, err = j.link.Last(ctx, layout.Index, subject)
 	}

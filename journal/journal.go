@@ -63,7 +63,7 @@ type Journal struct {
 	// receipts is zero unless the store is embedded.
 	receipts receipt.Dir
 	// counts writes the receipt that each record has.
-	counts   receipt.Pad
+	counts   receipt.Writer
 	blobTurn *semaphore.Weighted
 	checked  checkedLately
 	// cluster is nil if the store is embedded.
@@ -132,7 +132,7 @@ func (j *Journal) connect(ctx context.Context, executable string, options []nats
 		if err != nil {
 			return nil, err
 		}
-		conn, err := host.Speak(socket, options...)
+		conn, err := host.NewClient(socket, options...)
 		if err == nil {
 			j.host.Store(&greeting)
 			return conn, nil

@@ -25,7 +25,7 @@ type Origin struct {
 	Seq uint64 `json:"seq,omitempty"`
 }
 
-// Holds reports whether a run with this head is as the original left it.
+// Holds reports whether a run with this head has had no record since the store was restored or copied.
 func (o Origin) Holds(head Head) bool { return head.Count > 0 && head.Seq <= o.Seq }
 
 type originRow struct {

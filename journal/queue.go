@@ -111,7 +111,7 @@ func (c *Consumer) pull(ctx context.Context) (*nats.Msg, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	sub, err := link.Solicit(c.link.Current(), "$JS.API.CONSUMER.MSG.NEXT."+layout.Queue+"."+layout.Token(c.queue), pullRequest)
+	sub, err := link.RequestMany(c.link.Current(), "$JS.API.CONSUMER.MSG.NEXT."+layout.Queue+"."+layout.Token(c.queue), pullRequest)
 	if err != nil {
 		return nil, err
 	}

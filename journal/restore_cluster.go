@@ -31,7 +31,7 @@ func restoreCluster(ctx context.Context, o Options, r io.ReadSeeker, overwrite b
 		return "", err
 	}
 	defer j.Close()
-	if former, err = j.vacate(ctx, overwrite); err != nil {
+	if former, err = j.emptyCluster(ctx, overwrite); err != nil {
 		return former, err
 	}
 	if in, err = archive.NewReader(r); err == nil {
@@ -44,8 +44,8 @@ func restoreCluster(ctx context.Context, o Options, r io.ReadSeeker, overwrite b
 	return former, err
 }
 
-// vacate empties the cluster's journal, and returns the backup of its runs if it had any.
-func (j *Journal) vacate(ctx context.Context, overwrite bool) (former string, err error) {
+// emptyCluster empties the cluster's journal, and returns the backup of its runs if it had any.
+func (j *Journal) emptyCluster(ctx context.Context, overwrite bool) (former string, err error) {
 	name := j.cluster.servers.Name
 	info, err := j.Info(ctx)
 	if err != nil {

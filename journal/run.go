@@ -66,7 +66,7 @@ func (j *Journal) Append(ctx context.Context, after Head, r Record) (Head, error
 // was pruned is ErrPruned.
 func (j *Journal) Read(ctx context.Context, run string, after Head, visit func(Record, Head) error) (Head, error) {
 	head, err := j.read(ctx, run, after, visit)
-	// A prune that overtakes a reader looks like damage to it.
+	// A run that is pruned during the read would otherwise look damaged.
 	if diag.CodeOf(err) == diag.JournalDamaged {
 		if _, end := j.Last(ctx, run); errors.Is(end, ErrPruned) {
 			return head, end
@@ -79,7 +79,7 @@ func (j *Journal) Read(ctx context.Context, run string, after Head, visit func(R
 }
 
 func (j *Journal) read(ctx context.Context, run string, after Head, visit func(Record, Head) error) (Head, error) {
-	// These are read first: whatever they name was stored before the scan began.
+	// These are read first, so that every record they count was stored before the scan began.
 	noted := j.notedCount(run)
 	entry, err := j.Entry(ctx, run)
 	if err != nil && !errors.Is(err, ErrNotFound) {

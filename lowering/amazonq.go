@@ -13,7 +13,7 @@ var amazonQTools = dialect{
 func lowerAmazonQ(d *draft) (Invocation, error) {
 	d.subcommand("chat")
 	d.arg("--no-interactive", "--wrap", "never")
-	// Its colours are all that is left of a reply's code fences.
+	// Colours stay on, because it prints a reply's code in colour and drops the fences.
 	d.setenv("NO_COLOR", "")
 	d.option("--model", take(&d.rest.Model))
 	d.option("--agent", take(&d.rest.Agent))
@@ -21,7 +21,8 @@ func lowerAmazonQ(d *draft) (Invocation, error) {
 		d.option("--effort", d.takeEffort("low", "medium", "high", "xhigh", "max"))
 	}
 	if s := d.takeTools(); s != nil {
-		// Only an agent file restricts, and that must lie in the project or the home.
+		// Only an agent file can restrict its tools, and that must be in the project or the home
+		// directory.
 		d.cannotDeny("cannot remove tools: the allowed ones are trusted, and a call of another that needs approval fails the run")
 		if allow, _ := d.translate(s, amazonQTools); s.exact || len(allow) > 0 {
 			d.arg("--trust-tools=" + strings.Join(ruleNames(allow), ","))

@@ -14,9 +14,9 @@ import (
 var maxTokensRefused = lazy.Regexp(`(?i)max_tokens\W.*(not supported|unsupported|not permitted|deprecated|instead)|` +
 	`(unsupported|unknown|unrecognized) [\w ]+\W+max_tokens|use \W?max_completion_tokens`)
 
-// Amend returns the request to send in place of req, if r refuses a setting that
-// can be given another way or left out. Such a refusal comes before any work.
-// Each amendment removes an inference setting, so there is an end to them.
+// Amend returns the request to send in place of req, if r refuses a setting that can be given another
+// way or left out. Such a refusal comes before any work. Each amendment removes an inference setting,
+// so repeated calls come to an end.
 func Amend(req ir.Request, r Result) (amended ir.Request, notices []ir.Notice, ok bool) {
 	if r.Failure != ir.ReasonRejected || r.Usage.Tokens() != nil {
 		return req, nil, false

@@ -17,7 +17,8 @@ var (
 	codexCount        = lazy.Regexp(`\b(input|output|cached)_token_count=(\d+)`)
 	codexPatchRefused = lazy.Regexp(`(?m)^\S+ +ERROR codex_\S+ .*(patch rejected: writing|file change approval is not supported)`)
 	codexShellRefused = lazy.Regexp(`(?m)^\S+ +ERROR codex_\S+ .*command execution approval is not supported`)
-	// It guesses a violation from a failed command's words, so only the sandbox's own count.
+	// Codex guesses at a violation from a failed command's output, so only the sandbox's own messages
+	// count.
 	codexWriteStopped = lazy.Regexp(`(?m)^\S+ +WARN codex_sandboxing::violation: .*reason=(read_only_file_system|operation_not_permitted)`)
 )
 
@@ -64,7 +65,7 @@ func parseCodex(c Capture) Result {
 	if !completed {
 		return r.unfinished(c)
 	}
-	// If it could change a file, the user has opened its sandbox as far as they meant to.
+	// If it changed a file, the user has configured its sandbox, so the refusal was intended.
 	if codexPatchRefused().Match(c.Stderr) || codexWriteStopped().Match(c.Stderr) {
 		r.refused = append(r.refused, refusal{toolWrite, wrote})
 	}

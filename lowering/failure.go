@@ -31,18 +31,18 @@ func (r Result) fail(reason ir.Reason, detail string) Result {
 	return r
 }
 
-// unfinished reports a process that exited with an error, or that printed no
-// verdict. Its last words say why.
+// unfinished reports a process that exited with an error, or that printed no verdict. The end of its
+// output explains the failure.
 func (r Result) unfinished(c Capture) Result {
 	if c.ExitCode == 0 {
 		return r.fail(ir.ReasonParseError, "the output ends without a result\n"+lastWords(c.Stderr, c.Stdout))
 	}
-	// Stdout may echo the prompt, so its words decide nothing.
+	// Stdout may echo the prompt, so it is not used to classify the failure.
 	return r.fail(exitReason(lastWords(c.Stderr)), fmt.Sprintf("exit status %d\n%s", c.ExitCode, lastWords(c.Stderr, c.Stdout)))
 }
 
-// exitReason tells why a harness gave up, from the end of its stderr. A crash is
-// never a limit, since a limit has the work done again.
+// exitReason tells why a harness gave up, from the end of its stderr. A crash is never reported as a
+// rate limit, since that would cause a retry of the work.
 func exitReason(stderr string) ir.Reason {
 	stderr = strings.TrimSpace(stderr)
 	last := stderr[strings.LastIndexByte(stderr, '\n')+1:]

@@ -120,7 +120,7 @@ func followGemini() follower {
 func narrateGemini(t *Transcript, e geminiEvent) {
 	switch {
 	case e.Type == "message" && e.Role == "assistant":
-		t.goOn(e.Content)
+		t.appendStreamed(e.Content)
 	case e.Type == "tool_use":
 		t.call(e.Tool, e.Parameters)
 	case e.Type == "tool_result":

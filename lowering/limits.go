@@ -4,14 +4,14 @@ import "akm/ir"
 
 // LimitsTools reports whether the request's engine follows its tool selection.
 func LimitsTools(req ir.Request) bool {
-	d := trial(req)
+	d := trialDraft(req)
 	return d != nil && d.rest.Tools == nil
 }
 
 // UnenforcedDenial says why the request's engine could use a tool that the
 // request denies. It is "" if there is no such tool.
 func UnenforcedDenial(req ir.Request) string {
-	switch d := trial(req); {
+	switch d := trialDraft(req); {
 	case d == nil:
 		return ""
 	case d.rest.Tools != nil:
@@ -21,8 +21,8 @@ func UnenforcedDenial(req ir.Request) string {
 	}
 }
 
-// trial returns the draft that lowering leaves, or nil for an unknown platform.
-func trial(req ir.Request) *draft {
+// trialDraft returns the draft that lowering leaves, or nil for an unknown platform.
+func trialDraft(req ir.Request) *draft {
 	p, err := lookup(*req.Engine)
 	if err != nil {
 		return nil

@@ -78,8 +78,8 @@ func (e *providerError) status() int {
 	return 0
 }
 
-// explain alone marks a failure as transient. A harness has retried by itself,
-// and to run it again would repeat its work.
+// explain is the only place that marks a failure as transient. A harness has already retried by
+// itself, and to run it again would repeat its work.
 func (e *providerError) explain(r Result, status int, c Capture) Result {
 	r = r.providerFailure(status, e.Message, string(e.Code), string(e.Type))
 	r.Transient = r.Failure == ir.ReasonSpawnFailed && isTransient(status)

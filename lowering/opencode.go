@@ -13,7 +13,7 @@ func lowerOpenCode(d *draft) (Invocation, error) {
 	// Without a title there is a second model call to make one up.
 	d.arg("--format", "json", "--title", "akm")
 	model := take(&d.rest.Model)
-	// An inherited PWD beats the real directory.
+	// OpenCode prefers an inherited PWD to its real working directory.
 	if d.isOpenCode2() {
 		d.setenv("PWD", d.place.Dir)
 		// Its background service would not have this process's config, and would outlive it.

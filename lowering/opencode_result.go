@@ -52,7 +52,7 @@ var openCodeKinds = map[string]ir.Reason{
 func (e openCodeError) explain(r Result, c Capture) Result {
 	kind := cmp.Or(e.Name, e.Type)
 	message := strings.TrimSpace(cmp.Or(e.Data.Message, e.Message, kind))
-	// A stack trace may follow the first line, and its words decide nothing.
+	// A stack trace may follow the first line, and is not used to classify the error.
 	headline, _, _ := strings.Cut(message, "\n")
 	status := cmp.Or(e.Data.StatusCode, e.Status)
 	if status != 0 {

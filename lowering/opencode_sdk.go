@@ -171,7 +171,7 @@ func parseOpenCodeSDK(c Capture) Result {
 	switch {
 	case r.Structured != nil:
 		return r
-	// After a miss the text may still be the JSON, which the caller checks.
+	// If structured output failed, the text may still be valid JSON, which the caller checks.
 	case info.Error != nil && info.Error.Name != "StructuredOutputError":
 		return info.Error.explain(r, c)
 	case info.Finish == "":

@@ -55,9 +55,9 @@ func (r Result) providerFailure(status int, message string, codes ...string) Res
 	return r
 }
 
-// providerReason tells the kind of an error. The words decide what the status
-// leaves open: a 429 may be an empty account, and a 400 a prompt that is too long.
-// They decide more if the status was not stated, but only found among them.
+// providerReason tells the kind of an error. The message's text decides where the status is ambiguous:
+// a 429 may be an empty account, and a 400 a prompt that is too long. The text counts for more if the
+// status was only found in it.
 func providerReason(status int, stated bool, words string) ir.Reason {
 	switch {
 	case status == http.StatusUnauthorized:

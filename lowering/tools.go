@@ -26,8 +26,8 @@ const (
 	toolSkill  = "Skill"
 )
 
-// These belong to one harness each. The second is OpenCode's leave to reach
-// outside the working directory.
+// These belong to one harness each. The second is OpenCode's permission to reach outside the working
+// directory.
 const (
 	toolNotebook     = "NotebookEdit"
 	outsideDirectory = "external_directory"
@@ -206,7 +206,7 @@ type rule struct{ name, pattern string }
 // cannot be said is dropped, and a denial that cannot be said takes the whole tool.
 func (d *draft) translate(s *selection, in dialect) (allow, deny []rule) {
 	for _, t := range s.deny {
-		names, pattern := in.spell(t)
+		names, pattern := in.translateTool(t)
 		if t.pattern != "" && pattern == "" && len(names) > 0 {
 			d.untranslated("tools", "cannot deny only some uses of "+t.title()+", so all of it is denied")
 		}
@@ -224,7 +224,7 @@ func (d *draft) translate(s *selection, in dialect) (allow, deny []rule) {
 		}
 	}
 	for _, t := range s.allow {
-		names, pattern := in.spell(t)
+		names, pattern := in.translateTool(t)
 		switch {
 		case len(names) == 0:
 			d.untranslated("tools", "has no equivalent of "+t.title()+", which is left out")
@@ -252,7 +252,7 @@ func (d *draft) translate(s *selection, in dialect) (allow, deny []rule) {
 	return allow, deny
 }
 
-func (in dialect) spell(t tool) (names []string, pattern string) {
+func (in dialect) translateTool(t tool) (names []string, pattern string) {
 	if t.pattern != "" && in.pattern != nil {
 		pattern = in.pattern(t)
 	}
@@ -274,14 +274,14 @@ func (in dialect) spell(t tool) (names []string, pattern string) {
 // knows reports whether the tool is sure to be understood as it is spelled.
 func (in dialect) knows(t tool) bool {
 	if _, _, ok := t.mcp(); ok {
-		names, _ := in.spell(t)
+		names, _ := in.translateTool(t)
 		return len(names) > 0
 	}
 	return t.common || slices.Contains(in.others, t.name) ||
 		slices.ContainsFunc(slices.Collect(maps.Values(in.names)), func(names []string) bool { return slices.Contains(names, t.name) })
 }
 
-// title names the tool in a notice, which may not hold an author's own words.
+// title names the tool in a notice. A notice must not quote the author's text.
 func (t tool) title() string {
 	if t.common {
 		return t.name

@@ -74,8 +74,8 @@ func (t *Transcript) endLine() {
 	t.line = nil
 }
 
-// goOn adds a piece of a reply that is streamed.
-func (t *Transcript) goOn(text string) {
+// appendStreamed adds a piece of a reply that is streamed.
+func (t *Transcript) appendStreamed(text string) {
 	if text = plainText([]byte(text)); text != "" {
 		t.out, t.open = append(t.out, text...), !strings.HasSuffix(text, "\n")
 	}
@@ -87,9 +87,9 @@ func (t *Transcript) say(text string) {
 		return
 	}
 	if t.open {
-		t.goOn("\n")
+		t.appendStreamed("\n")
 	}
-	t.goOn(strings.TrimRight(text, "\r\n") + "\n")
+	t.appendStreamed(strings.TrimRight(text, "\r\n") + "\n")
 }
 
 // call adds a tool's call, by the argument that says most about it.

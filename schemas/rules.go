@@ -97,10 +97,10 @@ func (r *rules) check(at *place, value any, report func(at *place, requirement s
 		within(utf8.RuneCountInString(value), r.minLength, r.maxLength, "characters")
 	case json.Number:
 		if r.minimum != nil && !compares(value, r.minimum, 0, 1) {
-			report(at, "must be at least "+spell(r.minimum))
+			report(at, "must be at least "+formatBound(r.minimum))
 		}
 		if r.maximum != nil && !compares(value, r.maximum, -1, 0) {
-			report(at, "must be at most "+spell(r.maximum))
+			report(at, "must be at most "+formatBound(r.maximum))
 		}
 	}
 	r.checkCombinations(at, value, report)
@@ -195,7 +195,7 @@ func sameScalar(scalar, value any) bool {
 	return scalar == value
 }
 
-func spell(bound *big.Rat) string {
+func formatBound(bound *big.Rat) string {
 	decimals, _ := bound.FloatPrec() // It was written as a decimal.
 	return bound.FloatString(decimals)
 }

@@ -17,7 +17,7 @@ func (s *Schedule) Next(t time.Time) time.Time {
 	}
 	fixed := s.Hours != nil
 	limit := t.Add(horizon)
-	// Each turn searches the rest of one period in which the offset holds.
+	// Each iteration searches the rest of one period with a constant UTC offset.
 	for from := t.Truncate(time.Second).Add(time.Second); from.Before(limit); {
 		start, end := from.ZoneBounds()
 		if !end.IsZero() && !end.After(from) {
@@ -43,7 +43,7 @@ func (s *Schedule) Next(t time.Time) time.Time {
 	return time.Time{}
 }
 
-// firstFrom returns the first match at or after from, were offset to hold for ever.
+// firstFrom returns the first match at or after from, assuming that offset never changes.
 func (s *Schedule) firstFrom(from time.Time, offset time.Duration) time.Time {
 	wall := from.UTC().Add(offset - time.Second)
 	match := s.calendar.Next(wall)

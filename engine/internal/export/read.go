@@ -168,5 +168,5 @@ func (f *File) Logs(_ context.Context, visit func(journal.Chunk) error) error {
 	return nil
 }
 
-// Alive implements history.Source. Nothing works on a file.
+// Alive implements history.Source. An exported run has no live process.
 func (*File) Alive(machine.Process) bool { return false }

@@ -30,11 +30,11 @@ type header struct {
 	Version int    `json:"version"`
 	Run     string `json:"run"`
 	Records uint64 `json:"records"`
-	// Head is the hash of the last record, and so vouches for them all.
+	// Head is the hash of the last record. Through the chain, it covers them all.
 	Head string `json:"head"`
 }
 
-// line is any other: a record or a blob with its hash, a piece of log, or the end.
+// line is each line after the header: a record or a blob with its hash, a piece of log, or the end.
 type line struct {
 	Record *journal.Record `json:"record,omitempty"`
 	Blob   ir.JSON         `json:"blob,omitempty"`

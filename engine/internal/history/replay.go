@@ -103,7 +103,7 @@ func (r *replayer) apply(events []machine.Event, at int64) error {
 	return nil
 }
 
-// checkPlace holds the record's own fields to what its events say.
+// checkPlace checks that the record's own fields agree with its events.
 func (r *replayer) checkPlace(record journal.Record) error {
 	switch s := r.State; {
 	case s.Plan == nil || s.ID != record.Run:

@@ -13,8 +13,8 @@ import (
 const (
 	message byte = iota
 	reply
-	// unheard answers a call to an address where nobody listens.
-	unheard
+	// noListener answers a call to an address where nobody listens.
+	noListener
 )
 
 type frame struct {
@@ -51,9 +51,9 @@ func readFrame(in *bufio.Reader) (frame, error) {
 // maxBacklog is how much is kept for a reader that is suspended. More is lost.
 const maxBacklog = 64 << 20
 
-// outlet writes frames in order. It never makes its caller wait for the reader,
+// frameWriter writes frames in order. It never makes its caller wait for the reader,
 // or a suspended worker would keep its driver from hearing a cancel.
-type outlet struct {
+type frameWriter struct {
 	pipe *os.File
 
 	mu sync.Mutex
@@ -62,40 +62,40 @@ type outlet struct {
 	flushing bool
 }
 
-func (o *outlet) write(f frame) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if len(o.backlog) > maxBacklog {
+func (w *frameWriter) write(f frame) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.backlog) > maxBacklog {
 		return
 	}
-	if o.backlog = f.appendTo(o.backlog); o.flushing {
+	if w.backlog = f.appendTo(w.backlog); w.flushing {
 		return
 	}
-	if n := o.writeAtOnce(o.backlog); n == len(o.backlog) {
-		o.backlog = o.backlog[:0]
+	if n := w.writeAtOnce(w.backlog); n == len(w.backlog) {
+		w.backlog = w.backlog[:0]
 	} else {
-		o.backlog, o.flushing = o.backlog[n:], true
-		go o.flush()
+		w.backlog, w.flushing = w.backlog[n:], true
+		go w.flush()
 	}
 }
 
 // writeAtOnce returns how many bytes the pipe took.
-func (o *outlet) writeAtOnce(data []byte) (n int) {
-	if conn, err := o.pipe.SyscallConn(); err == nil {
+func (w *frameWriter) writeAtOnce(data []byte) (n int) {
+	if conn, err := w.pipe.SyscallConn(); err == nil {
 		_ = conn.Control(func(fd uintptr) { n, _ = syscall.Write(int(fd), data) })
 	}
 	return max(n, 0)
 }
 
-func (o *outlet) flush() {
+func (w *frameWriter) flush() {
 	for {
-		o.mu.Lock()
-		data := o.backlog
-		o.backlog, o.flushing = nil, len(data) > 0
-		o.mu.Unlock()
+		w.mu.Lock()
+		data := w.backlog
+		w.backlog, w.flushing = nil, len(data) > 0
+		w.mu.Unlock()
 		if len(data) == 0 {
 			return
 		}
-		_, _ = o.pipe.Write(data) // It fails only once the connection is closed.
+		_, _ = w.pipe.Write(data) // It fails only once the connection is closed.
 	}
 }

@@ -20,7 +20,7 @@ import (
 // Conn is one end. It is safe for concurrent use.
 type Conn struct {
 	in     *os.File
-	out    *outlet
+	out    *frameWriter
 	closed chan struct{}
 
 	mu sync.Mutex
@@ -30,7 +30,7 @@ type Conn struct {
 }
 
 func newConn(in, out *os.File) *Conn {
-	return &Conn{in: in, out: &outlet{pipe: out}, closed: make(chan struct{}), waiting: map[uint64]chan frame{}}
+	return &Conn{in: in, out: &frameWriter{pipe: out}, closed: make(chan struct{}), waiting: map[uint64]chan frame{}}
 }
 
 // New returns a connection, and the files of its far end. Those are for a child's
@@ -81,7 +81,7 @@ func (c *Conn) Serve(listeners *Listeners) {
 			(*handle)(f.body, func(body []byte) { answer(reply, body) })
 		}
 		if len(handlers) == 0 {
-			answer(unheard, nil)
+			answer(noListener, nil)
 		}
 	}
 }
@@ -116,7 +116,7 @@ func (c *Conn) Call(ctx context.Context, address string, body []byte) ([]byte, e
 		switch {
 		case !open:
 			return nil, io.ErrClosedPipe
-		case f.kind == unheard:
+		case f.kind == noListener:
 			return nil, journal.ErrNoListener
 		}
 		return f.body, nil

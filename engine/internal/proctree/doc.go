@@ -2,6 +2,6 @@
 // later, even by another process. Of ours it imports only crashpoint.
 //
 // A process belongs to a tree if it has the tree's token in its environment or
-// carries its brand, descends from one that belongs, or is in the process group
-// of one. The brand finds those that clear their environment.
+// carries its marker, descends from one that belongs, or is in the process group
+// of one. The marker finds those that clear their environment.
 package proctree

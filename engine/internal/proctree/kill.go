@@ -44,20 +44,20 @@ func Kill(ctx context.Context, tokens ...string) error {
 		return err
 	}
 	for _, token := range tokens {
-		unbrand(token)
+		removeMarker(token)
 	}
 	return nil
 }
 
-// sweep is one climb of the ladder: SIGTERM, Grace, SIGKILL.
+// sweep is one round of killing: SIGTERM, a wait of Grace, then SIGKILL.
 type sweep struct {
 	tokens []string
 	tree   *Tree
 	// since is a time before which no member started. It spares reading the
 	// environment of most processes.
 	since int64
-	// sent holds every process found so far, with its last signal. One stays a
-	// member when the parent or group that gave it away has died.
+	// sent holds every process found so far, with its last signal. One stays a member when the parent
+	// or group through which it was found has died.
 	sent map[identity]syscall.Signal
 	// denied holds those that run as another user.
 	denied map[identity]bool
@@ -192,5 +192,5 @@ func (s *sweep) marked(p process) bool {
 			}
 		}
 	}
-	return branded(p, s.tokens)
+	return hasMarker(p, s.tokens)
 }

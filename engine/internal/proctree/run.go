@@ -83,7 +83,7 @@ func (t *Tree) Run(ctx context.Context, c Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	defer unbrand(t.token)
+	defer removeMarker(t.token)
 	crashpoint.At("worker.spawned")
 
 	if streams.input != nil {
@@ -127,7 +127,7 @@ func (t *Tree) follow(ctx context.Context, c Command, streams *pipes) (exit Exit
 		return true
 	}
 	exit.StdoutHeld = !streams.drain(c.Stdout, c.Stderr, func() bool {
-		// Those that are being killed may still have something to say.
+		// Processes that are being killed may still write output.
 		select {
 		case <-killed:
 			return reap(syscall.WNOHANG)
@@ -152,7 +152,7 @@ func (t *Tree) start(c Command, stdio []uintptr) error {
 		return err
 	}
 	tokens := strings.TrimSpace(os.Getenv(Variable) + " " + t.token)
-	leader, err := startBranded(t.token, path, c.Argv, &syscall.ProcAttr{
+	leader, err := startMarked(t.token, path, c.Argv, &syscall.ProcAttr{
 		Dir:   c.Dir,
 		Env:   append(c.Env[:len(c.Env):len(c.Env)], Variable+"="+tokens),
 		Files: stdio,

@@ -10,19 +10,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Another process's descriptors cannot be listed without cgo, so the brand is a
+// Another process's descriptors cannot be listed without cgo, so the marker is a
 // link whose target is the identity of the tree's first process.
-func brandPath(token string) string { return filepath.Join(os.TempDir(), "akm-brand-"+ID(token)) }
+func markerPath(token string) string { return filepath.Join(os.TempDir(), "akm-brand-"+ID(token)) }
 
 func (id identity) String() string { return fmt.Sprintf("%d.%d", id.pid, id.start) }
 
-func startBranded(token, path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+func startMarked(token, path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
 	if pid, err = syscall.ForkExec(path, argv, attr); err != nil {
 		return 0, err
 	}
 	if p, ok := lookup(pid); ok {
 		// The program is running by now, and can still be found by its environment.
-		_ = os.Symlink(p.String(), brandPath(token))
+		_ = os.Symlink(p.String(), markerPath(token))
 	}
 	return pid, nil
 }
@@ -39,11 +39,11 @@ func pipe(ends []int) error {
 	return nil
 }
 
-func unbrand(token string) { _ = os.Remove(brandPath(token)) }
+func removeMarker(token string) { _ = os.Remove(markerPath(token)) }
 
-func branded(p process, tokens []string) bool {
+func hasMarker(p process, tokens []string) bool {
 	return p.pid == p.group && slices.ContainsFunc(tokens, func(token string) bool {
-		target, _ := os.Readlink(brandPath(token))
+		target, _ := os.Readlink(markerPath(token))
 		return target == p.String()
 	})
 }

@@ -13,34 +13,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The brand is an empty memory file, named after the token, that processes
+// The marker is an empty memory file, named after the token, that processes
 // inherit as this descriptor. It is above those that POSIX shells let scripts use.
-const brandFD = 19
+const markerFD = 19
 
-func startBranded(token, path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+func startMarked(token, path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
 	fd, err := unix.MemfdCreate("akm-"+ID(token), unix.MFD_CLOEXEC)
-	if err == nil && fd == brandFD {
+	if err == nil && fd == markerFD {
 		// There, another attempt's child would seem to carry it between fork and exec.
-		fd, err = unix.FcntlInt(brandFD, unix.F_DUPFD_CLOEXEC, brandFD+1)
-		_ = unix.Close(brandFD)
+		fd, err = unix.FcntlInt(markerFD, unix.F_DUPFD_CLOEXEC, markerFD+1)
+		_ = unix.Close(markerFD)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("creating a memory file: %w", err)
 	}
 	defer shut(&fd)
 	const none = ^uintptr(0)
-	attr.Files = append(append(attr.Files, slices.Repeat([]uintptr{none}, brandFD-len(attr.Files))...), uintptr(fd))
+	attr.Files = append(append(attr.Files, slices.Repeat([]uintptr{none}, markerFD-len(attr.Files))...), uintptr(fd))
 	return syscall.ForkExec(path, argv, attr)
 }
 
 // pipe makes one that no other child inherits.
 func pipe(ends []int) error { return syscall.Pipe2(ends, syscall.O_CLOEXEC) }
 
-// unbrand has nothing to do: the brand goes with the last process that has it.
-func unbrand(string) {}
+// removeMarker has nothing to do: the marker goes with the last process that has it.
+func removeMarker(string) {}
 
-func branded(p process, tokens []string) bool {
-	target, _ := os.Readlink(procFile(p.pid, "fd/"+strconv.Itoa(brandFD)))
+func hasMarker(p process, tokens []string) bool {
+	target, _ := os.Readlink(procFile(p.pid, "fd/"+strconv.Itoa(markerFD)))
 	id, ok := strings.CutPrefix(strings.TrimSuffix(target, " (deleted)"), "/memfd:akm-")
 	return ok && slices.ContainsFunc(tokens, func(token string) bool { return ID(token) == id })
 }

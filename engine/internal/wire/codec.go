@@ -22,8 +22,8 @@ const (
 	oldestStored = 1
 	// maxBody keeps a message well under the journal's limit.
 	maxBody = 400 << 10
-	// patience is how long a peer has to answer. Silence proves nothing, so
-	// every caller has a safe way to go on.
+	// patience is how long a peer has to answer. A timeout does not show that the peer is dead, so
+	// every caller has a safe fallback.
 	patience = 5 * time.Second
 )
 

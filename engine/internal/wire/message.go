@@ -1,6 +1,6 @@
-// Package wire defines what drivers, workers and control commands say to each
-// other. Any message may be lost or repeated: only the journal and the inbox
-// are believed. Of ours it imports journal, machine and ir.
+// Package wire defines what drivers, workers and control commands say to each other. Any message may
+// be lost or repeated: only the journal and the inbox are authoritative. Of ours it imports journal,
+// machine and ir.
 package wire
 
 import (
@@ -52,7 +52,7 @@ type Claim struct {
 type Report struct {
 	Ended *machine.AttemptEnded `json:"ended,omitempty"`
 	Lost  *machine.AttemptLost  `json:"lost,omitempty"`
-	// Sent repeats a message that may not have found a driver.
+	// Sent repeats the attempt's earlier message, which no driver may have received.
 	Sent machine.Value `json:"sent,omitzero"`
 }
 
@@ -88,7 +88,8 @@ type Assignment struct {
 	Item       ir.JSON  `json:"item,omitempty"`
 	Index      int      `json:"index,omitempty"`
 	Correction string   `json:"correction,omitempty"`
-	// Misfit is a reply to put into shape, in place of performing the request.
+	// Misfit is an earlier reply that missed its schema. If it is set, the attempt asks the model to
+	// reformat it, and does not perform the request again.
 	Misfit machine.Value `json:"misfit,omitzero"`
 }
 

@@ -31,7 +31,7 @@ func (w *worker) performAll(ctx context.Context, run string, work []wire.Assignm
 // perform runs a claimed attempt, delivers its result, and returns what the driver hands back.
 func (w *worker) perform(ctx context.Context, run string, work wire.Assignment) []wire.Assignment {
 	crashpoint.At("worker.claimed")
-	t := ticket{run, work.Attempt}
+	t := attemptKey{run, work.Attempt}
 	h := w.hold(t)
 	if h == nil {
 		return nil
@@ -52,10 +52,10 @@ func (w *worker) perform(ctx context.Context, run string, work wire.Assignment) 
 		return nil
 	}
 	late := answer.late
-	if answer.err != nil && !w.insist(func() error {
+	if answer.err != nil && !w.retryWrite(func() error {
 		crashpoint.At("worker.inbox-writing")
-		standing, err := wire.Settle(ctx, w.journal, run, work.Attempt, report)
-		late = standing.Lost != nil
+		settled, err := wire.Settle(ctx, w.journal, run, work.Attempt, report)
+		late = settled.Lost != nil
 		crashpoint.At("worker.inbox-written")
 		return err
 	}) {
@@ -70,8 +70,8 @@ func (w *worker) perform(ctx context.Context, run string, work wire.Assignment) 
 	return answer.work
 }
 
-// execute runs the attempt until it ends or running does. It reports false if
-// the store has been deleted, and there is nobody to tell.
+// execute runs the attempt until it ends or running does. It reports false if the store has been
+// deleted, so that the result cannot be kept.
 func (w *worker) execute(ctx, running context.Context, run string, work wire.Assignment) (report wire.Report, ok bool) {
 	ended := &machine.AttemptEnded{Attempt: work.Attempt, StartedAt: time.Now().UnixMilli()}
 	report.Ended = ended
@@ -85,12 +85,12 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 	job.Log = log.write
 	job.Sending = func(sent ir.JSON) {
 		if w.keep(&report.Sent, sent, blobs) {
-			// The report repeats it, so this may fail.
+			// An error is ignored, since the final report repeats this message.
 			_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Sent: &machine.AttemptSent{Attempt: work.Attempt, Sent: report.Sent}})
 		}
 	}
 	meter := newMeter(func(usage ir.Usage) {
-		// The next message or the report has the total, so this may fail.
+		// An error is ignored, since the next message or the report has the total.
 		_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Spent: &machine.AttemptSpent{Attempt: work.Attempt, Usage: usage}})
 	})
 	job.Spent = meter.set
@@ -143,15 +143,15 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 
 // keep stores data in *v, through a blob if it is large.
 func (w *worker) keep(v *machine.Value, data ir.JSON, blobs machine.Blobs) bool {
-	return w.insist(func() (err error) {
+	return w.retryWrite(func() (err error) {
 		*v, err = machine.NewValue(data, blobs)
 		return err
 	})
 }
 
-// insist repeats a write for as long as there is a store, since the result it
+// retryWrite repeats a write for as long as there is a store, since the result it
 // carries has been paid for and a full disk may yet be freed.
-func (w *worker) insist(write func() error) bool {
+func (w *worker) retryWrite(write func() error) bool {
 	for {
 		err := write()
 		if err == nil || !w.StoreExists() {

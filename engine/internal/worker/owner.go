@@ -10,7 +10,7 @@ import (
 	"akm/journal"
 )
 
-// Owner is the engine whose own worker this process is.
+// Owner is the engine that started this process as its worker.
 type Owner struct {
 	conn    *pipe.Conn
 	started chan struct{}
@@ -32,7 +32,7 @@ func AwaitOwner() (*Owner, error) {
 	start := sync.OnceFunc(func() { close(o.started) })
 	var listeners pipe.Listeners
 	listeners.Listen(wire.StartAddress, func([]byte, func([]byte)) { start() })
-	listeners.Listen(wire.OfferAddress, o.hear)
+	listeners.Listen(wire.OfferAddress, o.onOffer)
 	go l.Serve(&listeners)
 	select {
 	case <-o.started:
@@ -45,7 +45,7 @@ func AwaitOwner() (*Owner, error) {
 // Gone ends when the owner has closed its engine, or died.
 func (o *Owner) Gone() <-chan struct{} { return o.conn.Closed() }
 
-func (o *Owner) hear(offer []byte, _ func([]byte)) {
+func (o *Owner) onOffer(offer []byte, _ func([]byte)) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.take == nil {
@@ -73,8 +73,8 @@ func (o *Owner) offers(ctx context.Context, take func([]byte)) {
 	o.take = func([]byte) {}
 }
 
-// carrier returns the way to a run's driver. An owner that was replaced while
-// suspended would not say that it no longer listens.
+// carrier returns the way to a run's driver. Once another driver has taken the run over, that is the
+// journal: a suspended owner could not answer that it no longer listens.
 func (w *worker) carrier(run string) wire.Carrier {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -84,7 +84,7 @@ func (w *worker) carrier(run string) wire.Carrier {
 	return ownerFirst{w.Owner.conn, w.journal}
 }
 
-// ownerFirst goes through the journal to a driver that is not the owner's.
+// ownerFirst tries the pipes to the owner, and then the journal if the owner does not drive the run.
 type ownerFirst struct{ conn, journal wire.Carrier }
 
 func (c ownerFirst) Call(ctx context.Context, address string, body []byte) ([]byte, error) {

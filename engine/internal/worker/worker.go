@@ -54,23 +54,23 @@ type worker struct {
 	executor *execute.Executor
 	blobs    blobCache
 	// deliveries is keyed by run.
-	deliveries batch.Group[*parcel]
+	deliveries batch.Group[*pendingReport]
 	// abort ends when every attempt must stop, and taking when no new one may start.
 	abort, taking context.Context
 	tasks         sync.WaitGroup
 
 	mu sync.Mutex
 	// held has each attempt from before its first effect until its result is durable.
-	held map[ticket]*holding
+	held map[attemptKey]*holding
 	// denied has those that the worker has said it does not have.
-	denied map[ticket]bool
+	denied map[attemptKey]bool
 	// unsure has the runs whose records may have a claim that the worker never began.
 	unsure map[string]bool
-	// takenOver has those about which a driver has asked that is not the owner's.
+	// takenOver has the runs about which a driver other than the owner has asked.
 	takenOver map[string]bool
 }
 
-type ticket struct {
+type attemptKey struct {
 	run     string
 	attempt int
 }
@@ -84,7 +84,7 @@ type holding struct {
 func Run(ctx context.Context, j *journal.Journal, options Options) error {
 	w := &worker{
 		Options: options, journal: j, self: machine.Process(options.Self), executor: execute.New(),
-		abort: ctx, held: map[ticket]*holding{}, denied: map[ticket]bool{}, unsure: map[string]bool{}, takenOver: map[string]bool{},
+		abort: ctx, held: map[attemptKey]*holding{}, denied: map[attemptKey]bool{}, unsure: map[string]bool{}, takenOver: map[string]bool{},
 	}
 	if w.Release != nil {
 		w.executor.Restrict(*w.Release)
@@ -141,7 +141,7 @@ func (w *worker) consume(taking, lasting context.Context, slots chan struct{}) e
 		return err
 	}
 	defer queue.Close()
-	vacate := func() {
+	freePlace := func() {
 		if w.Concurrency > 0 {
 			<-slots
 		}
@@ -156,12 +156,12 @@ func (w *worker) consume(taking, lasting context.Context, slots chan struct{}) e
 		}
 		body, err := queue.Next(taking)
 		if err != nil {
-			vacate()
+			freePlace()
 			return err
 		}
 		w.tasks.Go(func() {
 			w.take(lasting, body)
-			vacate()
+			freePlace()
 		})
 	}
 }
@@ -193,9 +193,9 @@ func (w *worker) ask(ctx context.Context, run string, message wire.ToDriver) (wi
 	return reply, err
 }
 
-// signOff answers in advance the inquiries that will come too late. Without it
-// a claim that never reached the worker would pass for an attempt that died
-// with it, and could block the run.
+// signOff notes in the inbox that the worker has stored the result of every attempt that it began.
+// Without it, a claim that never reached the worker would look like an attempt that died with it, and
+// could block the run.
 func (w *worker) signOff(ctx context.Context) {
 	w.mu.Lock()
 	undelivered, runs := len(w.held), slices.Collect(maps.Keys(w.unsure))
@@ -212,11 +212,11 @@ func (w *worker) signOff(ctx context.Context) {
 }
 
 // hold registers an attempt. It returns nil for one that must not start.
-func (w *worker) hold(t ticket) *holding {
+func (w *worker) hold(t attemptKey) *holding {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.denied[t] {
-		// The driver that heard the denial may not live to journal it.
+		// The driver that got the denial may die before it journals it.
 		w.unsure[t.run] = true
 	}
 	if w.denied[t] || w.held[t] != nil {
@@ -227,7 +227,7 @@ func (w *worker) hold(t ticket) *holding {
 	return w.held[t]
 }
 
-func (w *worker) release(t ticket) {
+func (w *worker) release(t attemptKey) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.held[t].stop()
@@ -245,7 +245,7 @@ func (w *worker) answer(ctx context.Context, call journal.Call) {
 		w.takenOver[inquiry.Run] = true
 	}
 	for _, n := range inquiry.Attempts {
-		t := ticket{inquiry.Run, n}
+		t := attemptKey{inquiry.Run, n}
 		if h := w.held[t]; h == nil {
 			w.denied[t] = true
 			denial.Attempts = append(denial.Attempts, n)

@@ -128,7 +128,7 @@ func (h *host) answerCheck(m *nats.Msg) {
 		return
 	}
 	if err != nil {
-		// A block that cannot be read is the next host's to explain, too.
+		// The host also stops for a block that cannot be read, and the next one reports why.
 		h.log.Errorf("Stopping to check every block, after a check of %s: %v", c.Stream, err)
 		verdict = Stopping
 		defer h.stopToRecheck()

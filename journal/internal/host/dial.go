@@ -48,8 +48,8 @@ func Dial(ctx context.Context, dir, executable string) (net.Conn, Greeting, erro
 	}
 }
 
-// Speak makes a NATS client of a connection from Dial.
-func Speak(conn net.Conn, options ...nats.Option) (*nats.Conn, error) {
+// NewClient makes a NATS client of a connection from Dial.
+func NewClient(conn net.Conn, options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect("", append(options, nats.InProcessServer(dialed{conn}))...)
 }
 

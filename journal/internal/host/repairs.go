@@ -19,7 +19,7 @@ func repairsPath(dir string) string { return filepath.Join(dir, "repaired") }
 func (h *host) noteRepair(paths ...string) {
 	for _, path := range paths {
 		h.log.Warnf("%s was damaged, and is repaired", path)
-		// The log has it, should this fail.
+		// The error is ignored, since the repair is in the host's log too.
 		if f, err := os.OpenFile(repairsPath(h.dir), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
 			_, _ = fmt.Fprintln(f, strings.TrimPrefix(path, filepath.Clean(h.dir)+"/"))
 			_ = f.Close()

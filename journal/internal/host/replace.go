@@ -61,8 +61,8 @@ func Replace(ctx context.Context, dir string, overwrite bool, fill func(*nats.Co
 	return former, syncPath(dir)
 }
 
-// removeTraces deletes what is left of a store that is gone. It would speak of
-// records that the next one never had.
+// removeTraces deletes what is left of a store that is gone. The next store would otherwise seem to
+// have lost the old one's records.
 func removeTraces(dir string) error {
 	return errors.Join(os.RemoveAll(string(receipt.In(dir))), os.RemoveAll(parityDir(dir)), os.RemoveAll(repairsPath(dir)))
 }
@@ -114,7 +114,7 @@ func evict(ctx context.Context, dir string) (*os.File, error) {
 		}
 	}
 	if err == nil {
-		client, err := Speak(conn, nats.NoReconnect())
+		client, err := NewClient(conn, nats.NoReconnect())
 		if err == nil {
 			_ = client.Publish(greeting.StopSubject(), nil) // The lock shows whether it worked.
 			client.Close()

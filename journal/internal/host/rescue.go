@@ -44,8 +44,8 @@ func LogLost(dir, run string) (note string, lost bool) {
 	return note, err == nil
 }
 
-// rescue gets to damage before the server does, which would cut a block short
-// and take a stream with bad metadata for one that does not exist.
+// rescue repairs damage before the server starts. The server would cut a damaged block short, and
+// treat a stream with bad metadata as missing.
 func (h *host) rescue() error {
 	dir, receipts := h.dir, receipt.In(h.dir)
 	if !Exists(dir) {
@@ -56,7 +56,7 @@ func (h *host) rescue() error {
 	} else if repaired {
 		h.noteRepair(formatPath(dir))
 	}
-	// The blocks of another format may not be what they seem.
+	// Blocks of another format may have another layout, and would look damaged.
 	established, err := checkFormat(dir)
 	if err != nil {
 		return err
@@ -98,7 +98,8 @@ func (h *host) rescue() error {
 	return nil
 }
 
-// checkWritable finds what the server would meet only at some later write, and not explain.
+// checkWritable reports a read-only store now. The server would fail only at a later write, with no
+// clear message.
 func checkWritable(dir string) error {
 	return filepath.WalkDir(filepath.Join(dir, "jetstream"), func(path string, _ fs.DirEntry, _ error) error {
 		if err := unix.Access(path, unix.R_OK|unix.W_OK); errors.Is(err, unix.EACCES) || errors.Is(err, unix.EROFS) {
@@ -108,7 +109,7 @@ func checkWritable(dir string) error {
 	})
 }
 
-// noteLoss passes on the losses that reading a run would not show.
+// noteLoss records the losses that reading a run would not show.
 func noteLoss(dir, stream string, loss salvage.Loss) {
 	switch stream {
 	case layout.Index:

@@ -30,7 +30,7 @@ const (
 	defaultIdle = 10 * time.Second
 	// firstClientWait keeps a short idle time from ending a host before its starter has joined.
 	firstClientWait = 2 * time.Second
-	// checkEvery sets most of what an idle host costs.
+	// checkEvery is the period of the host's own checks, which are most of its cost when idle.
 	checkEvery = 500 * time.Millisecond
 )
 

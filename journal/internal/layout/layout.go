@@ -142,7 +142,7 @@ func Inbox(run string, attempt int) string {
 	return "akm.inbox." + Token(run) + "." + strconv.Itoa(attempt)
 }
 
-// SignOff is the subject on which a worker takes its leave of a run.
+// SignOff is the subject on which a worker notes that it has stored all its results for a run.
 func SignOff(run, worker string) string {
 	return "akm.inbox." + Token(run) + ".worker-" + Token(worker)
 }

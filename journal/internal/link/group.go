@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// The server syncs once for a lone message, and about minBatch times for an
-	// atomic batch of any size.
+	// A single message costs one sync, and an atomic batch of any size about minBatch. So a smaller
+	// batch would save nothing.
 	minBatch = 10
 	maxBatch = 256
 	// maxBatched is the size above which a message goes alone.
@@ -47,7 +47,8 @@ func (l *Link) publish(ctx context.Context, conn *nats.Conn, stream string, m *n
 func send(ctx context.Context, conn *nats.Conn, writes []*write) {
 	if len(writes) >= minBatch {
 		ack, err := commit(ctx, conn, writes)
-		// A refusal stores nothing, and does not say whose fence failed: each then goes alone.
+		// A refused batch stores nothing, and does not say which write's fence failed. Each write is
+		// then sent by itself.
 		if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
 			for i, w := range writes {
 				w.ack.Seq, w.err = ack.Seq-uint64(len(writes)-1-i), err

@@ -65,13 +65,13 @@ type Link struct {
 	// fault is why the last try to reconnect failed.
 	fault error
 	// changed is closed and replaced when conn or fault is.
-	changed  chan struct{}
-	standing map[*standing]struct{}
+	changed       chan struct{}
+	subscriptions map[*subscription]struct{}
 }
 
 // Open connects.
 func Open(ctx context.Context, server Server) (*Link, error) {
-	l := &Link{server: server, changed: make(chan struct{}), standing: map[*standing]struct{}{}}
+	l := &Link{server: server, changed: make(chan struct{}), subscriptions: map[*subscription]struct{}{}}
 	lost, err := l.connect(ctx)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -143,7 +143,7 @@ func (l *Link) connect(ctx context.Context) (<-chan struct{}, error) {
 	lost := make(chan struct{})
 	conn, err := l.server.Connect(ctx,
 		nats.NoReconnect(),
-		// Each Solicit allocates a queue of this length, which by default takes 512 KiB.
+		// Each RequestMany allocates a queue of this length, which by default takes 512 KiB.
 		nats.SyncQueueLen(maxPage+1),
 		nats.Timeout(tryTimeout),
 		nats.ClosedHandler(func(*nats.Conn) { close(lost) }),
@@ -155,7 +155,7 @@ func (l *Link) connect(ctx context.Context) (<-chan struct{}, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// The server reads in order, so these precede whatever is sent next.
-	for s := range l.standing {
+	for s := range l.subscriptions {
 		s.attach(conn)
 	}
 	if l.conn != nil {
@@ -163,14 +163,14 @@ func (l *Link) connect(ctx context.Context) (<-chan struct{}, error) {
 	}
 	l.conn = conn
 	l.setFault(nil)
-	for s := range l.standing {
+	for s := range l.subscriptions {
 		s.reconnected()
 	}
 	return lost, nil
 }
 
-// live waits for a connection. It does not wait out a fault that has a code,
-// such as damage, since time does not cure those.
+// live waits for a connection. It returns at once on a fault that has a code, such as damage, since a
+// retry would not help.
 func (l *Link) live(ctx context.Context) (*nats.Conn, error) {
 	for {
 		l.mu.Lock()

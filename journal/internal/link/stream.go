@@ -104,7 +104,8 @@ func (l *Link) Swap(ctx context.Context, stream, subject string, after uint64, d
 	m := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{
 		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(after, 10)},
 	}}
-	// An equal message is ours only if a try went unanswered. Else it is a rival's twin.
+	// An equal message is ours only if an earlier try went unanswered. Otherwise another writer stored
+	// the same bytes.
 	unanswered := false
 	err = l.Do(ctx, func(ctx context.Context, conn *nats.Conn) error {
 		ack, refusal := l.publish(ctx, conn, stream, m)
@@ -230,7 +231,7 @@ func (l *Link) directPage(ctx context.Context, stream, filter string, from uint6
 	ask := query{Seq: from, NextFor: filter, Batch: min(limit, maxPage), MaxBytes: pageBytes}.to("DIRECT.GET", stream)
 	err = l.Do(ctx, func(ctx context.Context, conn *nats.Conn) error {
 		page, more = page[:0], false
-		sub, err := Solicit(conn, ask.Subject, ask.Data)
+		sub, err := RequestMany(conn, ask.Subject, ask.Data)
 		if err != nil {
 			return err
 		}
@@ -279,8 +280,8 @@ func (l *Link) Scan(ctx context.Context, stream, filter string, after uint64, vi
 	}
 }
 
-// Solicit sends a request whose answers arrive on a subscription of their own.
-func Solicit(conn *nats.Conn, subject string, body []byte) (*nats.Subscription, error) {
+// RequestMany sends a request whose answers arrive on a subscription of their own.
+func RequestMany(conn *nats.Conn, subject string, body []byte) (*nats.Subscription, error) {
 	sub, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
 		return nil, err
@@ -292,8 +293,8 @@ func Solicit(conn *nats.Conn, subject string, body []byte) (*nats.Subscription, 
 	return sub, nil
 }
 
-// Only returns the message of a subject that is written once. Any replica that
-// has it will do, which spares the leader's base64.
+// Only returns the message of a subject that is written once. It reads from any replica that has it,
+// which avoids the base64 encoding of a read from the leader.
 func (l *Link) Only(ctx context.Context, stream, subject string) (Message, error) {
 	page, _, err := l.directPage(ctx, stream, subject, 1, 1)
 	if err != nil {

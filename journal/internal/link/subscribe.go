@@ -8,9 +8,9 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// standing is an interest that outlasts connections.
-type standing struct {
-	// subject is empty for an interest in reconnections alone.
+// subscription is renewed on each new connection.
+type subscription struct {
+	// subject is empty if only reconnections are wanted.
 	subject     string
 	handle      nats.MsgHandler
 	reconnected func()
@@ -18,20 +18,20 @@ type standing struct {
 }
 
 // attach subscribes. That fails only on a dead connection, whose successor attaches again.
-func (s *standing) attach(conn *nats.Conn) {
+func (s *subscription) attach(conn *nats.Conn) {
 	if s.subject != "" {
 		s.sub, _ = conn.Subscribe(s.subject, s.handle)
 	}
 }
 
-func (l *Link) stand(s *standing) (stop func()) {
+func (l *Link) register(s *subscription) (stop func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.standing[s] = struct{}{}
+	l.subscriptions[s] = struct{}{}
 	s.attach(l.conn)
 	return func() {
 		l.mu.Lock()
-		delete(l.standing, s)
+		delete(l.subscriptions, s)
 		sub := s.sub
 		l.mu.Unlock()
 		if sub != nil {
@@ -42,7 +42,7 @@ func (l *Link) stand(s *standing) (stop func()) {
 
 // OnReconnect calls notify, which must not block, after each reconnection.
 func (l *Link) OnReconnect(notify func()) (stop func()) {
-	return l.stand(&standing{reconnected: notify})
+	return l.register(&subscription{reconnected: notify})
 }
 
 // Subscribe calls handle for each message, one at a time, on this connection
@@ -51,7 +51,7 @@ func (l *Link) OnReconnect(notify func()) (stop func()) {
 func (l *Link) Subscribe(subject string, handle nats.MsgHandler) (stop func(), err error) {
 	var turn sync.Mutex
 	var stopped atomic.Bool
-	detach := l.stand(&standing{subject: subject, reconnected: func() {}, handle: func(m *nats.Msg) {
+	detach := l.register(&subscription{subject: subject, reconnected: func() {}, handle: func(m *nats.Msg) {
 		turn.Lock()
 		defer turn.Unlock()
 		if !stopped.Load() {

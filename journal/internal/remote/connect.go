@@ -91,7 +91,7 @@ func New(o Options) (*Servers, error) {
 	return s, nil
 }
 
-// Connect connects to one of the servers. Its error has a code only if time will not cure it.
+// Connect connects to one of the servers. Its error has a code only if a retry would not help.
 func (s *Servers) Connect(ctx context.Context, options ...nats.Option) (*nats.Conn, error) {
 	type result struct {
 		conn *nats.Conn
@@ -136,12 +136,12 @@ func (s *Servers) refusal(err error) error {
 		return misconfigured("the journal at %s is not trusted: %w", s.Name, err).
 			WithHint("Set AKM_JOURNAL_CA to the authority that signed its certificate, and use a host name that the certificate lists.")
 	case strings.Contains(text, "remote error: tls"):
-		return s.distrust(err)
+		return s.explainTLS(err)
 	}
 	return err
 }
 
-func (s *Servers) distrust(err error) error {
+func (s *Servers) explainTLS(err error) error {
 	return misconfigured("the journal at %s refuses this client's TLS: %w", s.Name, err).
 		WithHint("Set AKM_JOURNAL_CERT and AKM_JOURNAL_KEY to a certificate that it trusts.")
 }
@@ -168,7 +168,7 @@ func (s *Servers) Explain(err error) error {
 	// A refused certificate may show only as this. So does a server that dies
 	// just then, which is why Connect does not take it as final.
 	if strings.Contains(err.Error(), "closed by remote after TLS handshake") {
-		return s.distrust(err)
+		return s.explainTLS(err)
 	}
 	return diag.Errorf(diag.JournalFailed, "cannot use the journal at %s: %w", s.Name, err).
 		WithHint("Check AKM_JOURNAL_URL, and that most of the servers are up, see each other and have disk space. Nothing that was acknowledged is lost.")

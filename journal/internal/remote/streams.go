@@ -16,7 +16,7 @@ import (
 	"akm/journal/internal/link"
 )
 
-// The server's refusals that time does not cure.
+// The server's refusals that are not worth a retry.
 const (
 	noMemory       = 10028
 	noStorage      = 10047

@@ -56,7 +56,7 @@ func (b *block) messages() iter.Seq2[int, message] {
 	}
 }
 
-// erased returns what holds m's place in the sequence, and nothing else of it.
+// erased returns a placeholder that has m's sequence and none of its content.
 func (b *block) erased(m message) message {
 	stub := binary.LittleEndian.AppendUint32(nil, prefixBytes+checksumBytes)
 	stub = binary.LittleEndian.AppendUint64(stub, m.sequence()|erasedBit)

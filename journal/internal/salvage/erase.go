@@ -74,7 +74,7 @@ func (s *Stream) goneTest(pruned map[string]bool) func(message) bool {
 			defer func() { later[subject] = true }()
 			return later[subject]
 		case fences:
-			// A table's row may speak of a run without naming it in its subject.
+			// A table's row may refer to a run without naming it in its subject.
 			defer func() { later[subject] = true }()
 			return ofPruned || later[subject] || removed[m.sequence()]
 		default:

@@ -18,7 +18,7 @@ import (
 const (
 	// Block is a damaged block, whole.
 	Block = ".blk"
-	// Missing is an empty file in memory of a block that has disappeared.
+	// Missing is an empty file that marks a block that has disappeared.
 	Missing = ".missing"
 	// tornTail is an incomplete last message, as a crash in mid-write leaves.
 	tornTail = ".torn"

@@ -36,8 +36,8 @@ func (s *Stream) Unseal() {
 	}
 }
 
-// postpone seals and holds blocks in place of checking them. It fails where
-// modes do not bind this process, or the file system has no hard links.
+// postpone seals and holds blocks in place of checking them. It fails where this process can write to
+// read-only files, or the file system has no hard links.
 func (s *Stream) postpone(numbers []int, found Inventory) bool {
 	for i, number := range numbers {
 		s.seal(number)
