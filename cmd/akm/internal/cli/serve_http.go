@@ -29,7 +29,7 @@ func (s *server) routes(site *web.Site) *http.ServeMux {
 func (s *server) serveHTTP(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	site := web.New(ctx, web.Options{
-		Engine: s.engine, Log: s.log, Schedules: s.timetable.Entries, User: userName() + " (web)", Stopped: s.stopped,
+		App: s.akm.app().On(s.engine), Log: s.log, Schedules: s.timetable.Entries, Stopped: s.stopped,
 	})
 	defer site.Wait()
 	defer stop()

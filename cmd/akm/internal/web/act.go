@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"akm/cmd/akm/internal/app"
 	"akm/engine"
 	"akm/engine/view"
 	"akm/internal/diag"
@@ -24,7 +25,7 @@ func (s *Site) act(do action) http.HandlerFunc {
 			s.fail(w, r, diag.Errorf(diag.InvalidFlagValue, "the form cannot be read: %w", err).WithHint("A form may have %d KiB.", maxFormBytes>>10))
 			return
 		}
-		id, err := s.Engine.Find(r.Context(), r.PathValue("run"))
+		id, err := s.App.Engine.Find(r.Context(), r.PathValue("run"))
 		if err == nil {
 			err = do(r, id)
 		}
@@ -38,30 +39,29 @@ func (s *Site) act(do action) http.HandlerFunc {
 
 // cancel goes on if the browser leaves: half a cancel would leave steps running.
 func (s *Site) cancel(_ *http.Request, id string) error {
-	_, err := s.Engine.Cancel(s.life, id)
+	_, err := s.App.Cancel(s.life, id, false, app.NoOutputs)
 	return err
 }
 
 // answer drives the run onward in the background, if no other process does.
 func (s *Site) answer(approved bool) action {
 	return func(r *http.Request, id string) error {
-		answer := engine.Answer{
-			Step: r.PathValue("step"), Approved: approved, By: s.User,
-			Comment: strings.ReplaceAll(r.PostFormValue("comment"), "\r\n", "\n"),
-		}
+		answer := engine.Answer{Step: r.PathValue("step"), Approved: approved, Comment: strings.ReplaceAll(r.PostFormValue("comment"), "\r\n", "\n")}
 		outcome := make(chan error, 1)
 		s.drives.Go(func() {
 			drove := false
 			recorded := sync.OnceFunc(func() { drove = true; outcome <- nil })
 			// The answer is in the driver's first record.
 			drive := engine.Drive{Supervised: true, Watcher: engine.Watcher{Progress: func(view.Update) { recorded() }}}
-			report, err := s.Engine.Answer(s.life, id, answer, drive)
-			switch {
-			case !drove:
+			_, err := s.App.Answer(s.life, id, answer, app.Driving{Drive: drive})
+			if !drove {
 				outcome <- err
-			case err == nil:
-				s.Stopped(context.WithoutCancel(s.life), report)
-			case !errors.Is(err, engine.ErrReleased):
+				return
+			}
+			if ctx := context.WithoutCancel(s.life); err == nil {
+				err = s.cache.Read(ctx, id, func(report *view.Report) error { s.Stopped(ctx, report); return nil })
+			}
+			if err != nil && !errors.Is(err, engine.ErrReleased) {
 				s.Log.Error("cannot drive a run", "run", id, "error", err)
 			}
 		})

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"akm/engine/view"
-	"akm/internal/diag"
 	"akm/internal/terminal"
 )
 
@@ -45,7 +44,7 @@ func (s *Site) diff(v *visit) (_ page, err error) {
 	if p.Pager, err = newPager(r, changesPerPage, 1); err != nil {
 		return nil, err
 	}
-	for run, err := range s.Engine.Runs(ctx, "", "") {
+	for run, err := range s.App.Engine.Runs(ctx, "", "") {
 		if err != nil || len(p.Recent) == runsPerPage {
 			break
 		}
@@ -71,7 +70,7 @@ func (s *Site) diff(v *visit) (_ page, err error) {
 		}
 	}
 	if len(ids) == 1 {
-		earlier, err := s.before(ctx, p.Runs[0])
+		earlier, err := s.App.PreviousRun(ctx, p.Runs[0])
 		if err != nil {
 			return nil, err
 		} else if earlier == "" {
@@ -98,38 +97,16 @@ func (s *Site) diff(v *visit) (_ page, err error) {
 }
 
 func (s *Site) inspect(ctx context.Context, prefix string) (*view.Report, view.Run, error) {
-	id, err := s.Engine.Find(ctx, prefix)
+	id, err := s.App.Engine.Find(ctx, prefix)
 	if err != nil {
 		return nil, view.Run{}, err
 	}
-	report, err := s.Engine.Inspect(ctx, id)
+	report, err := s.App.Engine.Inspect(ctx, id)
 	if err != nil {
 		return nil, view.Run{}, err
 	}
 	run, err := report.Run(ctx)
 	return report, run, err
-}
-
-// before returns a fork's parent, or else the run of the same ref that was last
-// started before this one, or "".
-func (s *Site) before(ctx context.Context, run view.Run) (string, error) {
-	if run.Parent != "" {
-		return run.Parent, nil
-	}
-	var best view.Run
-	for other, err := range s.Engine.Runs(ctx, "", run.Ref) {
-		switch {
-		case diag.CodeOf(err) == diag.JournalDamaged:
-		case err != nil:
-			return "", err
-		case other.UpdatedAt.Before(best.CreatedAt):
-			// The rest last changed, and so started, earlier still.
-			return best.ID, nil
-		case other.CreatedAt.Before(run.CreatedAt) && other.CreatedAt.After(best.CreatedAt):
-			best = other
-		}
-	}
-	return best.ID, nil
 }
 
 func describeChange(c view.Change) change {

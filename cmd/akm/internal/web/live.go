@@ -35,7 +35,7 @@ type reader func(*visit) (page, error)
 func (s *Site) ofRun(read func(*visit, *view.Report) (page, error)) reader {
 	return func(v *visit) (p page, err error) {
 		if v.run == "" {
-			if v.run, err = s.Engine.Find(v.Context(), v.PathValue("run")); err != nil {
+			if v.run, err = s.App.Engine.Find(v.Context(), v.PathValue("run")); err != nil {
 				return nil, err
 			}
 		}
@@ -84,7 +84,7 @@ func (s *Site) stream(w http.ResponseWriter, v *visit, read reader) {
 		}
 		if v.run != "" && news == nil {
 			var stop func()
-			if news, stop, err = s.Engine.Journal().Watch(v.run); err != nil {
+			if news, stop, err = s.App.Changes(v.run); err != nil {
 				return
 			}
 			defer stop()

@@ -57,14 +57,14 @@ func (t *tail) read(ctx context.Context, e *engine.Engine, report *view.Report, 
 // wholeLog sends all that an attempt has printed so far, as plain text.
 func (s *Site) wholeLog(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
-	id, err := s.Engine.Find(ctx, r.PathValue("run"))
+	id, err := s.App.Engine.Find(ctx, r.PathValue("run"))
 	var n int
 	if err == nil {
 		n, err = number("attempt", r.PathValue("attempt"))
 	}
 	var report *view.Report
 	if err == nil {
-		report, err = s.Engine.Inspect(ctx, id)
+		report, err = s.App.Engine.Inspect(ctx, id)
 	}
 	if err == nil {
 		_, _, err = report.Attempt(ctx, n)
@@ -74,7 +74,7 @@ func (s *Site) wholeLog(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	err = s.Engine.NewOutput(ctx, report, new(engine.LogCursor), func(out engine.Output) (err error) {
+	err = s.App.Engine.NewOutput(ctx, report, new(engine.LogCursor), func(out engine.Output) (err error) {
 		if out.Attempt == n {
 			_, err = w.Write(out.Data)
 		}

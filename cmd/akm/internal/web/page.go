@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"akm/cmd/akm/internal/app"
 	"akm/internal/diag"
-	"akm/journal"
 )
 
 // page is plain data for a template. It holds no view.Report, so it is
@@ -104,7 +104,7 @@ func explain(err error) *errorPage {
 		p.Hint = known.Hint
 	}
 	switch code := diag.CodeOf(err); {
-	case code == diag.RunNotFound, code == diag.FileNotFound, errors.Is(err, journal.ErrPruned):
+	case code == diag.FileNotFound, app.IsMissingRun(err):
 		p.Title, p.status = "Not found", http.StatusNotFound
 	case code == diag.InvalidFlagValue:
 		p.Title, p.status = "Cannot do that", http.StatusBadRequest

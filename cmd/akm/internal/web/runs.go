@@ -58,7 +58,7 @@ func (s *Site) runs(v *visit) (_ page, err error) {
 		return nil, err
 	}
 	skip := p.Pager.offset()
-	for run, err := range s.Engine.Runs(r.Context(), "", p.Ref) {
+	for run, err := range s.App.Engine.Runs(r.Context(), "", p.Ref) {
 		switch {
 		case err != nil && run.ID == "":
 			return nil, err

@@ -1,16 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/app/timetable"
 	"akm/cmd/akm/internal/wording"
-	"akm/internal/diag"
-	"akm/journal"
-	"akm/scheduler"
 )
 
 const (
@@ -38,7 +36,7 @@ type schedule struct {
 }
 
 type firing struct {
-	scheduler.Firing
+	app.RecentFiring
 	// State is that of the run that it started, or else its outcome.
 	State string
 }
@@ -55,7 +53,8 @@ func (s *Site) schedules(v *visit) (_ page, err error) {
 	}
 	from, to := p.Pager.count(len(entries))
 	for _, entry := range entries[from:to] {
-		shown := describeSchedule(entry, time.Now())
+		shown := schedule{Ref: entry.Ref, Crons: entry.Crons()}
+		shown.Next, shown.Problem = entry.Coming(time.Now(), comingTimes)
 		if shown.Last, err = s.firings(r.Context(), entry.Ref, lastFirings); err != nil {
 			return nil, err
 		}
@@ -66,70 +65,29 @@ func (s *Site) schedules(v *visit) (_ page, err error) {
 	return p, err
 }
 
-func describeSchedule(entry timetable.Entry, now time.Time) schedule {
-	shown := schedule{Ref: entry.Ref, Problem: entry.Problem}
-	var all scheduler.Binding
-	for _, b := range entry.Bindings {
-		all.Crons = append(all.Crons, b.Crons...)
-	}
-	shown.Crons = all.Crons
-	for len(shown.Next) < comingTimes {
-		var err error
-		if now, err = all.Next(now); err != nil {
-			shown.Problem = err
-		}
-		if now.IsZero() {
-			break
-		}
-		shown.Next = append(shown.Next, now)
-	}
-	return shown
-}
-
 // firings returns the latest n of a ref, or of all if that is empty.
-func (s *Site) firings(ctx context.Context, ref string, n int) (list []firing, _ error) {
-	for f, err := range scheduler.History(ctx, s.Engine.Journal(), ref) {
-		if err != nil {
-			return nil, err
+func (s *Site) firings(ctx context.Context, ref string, n int) (list []firing, err error) {
+	recent, err := s.App.RecentFirings(ctx, ref, n)
+	for _, f := range recent {
+		shown := firing{f, cmp.Or(f.Unreadable, string(f.Outcome))}
+		if f.Started != nil {
+			shown.State = wording.RunState(*f.Started)
 		}
-		shown := firing{f, string(f.Outcome)}
-		if f.Outcome == scheduler.Started {
-			switch run, err := s.Engine.Outline(ctx, f.Run); {
-			case err == nil:
-				shown.State = wording.RunState(run)
-			case diag.CodeOf(err) == diag.RunNotFound, errors.Is(err, journal.ErrPruned):
-				shown.State, shown.Run = "pruned", ""
-			case diag.CodeOf(err) == diag.JournalDamaged:
-				shown.State = "damaged"
-			default:
-				return nil, err
-			}
-		}
-		if list = append(list, shown); len(list) == n {
-			break
-		}
+		list = append(list, shown)
 	}
-	return list, nil
+	return list, err
 }
 
 // Why explains a firing that did not simply start on time.
 func (f firing) Why() string {
-	switch {
+	switch reason := wording.FiringReason(f.Reason); {
 	case f.Error != "":
 		return clip(300, f.Error)
-	case f.Outcome == scheduler.Missed && f.Count > 1:
-		return wording.Count(f.Count, "time") + " since " + stamp(f.First) + ": " + reasons[f.Reason]
+	case f.Count > 1:
+		return wording.Count(f.Count, "time") + " since " + stamp(f.First) + ": " + reason
 	case f.Due.IsZero():
 		return "started by hand"
 	default:
-		return reasons[f.Reason]
+		return reason
 	}
-}
-
-var reasons = map[scheduler.Reason]string{
-	scheduler.CatchUp:       "started late, to catch up",
-	scheduler.Overlap:       "an earlier run was still going",
-	scheduler.AlreadyFired:  "another scheduler had fired it",
-	scheduler.NoScheduler:   "no scheduler was running",
-	scheduler.SchedulerLost: "its scheduler was lost",
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"sync"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/app/timetable"
 	"akm/engine"
 	"akm/engine/view"
@@ -19,12 +20,11 @@ var files embed.FS
 
 // Options configure a Site.
 type Options struct {
-	Engine *engine.Engine
-	Log    *slog.Logger
+	// App has an open Engine. Its user is who is recorded as answering an approval.
+	App *app.App
+	Log *slog.Logger
 	// Schedules returns the enabled ones. It is called from any goroutine.
 	Schedules func() []timetable.Entry
-	// User is who is recorded as answering an approval.
-	User string
 	// Stopped is told of each run that an answer set going here, once it stops.
 	Stopped func(context.Context, *view.Report)
 }
@@ -41,7 +41,11 @@ type Site struct {
 
 // New returns a Site that drives runs until ctx ends.
 func New(ctx context.Context, options Options) *Site {
-	s := &Site{Options: options, cache: options.Engine.NewRunCache(), mux: http.NewServeMux(), life: ctx}
+	a := *options.App
+	user := a.User() + " (web)"
+	a.User, a.Warn = func() string { return user }, func(text string) { options.Log.Warn(text) }
+	options.App = &a
+	s := &Site{Options: options, cache: a.Engine.NewRunCache(), mux: http.NewServeMux(), life: ctx}
 	s.mux.Handle("GET /{$}", s.show(s.runs))
 	s.mux.Handle("GET /runs/{run}", s.show(s.ofRun(readRun)))
 	s.mux.Handle("GET /runs/{run}/steps/{step}", s.show(s.ofRun(s.step)))

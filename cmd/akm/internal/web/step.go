@@ -56,7 +56,7 @@ func (s *Site) step(v *visit, report *view.Report) (page, error) {
 	if err != nil || p.Attempt == nil {
 		return p, err
 	}
-	p.Log, err = v.log.read(v.Context(), s.Engine, report, p.Attempt.Number)
+	p.Log, err = v.log.read(v.Context(), s.App.Engine, report, p.Attempt.Number)
 	for i, t := range p.Texts {
 		// A program's output is often all that its log has.
 		if t.Name() == "output" && p.Attempt.Engine == "" && t.Shown() == p.Log.Text {

@@ -1,5 +1,5 @@
 // Package wording words what the engine reports, so that the command line and
-// the web page say the same thing. Of ours it imports engine and ir.
+// the web page say the same thing. Of ours it imports only the types that it words.
 package wording
 
 import (
