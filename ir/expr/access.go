@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
-
-	"akm/internal/diag"
 )
 
 // selector is an evaluated ".name" or "[index]", or else a filter.
@@ -46,14 +43,6 @@ func (e *evaluation) selector(n *node) (selector, error) {
 		s.index, s.plain = int(f), false
 	}
 	return s, nil
-}
-
-// describe names a value that may be a literal.
-func describe(v value) string {
-	if name := v.name(); name != "" {
-		return name
-	}
-	return "the value"
 }
 
 func (e *evaluation) access(base *node, selectorNodes []*node) (v value, err error) {
@@ -124,11 +113,13 @@ func (e *evaluation) member(v value, s selector) (member value, present bool, er
 	case exact != nil:
 		return v.child(at, exact), true, nil
 	case e.mode == Strict && v.kind == kindObject && v.schema.declares(s.key, false):
+		// A declared field in the exact case wins even when it is absent.
 	case e.mode == Strict && ambiguous:
 		return value{}, false, missing(v, s, "has several fields that differ from it only in case; it has "+fields(v))
 	case similar != nil:
 		return v.child(similarAt, similar), true, nil
 	case e.mode == Lenient, v.kind == kindNull, v.kind == kindObject && v.schema.declares(s.key, true):
+		// It may be absent.
 	default:
 		return value{}, false, missing(v, s, lack(v, s))
 	}
@@ -148,21 +139,36 @@ func (e *evaluation) filter(v value, selectors []selector) (value, error) {
 	if err := v.intact(); err != nil {
 		return value{}, err
 	}
-	list := builder{e: e, text: []byte("[")}
+	list := collection{builder: builder{e: e, text: []byte("[")}, seen: map[string]bool{}}
 	if err := e.collect(v, selectors, &list); err != nil {
 		return value{}, err
 	}
-	return value{kind: kindList, raw: append(list.text, ']'), filtered: true}, nil
+	return value{kind: kindList, raw: append(list.text, ']'), schema: listOf(list.schemas), filtered: true}, nil
 }
 
-func (e *evaluation) collect(v value, selectors []selector, list *builder) error {
+// collection is the list that a filter is making.
+type collection struct {
+	builder
+	// schemas are the different ones of its items, and seen has their JSON.
+	schemas []*schema
+	seen    map[string]bool
+}
+
+func (c *collection) add(item value) error {
+	if len(c.text) > 1 {
+		c.write(",")
+	}
+	c.write(string(item.raw))
+	if raw := item.schema.json(); !c.seen[string(raw)] {
+		c.schemas, c.seen[string(raw)] = append(c.schemas, item.schema), true
+	}
+	return c.err()
+}
+
+func (e *evaluation) collect(v value, selectors []selector, list *collection) error {
 	switch {
 	case len(selectors) == 0:
-		if len(list.text) > 1 {
-			list.write(",")
-		}
-		list.write(string(v.raw))
-		return list.err()
+		return list.add(v)
 	case !selectors[0].star:
 		member, present, err := e.member(v, selectors[0])
 		if !present {
@@ -178,73 +184,4 @@ func (e *evaluation) collect(v value, selectors []selector, list *builder) error
 		}
 	}
 	return nil
-}
-
-func missing(v value, s selector, why string) error {
-	if v.altered != "" {
-		why += ", and is not as its step gave it: " + v.altered
-	}
-	return fmt.Errorf("%.300s does not resolve: %.300s %s", v.child(s.segment, nil).name(), describe(v), why)
-}
-
-// lack says why v has no member s, and what it has.
-func lack(v value, s selector) string {
-	switch {
-	case v.kind == kindObject:
-		return fmt.Sprintf("has no field %.64q%s; it has %s", s.key, didYouMean(s.key, keys(v.raw)), fields(v))
-	case v.kind == kindList && s.index < 0:
-		return "is a list, so select an item with a whole number from [0], or every item with .*"
-	case v.kind == kindList:
-		count := 0
-		for range members(v.raw) {
-			count++
-		}
-		return "has " + counted(count, "item")
-	case v.kind == kindString:
-		return "is a string, which has no members; if it holds JSON, give its step an output schema, or use fromJSON()"
-	}
-	return fmt.Sprintf("is %s, which has no members", v.kind)
-}
-
-func keys(object []byte) (names []string) {
-	for at := range members(object) {
-		names = append(names, at.Key)
-	}
-	return names
-}
-
-func fields(v value) string { return listed(keys(v.raw)) }
-
-// maxListed bounds the fields that one message names.
-const maxListed = 20
-
-func listed(names []string) string {
-	if len(names) == 0 {
-		return "no fields"
-	}
-	var parts []string
-	for _, name := range names[:min(len(names), maxListed)] {
-		parts = append(parts, fmt.Sprintf("%.64q", name))
-	}
-	if len(names) > maxListed {
-		parts = append(parts, fmt.Sprintf("and %d more", len(names)-maxListed))
-	}
-	return strings.Join(parts, ", ")
-}
-
-func didYouMean(word string, known []string) string {
-	// The search is quadratic in the length of a word, which may come from data.
-	if len(word) <= 64 {
-		if name := diag.Suggest(word, known); name != "" {
-			return fmt.Sprintf(" (did you mean %.64q?)", name)
-		}
-	}
-	return ""
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -133,11 +133,3 @@ func (p Path) String() string {
 	}
 	return b.String()
 }
-
-// key returns the segment as text, with an index in decimal.
-func (s Segment) key() string {
-	if s.IsIndex {
-		return strconv.Itoa(s.Index)
-	}
-	return s.Key
-}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -14,8 +13,9 @@ import (
 // token splits off the first bracket, string or other scalar of b. It passes
 // over commas and colons.
 func token(b []byte) (first, rest []byte) {
-	const separators = " \t\r\n,:"
-	b = bytes.TrimLeft(b, separators)
+	for len(b) > 0 && separates(b[0]) {
+		b = b[1:]
+	}
 	if len(b) == 0 {
 		return nil, nil
 	}
@@ -30,13 +30,14 @@ func token(b []byte) (first, rest []byte) {
 		}
 		end = min(end+1, len(b))
 	default:
-		for end < len(b) && strings.IndexByte(separators+"]}", b[end]) < 0 {
+		for end < len(b) && !separates(b[end]) && !closes(b[end:]) {
 			end++
 		}
 	}
 	return b[:end], b[end:]
 }
 
+func separates(c byte) bool    { return c <= ' ' || c == ',' || c == ':' }
 func opens(token []byte) bool  { return len(token) > 0 && (token[0] == '[' || token[0] == '{') }
 func closes(token []byte) bool { return len(token) == 0 || token[0] == ']' || token[0] == '}' }
 

@@ -157,14 +157,10 @@ func (s *schema) member(at Segment) (member *schema, why string) {
 				whys = append(whys, why)
 			}
 		}
-		switch len(possible) {
-		case 0:
+		if len(possible) == 0 {
 			return nil, strings.Join(whys, ", or ")
-		case 1:
-			parts = append(parts, possible[0])
-		default:
-			parts = append(parts, &schema{maxItems: -1, choices: [][]*schema{possible}})
 		}
+		parts = append(parts, anyOf(possible))
 	}
 	switch parts = slices.DeleteFunc(parts, func(part *schema) bool { return part == nil }); len(parts) {
 	case 0:
@@ -173,6 +169,26 @@ func (s *schema) member(at Segment) (member *schema, why string) {
 		return parts[0], ""
 	}
 	return &schema{maxItems: -1, all: parts}, ""
+}
+
+// anyOf returns the schema of a value that satisfies one of options.
+func anyOf(options []*schema) *schema {
+	switch len(options) {
+	case 0:
+		return nil
+	case 1:
+		return options[0]
+	}
+	return &schema{maxItems: -1, choices: [][]*schema{options}}
+}
+
+// listOf returns the schema of a list whose items each satisfy one of options.
+func listOf(options []*schema) *schema {
+	items := anyOf(options)
+	if items == nil {
+		return nil
+	}
+	return parseSchema(fmt.Appendf(nil, `{"type":"array","items":%s}`, items.json()))
 }
 
 // ownMember is member, without the schemas that s combines.
