@@ -27,11 +27,11 @@ type Alteration struct {
 }
 
 // Within returns the alterations that touch the part of a result at path, with
-// their paths taken from that part.
+// their paths taken from that part. Keys match in any case, as in an expression.
 func Within(alterations []Alteration, path ...string) (found []Alteration) {
 	for _, a := range alterations {
 		shared := min(len(a.Path), len(path))
-		if slices.Equal(a.Path[:shared], path[:shared]) {
+		if slices.EqualFunc(a.Path[:shared], path[:shared], strings.EqualFold) {
 			a.Path = a.Path[shared:]
 			found = append(found, a)
 		}
@@ -46,22 +46,4 @@ func Under(key string, alterations []Alteration) (moved []Alteration) {
 		moved = append(moved, a)
 	}
 	return moved
-}
-
-// Path returns the keys and indexes that r follows from its root.
-func (r Reference) Path() (path []string) {
-	if m := referencePattern().FindStringSubmatch(string(r)); m != nil {
-		for _, segment := range segmentPattern().FindAllString(m[3], -1) {
-			if key, ok := strings.CutPrefix(segment, "."); ok {
-				path = append(path, key)
-			} else {
-				path = append(path, withoutLeadingZeros(strings.Trim(segment, "[]")))
-			}
-		}
-	}
-	return path
-}
-
-func withoutLeadingZeros(digits string) string {
-	return strings.TrimLeft(digits[:len(digits)-1], "0") + digits[len(digits)-1:]
 }

@@ -8,6 +8,15 @@ const MaxPlanBytes = 64 << 20
 // MaxMapItems bounds the list that one step maps over.
 const MaxMapItems = 100_000
 
+// MaxNesting bounds how deep blocks, loops, maps of steps and calls stand inside one another.
+const MaxNesting = 8
+
+// MaxRounds bounds a loop's Max.
+const MaxRounds = 10_000
+
+// MaxInstances bounds the steps of one run, where a step counts once for each round and item.
+const MaxInstances = 500_000
+
 // Kind is the entry point that a plan was frozen from.
 type Kind string
 
@@ -62,17 +71,38 @@ type Flags struct {
 	Literal   bool    `json:"literal,omitempty"`
 }
 
-// Steps yields every step, job by job, each after those that it needs.
+// Steps yields every step at any depth, job by job, each after those that it
+// needs and before those inside it.
 func (p *Plan) Steps() iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
-		for j := range p.Jobs {
-			for s := range p.Jobs[j].Steps {
-				if !yield(&p.Jobs[j].Steps[s]) {
-					return
-				}
+		for _, step := range p.Places() {
+			if !yield(step) {
+				return
 			}
 		}
 	}
+}
+
+// Places is Steps, with each step's place: the ids of the steps around it and
+// its own, joined by slashes. A place is unique in the plan.
+func (p *Plan) Places() iter.Seq2[string, *Step] {
+	return func(yield func(string, *Step) bool) {
+		for j := range p.Jobs {
+			if !yieldPlaces("", p.Jobs[j].Steps, yield) {
+				return
+			}
+		}
+	}
+}
+
+func yieldPlaces(prefix string, steps []Step, yield func(string, *Step) bool) bool {
+	for i := range steps {
+		step := &steps[i]
+		if !yield(prefix+step.ID, step) || step.Block != nil && !yieldPlaces(prefix+step.ID+"/", step.Block.Steps, yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // Hash returns the SHA-256 of the plan's canonical encoding.
@@ -92,100 +122,6 @@ type Job struct {
 	// order itself is spelled out in the steps' Needs.
 	Needs []string `json:"needs,omitempty"`
 	Steps []Step   `json:"steps"`
-}
-
-// Step is a node of the graph. It has exactly one of Unit, Route and Approval.
-type Step struct {
-	// ID is unique in the plan.
-	ID    string `json:"id"`
-	Title string `json:"title,omitempty"`
-	// Needs lists, sorted, the steps that must be completed or skipped first.
-	// Every step that this one refers to, and every route that targets it, is
-	// among them or among theirs.
-	Needs  []string    `json:"needs,omitempty"`
-	Inputs []Reference `json:"inputs,omitempty"`
-	// TaskInputs is set if the step uses a task that declares inputs. In a plan
-	// of KindTask, the run's params are the inputs instead.
-	TaskInputs *TaskInputs `json:"taskInputs,omitempty"`
-
-	Unit *Unit `json:"unit,omitempty"`
-	// Map runs Unit once per item.
-	Map      *Map      `json:"map,omitempty"`
-	Route    *Route    `json:"route,omitempty"`
-	Approval *Approval `json:"approval,omitempty"`
-
-	// Output is a schema for the step's artifact.
-	Output JSON  `json:"output,omitempty"`
-	Gate   *Gate `json:"gate,omitempty"`
-}
-
-// TaskInputs binds a task's inputs, by name.
-type TaskInputs struct {
-	// Values holds the literals and the defaults, which have been checked.
-	Values map[string]JSON `json:"values,omitempty"`
-	// From holds those that are read, and checked, when the step starts.
-	From map[string]Output `json:"from,omitempty"`
-}
-
-// Unit is a request and the rules for attempting it.
-type Unit struct {
-	Request Request `json:"request"`
-	Retry   *Retry  `json:"retry,omitempty"`
-	// ContinueOnError makes a failed unit's result null instead of failing the step.
-	ContinueOnError bool `json:"continueOnError,omitempty"`
-	// BlockOnInterrupt blocks the run, instead of trying again, when an
-	// attempt's outcome is unknown.
-	BlockOnInterrupt bool `json:"blockOnInterrupt,omitempty"`
-	// MaxWaitMs bounds the time spent parked on rate limits. Zero never parks.
-	MaxWaitMs int64 `json:"maxWaitMs,omitempty"`
-	// Queue names the worker queue. Empty is the driver's own worker.
-	Queue string `json:"queue,omitempty"`
-
-	Provenance []Provenance `json:"provenance,omitempty"`
-	Notices    []Notice     `json:"notices,omitempty"`
-}
-
-// Retry allows Max extra attempts after failures for the reasons in On.
-type Retry struct {
-	Max int      `json:"max"`
-	On  []Reason `json:"on"`
-	// BackoffMs is the first delay.
-	BackoffMs int64 `json:"backoffMs"`
-}
-
-// Map fans a unit out over a list.
-type Map struct {
-	Over Reference `json:"over"`
-	// Concurrency is the width, with every cap already applied.
-	Concurrency int `json:"concurrency"`
-	// Vote reduces to the most frequent result instead of the list of all.
-	Vote bool `json:"vote,omitempty"`
-}
-
-// Route chooses one of several later steps, and skips the others.
-type Route struct {
-	Input   Reference `json:"input"`
-	When    []Branch  `json:"when"`
-	Default string    `json:"default,omitempty"`
-}
-
-// Branch is taken when the route's input, as a string, equals Match.
-type Branch struct {
-	Match string `json:"match"`
-	Step  string `json:"step"`
-}
-
-// Approval waits for a person.
-type Approval struct {
-	Question string `json:"question"`
-}
-
-// Gate reruns a step whose artifact is rejected, up to MaxLoops runs in all.
-type Gate struct {
-	MaxLoops int `json:"maxLoops"`
-	// Judge has the rubric as its prompt. It is nil if there is no rubric, and
-	// then only the step's Output can reject.
-	Judge *Unit `json:"judge,omitempty"`
 }
 
 // Output is a value that is read by reference and must fit a schema, such as a

@@ -10,20 +10,32 @@ import (
 // bytes whatever their format.
 func (p *Plan) Portable() (JSON, error) {
 	var steps []Step
-	for s := range p.Steps() {
-		step := *s
-		step.Title = ""
-		step.Unit = step.Unit.portable()
-		if s.Gate != nil {
-			step.Gate = &Gate{MaxLoops: s.Gate.MaxLoops, Judge: s.Gate.Judge.portable()}
-		}
-		steps = append(steps, step)
+	for _, job := range p.Jobs {
+		steps = append(steps, portableSteps(job.Steps)...)
 	}
 	slices.SortFunc(steps, func(a, b Step) int { return strings.Compare(a.ID, b.ID) })
 	return Canonical(struct {
 		Version int    `json:"version"`
 		Steps   []Step `json:"steps"`
 	}{p.Version, steps})
+}
+
+func portableSteps(steps []Step) []Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		// One format names a need where another only puts a step next.
+		step := &steps[i]
+		step.Title, step.SkipWith, step.Unit = "", nil, step.Unit.portable()
+		if step.Gate != nil {
+			step.Gate = new(*step.Gate)
+			step.Gate.Check, step.Gate.Judge = step.Gate.Check.portable(), step.Gate.Judge.portable()
+		}
+		if step.Block != nil {
+			step.Block = new(*step.Block)
+			step.Block.Steps = portableSteps(step.Block.Steps)
+		}
+	}
+	return steps
 }
 
 func (u *Unit) portable() *Unit {

@@ -241,3 +241,9 @@ func (s *schema) json() json.RawMessage {
 	}
 	return fmt.Appendf(nil, `{%q:[%s]}`, keyword, bytes.Join(encoded, []byte(",")))
 }
+
+// FieldSchema returns what a schema says of one field of an object, or nil.
+func FieldSchema(of json.RawMessage, key string) json.RawMessage {
+	field, _ := parseSchema(of).member(Segment{Key: key})
+	return field.json()
+}

@@ -9,40 +9,73 @@ type agenda struct {
 	ready, due stepSet
 	// schedulable steps have a unit to schedule, now or after a wait.
 	schedulable stepSet
-	// working steps have units, and have started but not finished.
+	// working steps have started and not finished, and have units that are not blocks.
 	working stepSet
+	// waiting steps wait for a person, a signal or a time.
+	waiting stepSet
 }
 
 // file must follow every change to st.
 func (s *State) file(st *Step) {
-	a := &s.agenda
-	a.ready.put(st, st.Status == Pending && st.Start == nil && st.unmet == 0)
-	a.due.put(st, st.underway() && st.due())
-	a.schedulable.put(st, st.underway() && len(st.fatal) == 0 && (len(st.deferred) > 0 || st.hasRoom()))
-	a.working.put(st, st.underway() && st.kind.width(st) > 0)
+	s.readmit(st)
+	a, underway := &s.agenda, st.underway()
+	ready := st.Status == Pending && st.Start == nil && (st.unmet == 0 || st.Called != "") && !st.dropped
+	a.ready.put(st, ready)
+	a.due.put(st, underway && st.due())
+	a.schedulable.put(st, underway && !st.halted && (len(st.deferred) > 0 || st.hasRoom()))
+	a.working.put(st, underway && st.Spec.Unit != nil)
+	a.waiting.put(st, st.Waiting())
+	if open := ready || underway || st.Called == OnStop; open != st.open {
+		if st.open = open; open {
+			st.Frame.open++
+		} else {
+			st.Frame.open--
+		}
+		s.fileFrame(st.Frame)
+	}
+}
+
+// fileFrame has a frame's unit await a verdict while nothing can happen in the frame.
+func (s *State) fileFrame(f *Frame) {
+	u := f.Unit
+	if u == nil || u.Status != Running {
+		return
+	}
+	switch i := slices.Index(u.Step.ended, u); {
+	case f.open == 0 && i < 0:
+		u.Step.ended = append(u.Step.ended, u)
+	case f.open > 0 && i >= 0:
+		u.Step.ended = slices.Delete(u.Step.ended, i, i+1)
+	default:
+		return
+	}
+	s.file(u.Step)
 }
 
 func (st *Step) due() bool {
 	switch {
-	case st.Asking():
+	case st.Waiting():
 		return false
 	case len(st.ended) > 0:
 		return true
 	case len(st.fatal) > 0:
 		// Work in flight is paid for, so it may finish.
-		return st.inFlight == 0
+		return st.inFlight == 0 && (st.halted || st.Done+len(st.fatal) == st.Total)
 	case st.Judge != nil:
-		return st.Judge.Status == Completed
+		return st.Judge.Status == Completed || st.Judge.Status == Failed
 	default:
-		return st.Done == st.Start.Units
+		return st.Done == st.Total
 	}
 }
 
-// hasRoom reports whether a new unit may begin. A unit that waits out a
-// back-off or a rate limit keeps its place, so a map does not rush past it.
+// hasRoom reports whether a new unit may begin.
 func (st *Step) hasRoom() bool {
-	return len(st.Units) < st.Start.Units && len(st.Units)-st.Done < st.kind.width(st)
+	return len(st.Units) < st.Total && st.unfinished() < st.kind.width(st)
 }
+
+// unfinished counts the units that take up the step's width. A unit that waits out
+// a back-off, a rate limit or an approval keeps its place, so a map does not rush past it.
+func (st *Step) unfinished() int { return len(st.Units) - st.Done - len(st.fatal) - len(st.reopened) }
 
 // stepSet is a set of steps, in the order in which they were made.
 type stepSet []*Step

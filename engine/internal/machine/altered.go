@@ -11,26 +11,6 @@ import (
 // maxAlterations bounds the marks of a map's list. Past it the whole list is marked.
 const maxAlterations = 64
 
-// whole is resolve for a reader that computes with the value, and so cannot
-// take one that akm has changed.
-func (d *decider) whole(ref ir.Reference) (ir.JSON, error) {
-	value, altered, err := d.resolve(ref)
-	if err == nil && len(altered) > 0 {
-		return nil, alteredError(string(ref), altered[0])
-	}
-	return value, err
-}
-
-// input resolves what a step is given. A model or a person can see what was
-// changed in it, and a program cannot.
-func (d *decider) input(st *Step, ref ir.Reference) (ir.JSON, []ir.Alteration, error) {
-	if !st.Spec.IsProgram() {
-		return d.resolve(ref)
-	}
-	value, err := d.whole(ref)
-	return value, nil, err
-}
-
 func alteredError(what string, a ir.Alteration) error {
 	at := ""
 	if len(a.Path) > 0 {

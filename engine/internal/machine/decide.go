@@ -2,7 +2,6 @@ package machine
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"akm/ir"
 )
@@ -26,12 +25,18 @@ func Decide(s *State, tick Tick, blobs Blobs) ([]Event, error) {
 // WakeAt returns the next time after now at which the clock alone changes what
 // Decide returns, or zero if there is none.
 func (s *State) WakeAt(now int64) (at int64) {
+	consider := func(until int64) {
+		if until > now && (at == 0 || until < at) {
+			at = until
+		}
+	}
 	for _, st := range s.agenda.schedulable {
 		for _, u := range st.deferred {
-			if until := u.Deferred.Until; until > now && (at == 0 || until < at) {
-				at = until
-			}
+			consider(u.Deferred.Until)
 		}
+	}
+	for _, st := range s.agenda.waiting {
+		consider(st.Start.Deadline)
 	}
 	return at
 }
@@ -61,34 +66,53 @@ func (d *decider) run() {
 // next makes the most urgent decision, if there is one. Results are always
 // taken in, even by a run that is stopping.
 func (d *decider) next() {
-	if len(d.agenda.due) > 0 {
+	switch {
+	case len(d.agenda.due) > 0:
 		d.advance(d.agenda.due[0])
-		return
-	}
-	if d.Stopping != "" {
+	case len(d.stale) > 0:
+		if d.withdrawUnless(func(*Step) bool { return false }); len(d.open) == 0 {
+			d.emit(&HandlersReset{})
+		}
+	case d.Stopping != "":
 		d.windDown()
-		return
-	}
-	if d.haltSpenders() {
-		return
-	}
-	if d.Driver.Passive {
-		if d.withdrawUnclaimed(); len(d.open) == 0 {
+	case d.haltSpenders():
+	case d.Driver.Passive:
+		if d.withdrawUnless((*Step).handling); !d.work((*Step).handling) {
 			d.conclude()
 		}
-		return
-	}
-	if len(d.agenda.ready) > 0 && d.begin(d.agenda.ready[0]) {
-		return
-	}
-	for _, st := range d.agenda.schedulable {
-		if len(d.open) >= max(d.Plan.MaxConcurrency, 1) || d.schedule(st) {
-			return
-		}
-	}
-	if len(d.open) == 0 && len(d.agenda.schedulable) == 0 {
+	case !d.work(func(*Step) bool { return true }):
 		d.conclude()
 	}
+}
+
+// work moves the first of the allowed steps that can move. It reports false if
+// there is none, and no attempt or back-off to wait for.
+func (d *decider) work(allowed func(*Step) bool) (busy bool) {
+	for _, st := range d.agenda.waiting {
+		if !st.Asking() && allowed(st) && st.kind.result(d, st).Status != Pending {
+			d.present(st)
+			return true
+		}
+	}
+	atLimit := false
+	for _, st := range d.agenda.ready {
+		if allowed(st) && (!atLimit || st.handling()) {
+			if d.begin(st) {
+				return true
+			}
+			atLimit = true
+		}
+	}
+	for _, st := range d.agenda.schedulable {
+		if !allowed(st) {
+			continue
+		}
+		if len(d.open) >= max(d.Plan.MaxConcurrency, 1) || d.schedule(st) {
+			return true
+		}
+		busy = busy || len(st.deferred) > 0
+	}
+	return busy || len(d.open) > 0
 }
 
 func (d *decider) emit(decision payload) {
@@ -132,29 +156,4 @@ func (d *decider) encode(v any) ir.JSON {
 	data, err := ir.Encode(v)
 	d.note(err)
 	return data
-}
-
-// resolve returns what ref points at, and the parts of that which akm has
-// changed. Its error is the step's, not the run's.
-func (d *decider) resolve(ref ir.Reference) (value ir.JSON, altered []ir.Alteration, err error) {
-	param, id := ref.Root()
-	if param != "" {
-		var params map[string]ir.JSON
-		d.decode(d.Params, &params)
-		if params[param] == nil {
-			return nil, nil, fmt.Errorf("%s does not resolve: the run was started without --%s", ref, param)
-		}
-		value, err = ref.Select(params[param])
-		return value, nil, err
-	}
-	st := d.byPath[id]
-	if st == nil || st.Status != Completed {
-		return nil, nil, fmt.Errorf("%s does not resolve: step %s did not run", ref, id)
-	}
-	output := st.Result.Output
-	if len(output.Altered) > 0 {
-		altered = ir.Within(output.Altered, ref.Path()...)
-	}
-	value, err = ref.Select(d.load(output))
-	return value, altered, err
 }

@@ -1,21 +1,26 @@
 package machine
 
 import (
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
-
-	"akm/ir"
-	"akm/schemas"
 )
 
-// windDown ends a run that was asked to stop, once nothing is in flight.
+// parkAfterMs is the shortest wait for which a supervisor lets go of a run.
+const parkAfterMs = 10_000
+
+var errDeadlock = errors.New("the plan's remaining steps need each other")
+
+// windDown ends a run that was asked to stop, once nothing is in flight and its
+// handlers have had their turns.
 func (d *decider) windDown() {
-	d.withdrawUnclaimed()
+	d.withdrawUnless(d.spared)
+	finished := len(d.open) == 0 && d.allDone() && d.Status == Active && d.Stopping != Abandon
 	switch {
-	case len(d.open) > 0:
-	case d.allDone() && d.Status == Active && d.Stopping != Abandon:
+	case finished:
 		d.complete()
+	case d.work(d.spared), slices.ContainsFunc(d.agenda.waiting, func(st *Step) bool { return st.sleeping() && d.spared(st) }):
+	case !d.aborting && d.callStopHandler(d.root):
 	case d.Stopping == Cancel || d.Stopping == Abandon:
 		d.stop(RunStopped{Status: Failed, Cause: d.Stopping})
 	case d.Rules.blocksOnStop() && d.Interrupted():
@@ -25,34 +30,52 @@ func (d *decider) windDown() {
 	}
 }
 
-func (d *decider) withdrawUnclaimed() {
+// withdrawUnless takes back the unclaimed attempts of the steps that are not allowed.
+func (d *decider) withdrawUnless(allowed func(*Step) bool) {
 	for _, a := range d.OpenAttempts() {
-		if a.Worker == nil {
+		if a.Worker == nil && !allowed(a.Unit.Step) {
 			d.emit(&UnitWithdrawn{Attempt: a.Number})
 		}
 	}
 }
 
-// conclude ends a run in which nothing more can happen.
+// conclude ends the epoch of a run that has no work in hand, unless it is to stay for a timed wait.
 func (d *decider) conclude() {
-	has := func(status Status) bool {
-		return slices.ContainsFunc(d.Steps, func(st *Step) bool { return st.Status == status })
-	}
+	handling := d.root.handling()
 	switch {
-	case has(Failed):
+	case d.callFailureHandler(d.root):
+	case !handling && d.root.first(Failed) != nil:
 		d.skipDependentJobs()
 		d.stop(RunStopped{Status: Failed})
-	case has(Blocked):
+	case !handling && d.root.first(Blocked) != nil:
 		d.stop(RunStopped{Status: Blocked})
+	case d.Driver.Passive && (len(d.agenda.ready)+len(d.agenda.schedulable) > 0 || slices.ContainsFunc(d.agenda.waiting, (*Step).sleeping)):
+		d.stop(RunStopped{Status: Active, Cause: Interrupt})
 	case len(d.agenda.ready) > 0:
 		d.stop(RunStopped{Status: Active, Cause: MaxSteps})
-	case slices.ContainsFunc(d.Steps, (*Step).Asking):
-		d.stop(RunStopped{Status: Active, Cause: AwaitsApproval})
+	case len(d.agenda.waiting) > 0:
+		d.await()
 	case d.allDone():
 		d.complete()
 	default:
-		d.stop(RunStopped{Status: Failed, Detail: "the plan's remaining steps need each other"})
+		d.stop(RunStopped{Status: Failed, Detail: errDeadlock.Error()})
 	}
+}
+
+// await ends the epoch of a run that only waits. A driver stays for a timed wait,
+// unless it is one that will be started again in time.
+func (d *decider) await() {
+	waiting := d.agenda.waiting
+	stopped := RunStopped{Status: Active, Cause: AwaitsTime, WakeAt: d.WakeAt(d.tick.Now)}
+	if slices.ContainsFunc(waiting, (*Step).sleeping) && (!d.Driver.Parks || stopped.WakeAt-d.tick.Now < parkAfterMs) {
+		return
+	}
+	if slices.ContainsFunc(waiting, (*Step).Asking) {
+		stopped.Cause = AwaitsApproval
+	} else if slices.ContainsFunc(waiting, func(st *Step) bool { return st.Signal() != "" }) {
+		stopped.Cause = AwaitsSignal
+	}
+	d.stop(stopped)
 }
 
 func (d *decider) stop(e RunStopped) { d.emit(&e) }
@@ -85,7 +108,7 @@ func (d *decider) skipDependentJobs() {
 		}
 	}
 	for _, st := range d.Steps {
-		if failed := cause[st.Job.ID]; failed != "" && st.Status == Pending {
+		if failed := cause[st.Job.ID]; failed != "" && st.Status == Pending && st.Start == nil {
 			d.finish(st, StepFinished{Status: Skipped, Reason: ReasonNeedsFailed, Detail: fmt.Sprintf("job %s failed", failed)})
 		}
 	}
@@ -93,22 +116,12 @@ func (d *decider) skipDependentJobs() {
 
 // complete resolves the run's outputs. If one fails, the run stays active.
 func (d *decider) complete() {
-	outputs := map[string]ir.JSON{}
-	for _, name := range slices.Sorted(maps.Keys(d.Plan.Outputs)) {
-		output := d.Plan.Outputs[name]
-		value, _, err := d.resolve(output.From)
-		if err == nil && output.Schema != nil {
-			err = schemas.Validate(output.Schema, value)
-		}
-		if err != nil {
-			d.stop(RunStopped{Status: Active, Cause: BadOutputs, Detail: fmt.Sprintf("output %s: %v", name, err)})
-			return
-		}
-		outputs[name] = value
-	}
 	stopped := RunStopped{Status: Completed}
-	if len(outputs) > 0 {
-		stopped.Outputs = d.value(d.encode(outputs))
+	if len(d.Plan.Outputs) > 0 {
+		var err error
+		if stopped.Outputs, err = (&scope{decider: d, frame: d.root}).outputs(d.Plan.Outputs); err != nil {
+			stopped = RunStopped{Status: Active, Cause: BadOutputs, Detail: err.Error()}
+		}
 	}
 	d.stop(stopped)
 }

@@ -1,10 +1,12 @@
 package machine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"akm/ir"
 	"akm/schemas"
@@ -13,15 +15,40 @@ import (
 // begin skips or starts a step whose needs are done. It reports false if the
 // epoch may begin no more steps.
 func (d *decider) begin(st *Step) bool {
-	switch limit := d.Driver.MaxSteps; {
-	case st.routed && !st.chosen:
-		d.finish(st, StepFinished{Status: Skipped, Reason: ReasonNotChosen, Detail: "no route chose it"})
-	case limit > 0 && len(d.Executed)+len(d.agenda.working) >= limit:
+	if skip, ok := d.skip(st); ok {
+		d.finish(st, skip)
+	} else if limit := d.Driver.MaxSteps; limit > 0 && d.finished+len(d.agenda.working) >= limit && !st.handling() {
 		return false
-	default:
+	} else {
 		st.kind.begin(d, st)
 	}
 	return true
+}
+
+// skip returns the result of a step that is not to run, or whose condition is broken.
+func (d *decider) skip(st *Step) (StepFinished, bool) {
+	skipped := func(reason ir.Reason, detail string) (StepFinished, bool) {
+		return StepFinished{Status: Skipped, Reason: reason, Detail: detail}, true
+	}
+	ran := func(id string) bool {
+		other, _ := st.Frame.find(id)
+		return other == nil || other.Status != Skipped
+	}
+	switch named := st.Spec.SkipWith; {
+	case st.routed && !st.chosen:
+		return skipped(ReasonNotChosen, "no route chose it")
+	case len(named) > 0 && !st.handler && !slices.ContainsFunc(named, ran):
+		return skipped(ReasonNeedsSkipped, "all that it needs was skipped: "+strings.Join(named, ", "))
+	case st.Spec.If == "":
+		return StepFinished{}, false
+	}
+	holds, err := d.scopeOf(st).holds(st.Spec.If)
+	if err != nil {
+		return failure(ReasonReference, err), true
+	} else if !holds {
+		return skipped(ReasonCondition, "its condition is false: "+oneLine(string(st.Spec.If)))
+	}
+	return StepFinished{}, false
 }
 
 // start begins a step's first loop, or fails the step if what it reads is wrong.
@@ -47,57 +74,86 @@ func (d *decider) start(st *Step, prepare func(*StepStarted) error) {
 	}
 }
 
+// inputs returns the step's own, and those of the blocks around it.
 func (d *decider) inputs(st *Step) (Value, error) {
-	if len(st.Spec.Inputs) == 0 {
-		return Value{}, nil
-	}
 	inputs := map[ir.Reference]ir.JSON{}
 	var marks []ir.Alteration
-	for _, ref := range st.Spec.Inputs {
-		value, altered, err := d.input(st, ref)
-		if err != nil {
-			return Value{}, err
+	for at := range st.outward() {
+		if at != st && (st.Spec.Unit == nil && st.Spec.Kind() != ir.ApprovalStep || at.Spec.Callee() != nil) {
+			break
 		}
-		inputs[ref], marks = value, append(marks, ir.Under(string(ref), altered)...)
+		for _, ref := range at.Spec.Inputs {
+			if inputs[ref] != nil {
+				continue
+			}
+			value, altered, err := d.input(st, at, ref)
+			if err != nil {
+				return Value{}, err
+			}
+			inputs[ref], marks = value, append(marks, ir.Under(string(ref), altered)...)
+		}
+	}
+	if len(inputs) == 0 {
+		return Value{}, nil
 	}
 	value := d.value(d.encode(inputs))
 	value.Altered = marks
 	return value, nil
 }
 
+// input resolves what st is given, as written at a step. A model or a person can
+// see what was changed in it, and a program cannot.
+func (d *decider) input(st, at *Step, ref ir.Reference) (ir.JSON, []ir.Alteration, error) {
+	if !st.Spec.IsProgram() {
+		return d.scopeOf(at).resolve(ref)
+	}
+	value, err := d.scopeOf(at).whole(ref)
+	return value, nil, err
+}
+
 // taskInputs returns the object that a task is given.
 func (d *decider) taskInputs(st *Step) (Value, error) {
-	bound := st.Spec.TaskInputs
 	if d.Plan.Kind == ir.KindTask && len(d.Plan.Params) > 0 {
 		return d.Params, nil
 	}
-	if bound == nil {
+	if st.Spec.TaskInputs == nil {
 		return Value{}, nil
 	}
-	inputs := map[string]ir.JSON{}
-	maps.Copy(inputs, bound.Values)
+	inputs, err := d.bind(*st.Spec.TaskInputs, "input", func(ref ir.Reference) (ir.JSON, error) {
+		value, _, err := d.input(st, st, ref)
+		return value, err
+	})
+	return d.value(inputs), err
+}
+
+// bind returns the object of a task's inputs or a call's params, which noun names.
+func (d *decider) bind(bound ir.TaskInputs, noun string, read func(ir.Reference) (ir.JSON, error)) (ir.JSON, error) {
+	values := map[string]ir.JSON{}
+	maps.Copy(values, bound.Values)
 	for _, name := range slices.Sorted(maps.Keys(bound.From)) {
 		input := bound.From[name]
-		value, _, err := d.input(st, input.From)
+		value, err := read(input.From)
 		if err != nil {
-			return Value{}, fmt.Errorf("input %s: %w", name, err)
+			return nil, fmt.Errorf("%s %s: %w", noun, name, err)
 		}
 		if err := schemas.Validate(input.Schema, value); err != nil {
-			return Value{}, &stepError{ReasonTaskInput, fmt.Errorf("%s does not fit input %s: %w", input.From, name, err)}
+			return nil, &stepError{ReasonTaskInput, fmt.Errorf("%s does not fit %s %s: %w", input.From, noun, name, err)}
 		}
-		inputs[name] = value
+		values[name] = value
 	}
-	return d.value(d.encode(inputs)), nil
+	return d.encode(values), nil
 }
 
 // advance moves a step that is due: see Step.due.
 func (d *decider) advance(st *Step) {
 	switch {
+	case len(st.ended) > 0 && st.ended[0].Frame != nil:
+		d.settleBlock(st.ended[0].Frame)
 	case len(st.ended) > 0:
 		d.settle(st.ended[0])
 	case len(st.fatal) > 0:
 		d.fail(st, st.fatal[0])
-	case st.Judge != nil:
+	case st.Gate != nil:
 		d.weigh(st)
 	default:
 		d.present(st)
@@ -107,11 +163,22 @@ func (d *decider) advance(st *Step) {
 func (d *decider) finish(st *Step, result StepFinished) {
 	result.Step = st.Path
 	d.emit(&result)
-	// Running it again cannot lift a budget, and must not overrule a person.
-	final := result.Reason == ReasonBudget || result.Reason == ReasonNotApproved
+	// Running it again cannot lift a budget, and must not overrule a person. The
+	// steps inside a block have had their own reruns.
+	final := result.Reason == ReasonBudget || result.Reason == ReasonNotApproved || st.inner != nil
 	if result.Status == Failed && !final && d.Stopping == "" && st.reruns < d.Driver.MaxRetries {
 		d.emit(&StepReopened{Step: st.Path})
 	}
+}
+
+// refuse ends a step in place of its next unit, once it has none in flight. It
+// reports whether it did.
+func (d *decider) refuse(st *Step, result StepFinished) bool {
+	if st.inFlight > 0 {
+		return false
+	}
+	d.finish(st, result)
+	return true
 }
 
 // fail ends a step because of u.
@@ -120,7 +187,9 @@ func (d *decider) fail(st *Step, u *Unit) {
 	switch {
 	case u.IsJudge():
 		result.Status, result.Reason = Blocked, ReasonJudgeFailed
-		result.Detail = fmt.Sprintf("the judge gave no verdict (%s): %s", u.Reason, result.Detail)
+		result.Detail = fmt.Sprintf("the %s gave no verdict (%s): %s", cmp.Or(st.Gate.By, "judge"), u.Reason, result.Detail)
+	case len(st.fatal) > 1 && st.finishesAll():
+		result.Detail = fmt.Sprintf("%d of %d items failed; the first: %s", len(st.fatal), st.Total, result.Detail)
 	case st.Spec.Kind() == ir.UnitStep && u.Status == Failed && u.Last().Ended.Mismatch && st.Spec.Output != nil && d.loop(st, result.Detail, nil):
 		return
 	}

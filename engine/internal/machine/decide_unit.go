@@ -20,17 +20,21 @@ const (
 // schedule schedules the step's next unit, or fails the step if the budget is
 // spent. It reports whether it did either.
 func (d *decider) schedule(st *Step) bool {
+	if st.inner != nil && st.Gate == nil {
+		return d.startBlock(st)
+	}
 	if d.reuse(st) {
 		return true
 	}
-	if st.inDoubt && st.Judge == nil {
-		return d.holdInDoubt(st)
+	if d.inDoubt(st) && st.Judge == nil {
+		return d.refuse(st, StepFinished{
+			Status: Blocked, Reason: ReasonInterrupted,
+			Detail: "this store is a backup or a copy, and the step may have run since in the original; check its effects, then resume to run it",
+		})
 	}
-	if err := d.overBudget(); err != nil {
-		if st.inFlight == 0 {
-			d.finish(st, failure(ReasonBudget, err))
-		}
-		return st.inFlight == 0
+	// A spent budget is a failure like any other, after which a program may clean up.
+	if err := d.overBudget(); err != nil && (!st.handling() || !st.Spec.IsProgram()) {
+		return d.refuse(st, failure(ReasonBudget, err))
 	}
 	next := UnitScheduled{Attempt: len(d.Attempts) + 1, Step: st.Path, Index: len(st.Units)}
 	spec := st.Spec.Unit

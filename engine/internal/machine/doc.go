@@ -14,6 +14,9 @@
 // A reader applies the stored events in order and has the same state. A replay
 // calls Verify in place of Decide, to check that each stored decision follows.
 //
+// A step of the plan runs as instances, one for each round and item of the steps
+// around it. Step is such an instance, and its path names it: see frame.go.
+//
 // Each event has its fields, its effect and its wording in one place, in the
 // event files. Each kind of step has a file of its own, named after it.
 //

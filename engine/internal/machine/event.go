@@ -27,6 +27,7 @@ type Event struct {
 	AttemptEnded     *AttemptEnded     `json:"attemptEnded,omitempty"`
 	AttemptLost      *AttemptLost      `json:"attemptLost,omitempty"`
 	ApprovalAnswered *ApprovalAnswered `json:"approvalAnswered,omitempty"`
+	SignalSent       *SignalSent       `json:"signalSent,omitempty"`
 
 	// Decisions come from Decide.
 	StepStarted   *StepStarted   `json:"stepStarted,omitempty" decision:"true"`
@@ -40,6 +41,10 @@ type Event struct {
 	StepFinished  *StepFinished  `json:"stepFinished,omitempty" decision:"true"`
 	StepReopened  *StepReopened  `json:"stepReopened,omitempty" decision:"true"`
 	RunStopped    *RunStopped    `json:"runStopped,omitempty" decision:"true"`
+	BlockStarted  *BlockStarted  `json:"blockStarted,omitempty" decision:"true"`
+	BlockFinished *BlockFinished `json:"blockFinished,omitempty" decision:"true"`
+	HandlerCalled *HandlerCalled `json:"handlerCalled,omitempty" decision:"true"`
+	HandlersReset *HandlersReset `json:"handlersReset,omitempty" decision:"true"`
 }
 
 // payload is what each field of Event points to.
@@ -65,6 +70,8 @@ type Description struct {
 	Aside string
 	// News marks an event that is worth telling as it happens.
 	News bool
+	// Counts marks one that changes the count of a map's finished items.
+	Counts bool
 }
 
 // ErrTooNew marks what a later version wrote.

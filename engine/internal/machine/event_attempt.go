@@ -154,7 +154,10 @@ func (s *State) close(a *Attempt, unstarted bool) bool {
 	s.perEngine[engineName(u.Spec())]--
 	u.Step.inFlight--
 	a.ClosedAt, a.Unstarted = s.UpdatedAt, unstarted
-	s.Usage, u.Step.Usage = s.Usage.Add(a.Usage), u.Step.Usage.Add(a.Usage)
+	s.Usage = s.Usage.Add(a.Usage)
+	for st := range u.Step.outward() {
+		st.Usage = st.Usage.Add(a.Usage)
+	}
 	if a.streamed {
 		s.streaming--
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"akm/ir"
+	"akm/ir/expr"
 )
 
 // Process identifies a driver or a worker.
@@ -58,14 +59,24 @@ type Limits struct {
 	TimeoutNs  int64 `json:"timeoutNs,omitempty"`
 }
 
-func (e *RunStarted) apply(s *State) error {
+func (e *RunStarted) apply(s *State) (err error) {
 	if err := e.check(); err != nil {
 		return err
 	}
 	s.RunStarted, s.Status, s.CreatedAt, s.Budget = *e, Active, s.UpdatedAt, e.Plan.Budget
 	s.byPath, s.open, s.perEngine = map[string]*Step{}, map[int]*Attempt{}, map[string]int{}
 	s.dearest = map[*ir.Unit]amount{}
-	return s.makeSteps()
+	s.expressions, s.root = map[ir.Reference]*expr.Expr{}, &Frame{}
+	var nodes []node
+	for j := range e.Plan.Jobs {
+		nodes = append(nodes, nodesOf(e.Plan.Jobs[j].Steps, &e.Plan.Jobs[j])...)
+	}
+	if s.root.layout, err = s.newLayout(nodes, 0); err != nil {
+		return err
+	}
+	s.newFrame(s.root, false)
+	s.Steps = s.root.Steps
+	return nil
 }
 
 func (e *RunStarted) describe(*State) Description { return Description{Text: "froze " + e.Plan.Ref} }
@@ -79,21 +90,24 @@ type DriverStarted struct {
 	MaxRetries int `json:"maxRetries,omitempty"`
 	// Deadline is when the epoch times out. Zero is never.
 	Deadline int64 `json:"deadline,omitempty"`
-	// Continues marks an epoch that stands in for a lost one. What that one used
+	// Continues marks an epoch that stands in for a lost or a parked one. What that one used
 	// of its limits stays used, and a stop that it had begun goes on.
 	Continues bool `json:"continues,omitempty"`
-	// Passive marks an epoch that starts no work. It ends once it has collected what is in flight.
+	// Passive marks an epoch that starts no work but handlers. It ends once it has collected what is in flight.
 	Passive bool `json:"passive,omitempty"`
+	// Parks marks an epoch that ends at a long timed wait, since a supervisor will begin another.
+	Parks bool `json:"parks,omitempty"`
 }
 
 func (e *DriverStarted) apply(s *State) error {
 	s.Epoch++
 	s.Epochs = append(s.Epochs, Epoch{StartedAt: s.UpdatedAt, LastAt: s.UpdatedAt})
-	if s.Driver = e; e.Continues {
+	if s.Driver, s.LastDriver, s.Stopped = e, e, nil; e.Continues {
 		return nil
 	}
-	s.Stopped, s.Stopping, s.Executed = nil, "", nil
-	for _, st := range s.Steps {
+	s.Executed, s.finished = nil, 0
+	s.endStop()
+	for _, st := range s.Instances {
 		st.reruns = 0
 	}
 	return nil
@@ -137,31 +151,16 @@ func (e *RunAmended) describe(*State) Description {
 	return Description{Text: strings.Join(parts, ", and ")}
 }
 
-// RunReopened gives a failed or blocked run, and its steps, another chance.
-type RunReopened struct{}
-
-func (*RunReopened) apply(s *State) error {
-	s.Status = Active
-	for _, st := range s.Steps {
-		if st.Status != Pending && !s.done(st) {
-			s.reopenStep(st)
-			s.file(st)
-		}
-	}
-	return nil
-}
-
-func (*RunReopened) describe(*State) Description { return Description{Text: "reopened"} }
-
 // StopRequested asks that no more work starts and that live attempts stop.
+// Handlers go on, unless the run is abandoned or this is the second request.
 type StopRequested struct {
 	Cause Cause `json:"cause"`
 }
 
 func (e *StopRequested) apply(s *State) error {
-	s.Stopping = e.Cause
+	s.Stopping, s.aborting = e.Cause, s.Stopping != "" || e.Cause == Abandon
 	for _, a := range s.open {
-		a.Stopped = true
+		a.Stopped = a.Stopped || !s.spared(a.Unit.Step)
 	}
 	return nil
 }
@@ -176,6 +175,8 @@ type RunStopped struct {
 	Cause   Cause  `json:"cause,omitempty"`
 	Detail  string `json:"detail,omitempty"`
 	Outputs Value  `json:"outputs,omitzero"`
+	// WakeAt is when the first of its waits ends by itself, if one does.
+	WakeAt int64 `json:"wakeAt,omitempty"`
 }
 
 func (e *RunStopped) apply(s *State) error {

@@ -16,17 +16,19 @@ type StepStarted struct {
 	Items  Value `json:"items,omitzero"`
 	// TaskInputs is an object keyed by name, if the step runs a task with inputs.
 	TaskInputs Value `json:"taskInputs,omitzero"`
-	// Units is how many units the loop has.
+	// Units is how many units the loop has. For a loop step, it is the most rounds.
 	Units int `json:"units"`
 	// Feedback is why the loop before was rejected.
 	Feedback string `json:"feedback,omitempty"`
 	// Redo, if set, lists the items that run again. The others keep their results.
 	Redo []int `json:"redo,omitempty"`
+	// Deadline is when a wait ends.
+	Deadline int64 `json:"deadline,omitempty"`
 }
 
 func (e *StepStarted) apply(s *State) error {
 	return s.onStep(e.Step, func(st *Step) bool {
-		if st.Status != Pending || st.unmet > 0 || st.inFlight > 0 || (st.kind.width(st) == 0 && e.Units != 0) {
+		if st.Status != Pending || st.unmet > 0 && st.Called == "" || st.inFlight > 0 || (st.kind.width(st) == 0 && e.Units != 0) {
 			return false
 		}
 		if st.earlier = nil; e.Redo != nil {
@@ -37,11 +39,10 @@ func (e *StepStarted) apply(s *State) error {
 		if st.Start == nil {
 			st.StartedAt = s.UpdatedAt
 		}
-		st.Start = e
+		st.clearLoop()
+		st.Start, st.Total, st.AskedAt = e, e.Units, s.UpdatedAt
 		st.Loop++
 		st.loopsUsed++
-		st.Units, st.Done, st.Reused, st.Artifact, st.Judge, st.Answer = nil, 0, 0, Value{}, nil, nil
-		st.ended, st.deferred, st.fatal, st.list = nil, nil, nil, nil
 		st.carryOver()
 		if reusable := s.ReusableBy(st); reusable != nil && st.Asking() {
 			st.Answer = reusable.Answer
@@ -84,6 +85,8 @@ type StepFinished struct {
 	Restart bool `json:"restart,omitempty"`
 	// Redo, if set, limits the restart to these items.
 	Redo []int `json:"redo,omitempty"`
+	// Signal is the number of the signal that a wait took.
+	Signal int `json:"signal,omitempty"`
 }
 
 func (e *StepFinished) apply(s *State) error {
@@ -94,22 +97,33 @@ func (e *StepFinished) apply(s *State) error {
 		if st.Start == nil {
 			st.StartedAt = s.UpdatedAt
 		}
-		st.Status, st.Result, st.FinishedAt, st.list = e.Status, e, s.UpdatedAt, nil
-		if e.Status == Blocked && e.Reason == ReasonInterrupted {
-			st.inDoubt = false
+		st.Status, st.Result, st.FinishedAt, st.list, st.fields = e.Status, e, s.UpdatedAt, nil, nil
+		if i := slices.IndexFunc(st.Units, func(u *Unit) bool { return u.tolerated }); i >= 0 {
+			st.Tolerated = st.Units[i]
 		}
-		if e.Status != Skipped {
+		if e.Status == Blocked && e.Reason == ReasonInterrupted && s.inDoubt(st) {
+			s.doubted[st.Spec] = true
+		}
+		if e.Status != Skipped && st.inner == nil {
+			s.finished++
+		}
+		if e.Status != Skipped && st.Frame == s.root {
 			s.Executed = append(s.Executed, st)
 		}
-		if target := s.byPath[e.Chosen]; target != nil {
+		if e.Signal != 0 {
+			s.kept = slices.DeleteFunc(s.kept, func(signal keptSignal) bool { return signal.number == e.Signal })
+		}
+		if !s.done(st) {
+			return true
+		}
+		if target, _ := st.Frame.own(e.Chosen); target != nil {
 			target.chosen = true
 		}
-		if s.done(st) {
-			for _, next := range st.dependents {
-				next.unmet--
-				next.afterRerun = next.afterRerun || st.afterRerun || st.ran
-				s.file(next)
-			}
+		for _, i := range st.dependents {
+			next := st.Frame.Steps[i]
+			next.unmet--
+			next.afterRerun = next.afterRerun || st.afterRerun || st.ran
+			s.file(next)
 		}
 		return true
 	})
@@ -126,42 +140,9 @@ func (e *StepFinished) describe(s *State) Description {
 }
 
 func (e StepFinished) withoutText() payload {
-	e.Detail = ""
+	if e.Detail = ""; e.Rejection != nil {
+		e.Rejection = new(*e.Rejection)
+		e.Rejection.Feedback = ""
+	}
 	return &e
-}
-
-// StepReopened spends one of the epoch's MaxRetries.
-type StepReopened struct {
-	Step string `json:"step"`
-}
-
-func (e *StepReopened) apply(s *State) error {
-	return s.onStep(e.Step, func(st *Step) bool {
-		if st.Status != Failed {
-			return false
-		}
-		st.reruns++
-		s.Executed = slices.DeleteFunc(s.Executed, func(done *Step) bool { return done == st })
-		s.reopenStep(st)
-		return true
-	})
-}
-
-func (e *StepReopened) describe(s *State) Description {
-	st := s.byPath[e.Step]
-	return Description{Step: st, Text: fmt.Sprintf("failed (%s), and runs again", st.Result.Reason), News: true}
-}
-
-// reopenStep keeps every unit that has a result, unless the result is what was wrong.
-func (s *State) reopenStep(st *Step) {
-	st.Status = Pending
-	if st.Start == nil || st.Result.Restart {
-		st.Start, st.loopsUsed = nil, 0
-		return
-	}
-	for _, u := range st.fatal {
-		u.Reason, u.tries = "", tries{}
-		u.wait(&UnitDeferred{})
-	}
-	st.fatal = nil
 }

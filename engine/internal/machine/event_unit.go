@@ -24,13 +24,17 @@ func (e *UnitScheduled) apply(s *State) error {
 		if i := slices.IndexFunc(st.deferred, func(u *Unit) bool { return u.Index == e.Index }); i >= 0 {
 			u = st.deferred[i]
 			st.deferred = slices.Delete(st.deferred, i, i+1)
+		} else if st.Spec.Unit == nil {
+			return false
 		} else if u = st.addUnit(e.Unit, e.Index); u == nil {
 			return false
 		}
 		if u.Attempts == nil {
 			s.Units = append(s.Units, u)
 		}
-		st.ran = st.ran || !u.IsJudge()
+		for at := st; at != nil && !u.IsJudge(); at = at.Owner() {
+			at.ran, at.Frame.ran = true, true
+		}
 		a := &Attempt{Number: e.Attempt, Unit: u, Retry: u.retries, ScheduledAt: s.UpdatedAt}
 		u.Attempts, u.Deferred = append(u.Attempts, a), nil
 		s.Attempts = append(s.Attempts, a)
@@ -145,20 +149,26 @@ func (e *UnitFinished) apply(s *State) error {
 		if (a.Ended == nil && (e.Status != Blocked || e.Reason != ReasonInterrupted)) || !takeEnded(a) {
 			return false
 		}
-		u, st := a.Unit, a.Unit.Step
-		u.Status, u.Reason = e.Status, e.Reason
-		switch {
-		case e.Status != Completed && !s.Rules.tolerates(u):
-			st.fatal = append(st.fatal, u)
-		case !u.IsJudge():
-			st.Done++
-		}
+		s.finishUnit(a.Unit, e.Status, e.Reason)
 		return true
 	})
 }
 
+func (s *State) finishUnit(u *Unit, status Status, reason ir.Reason) {
+	st := u.Step
+	u.Status, u.Reason = status, reason
+	switch u.tolerated = s.Rules.tolerates(u); {
+	case status != Completed && !u.tolerated && !u.rejects():
+		st.fatal = append(st.fatal, u)
+		st.halted = st.halted || !st.finishesAll() || u.IsJudge() || u.systemic() || reason == ReasonInterrupted
+	case !u.IsJudge():
+		st.Done++
+	}
+}
+
 func (e *UnitFinished) describe(s *State) Description {
-	return Description{Attempt: s.Attempts[e.Attempt-1], Status: e.Status, Text: "the unit is " + string(e.Status), Aside: string(e.Reason)}
+	a := s.Attempts[e.Attempt-1]
+	return Description{Attempt: a, Status: e.Status, Text: "the unit is " + string(e.Status), Aside: string(e.Reason), Counts: a.Unit.Label() != ""}
 }
 
 // takeEnded removes the unit of a from those that await a verdict.

@@ -13,6 +13,8 @@ type kind interface {
 	unit(st *Step, index int, blobs Blobs) (item ir.JSON, id string, err error)
 	// label names one of the step's units in a message, or is empty if it needs no name.
 	label(index int) string
+	// pathPart follows the step's path in the paths of the steps inside that unit.
+	pathPart(index int) string
 	// result is how the step ends once its units have, if its schema and its gate agree.
 	result(d *decider, st *Step) StepFinished
 	// opening words the step's start, and summary its progress or its success.
@@ -25,4 +27,7 @@ var kinds = map[ir.StepKind]kind{
 	ir.MapStep:      mapKind{},
 	ir.RouteStep:    routeKind{},
 	ir.ApprovalStep: approvalKind{},
+	ir.BlockStep:    blockKind{},
+	ir.LoopStep:     loopKind{},
+	ir.WaitStep:     waitKind{},
 }

@@ -35,29 +35,48 @@ func (k approvalKind) summary(st *Step) string {
 	return st.Answer.outcome()
 }
 
-// Asking reports whether the step waits for a person's answer.
+// Asking reports whether the step waits for a person's answer, as an approval step or at its gate.
 func (st *Step) Asking() bool {
-	return st.Spec.Kind() == ir.ApprovalStep && st.underway() && st.Answer == nil
+	return st.underway() && st.Answer == nil && (st.Spec.Kind() == ir.ApprovalStep || st.Gate != nil && st.Gate.By == ByPerson)
 }
 
-// CheckAnswer says why the step cannot take an answer now, if it cannot.
-func (s *State) CheckAnswer(step string) error {
-	switch st := s.Step(step); {
-	case st == nil:
-		return fmt.Errorf("run %s has no step %q", s.ID, step)
-	case st.Spec.Kind() != ir.ApprovalStep:
-		return fmt.Errorf("step %s is not an approval step", step)
-	case st.Answer != nil && st.Status != Pending:
-		return fmt.Errorf("step %s has already been answered, by %s", step, st.Answer.By)
-	case s.Status != Active && s.Status != Blocked:
-		return fmt.Errorf("run %s is %s, and takes no answer until it is resumed", s.ID, s.Status)
-	case !st.Asking():
-		return fmt.Errorf("step %s is not waiting for an answer", step)
+// Question is what a person is asked of the step.
+func (st *Step) Question() string {
+	if st.Spec.Kind() == ir.ApprovalStep {
+		return st.Spec.Approval.Question
 	}
-	return nil
+	return "Do you accept the result of " + st.Path + "?"
 }
 
-// ApprovalAnswered is a person's answer to an approval step.
+// RejectionIsFinal reports whether rejecting the step leads to no more work, handlers aside.
+func (st *Step) RejectionIsFinal() bool {
+	for at := range st.outward() {
+		if at == st && st.mayLoop() || at != st && (at.finishesAll() || at.Spec.Block.ContinueOnError) {
+			return false
+		}
+	}
+	return true
+}
+
+// CheckAnswer returns the step that name stands for, or says why it cannot take an answer now.
+func (s *State) CheckAnswer(name string) (*Step, error) {
+	st, err := s.Find(name, (*Step).Asking)
+	switch {
+	case err != nil:
+		return nil, err
+	case st.Spec.Kind() != ir.ApprovalStep && (st.Spec.Gate == nil || !st.Spec.Gate.Approval):
+		return nil, fmt.Errorf("step %s is not an approval step", st.Path)
+	case st.Answer != nil && st.Status != Pending:
+		return nil, fmt.Errorf("step %s has already been answered, by %s", st.Path, st.Answer.By)
+	case s.Status != Active && s.Status != Blocked:
+		return nil, fmt.Errorf("run %s is %s, and takes no answer until it is resumed", s.ID, s.Status)
+	case !st.Asking():
+		return nil, fmt.Errorf("step %s is not waiting for an answer", st.Path)
+	}
+	return st, nil
+}
+
+// ApprovalAnswered is a person's answer to an approval step, or to a gate.
 type ApprovalAnswered struct {
 	Step     string `json:"step"`
 	Approved bool   `json:"approved"`

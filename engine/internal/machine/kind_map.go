@@ -9,7 +9,7 @@ import (
 	"akm/ir"
 )
 
-// mapKind runs a unit for each item of a list.
+// mapKind runs a unit, or a block, for each item of a list.
 type mapKind struct{}
 
 // itemList is a map's list, decoded once.
@@ -21,32 +21,38 @@ type itemList struct {
 
 func (mapKind) begin(d *decider, st *Step) {
 	d.start(st, func(start *StepStarted) error {
-		list, err := d.whole(st.Spec.Map.Over)
+		list, err := d.scopeOf(st).whole(st.Spec.Map.Over)
 		if err != nil {
 			return err
 		}
-		if start.Units, err = countItems(list); err != nil {
+		items, err := splitItems(list)
+		if err != nil {
 			return fmt.Errorf("cannot map over %s: %w", st.Spec.Map.Over, err)
 		}
-		start.Items = d.value(list)
+		// A call that would fail for one item fails before any item is paid for.
+		for i, item := range items {
+			if _, err := d.callParams(st, item); err != nil {
+				return fmt.Errorf("item %d: %w", i, err)
+			}
+		}
+		start.Units, start.Items = len(items), d.value(list)
 		return nil
 	})
 }
 
-func countItems(list ir.JSON) (int, error) {
-	var items []ir.JSON
+func splitItems(list ir.JSON) (items []ir.JSON, err error) {
 	if json.Unmarshal(list, &items) != nil || items == nil {
-		return 0, errors.New("it is not an array; give the step that makes it an output schema, so that its text is parsed")
+		return nil, errors.New("it is not an array; give the step that makes it an output schema, so that its text is parsed")
 	}
 	if len(items) > ir.MaxMapItems {
-		return 0, fmt.Errorf("it has %d items, and the limit is %d", len(items), ir.MaxMapItems)
+		return nil, fmt.Errorf("it has %d items, and the limit is %d", len(items), ir.MaxMapItems)
 	}
 	for i, item := range items {
 		if string(item) == "null" {
-			return 0, fmt.Errorf("item %d is null", i)
+			return nil, fmt.Errorf("item %d is null", i)
 		}
 	}
-	return len(items), nil
+	return items, nil
 }
 
 func (mapKind) width(st *Step) int { return st.Spec.Map.Concurrency }
@@ -85,6 +91,8 @@ func decodeItems(start *StepStarted, blobs Blobs) (*itemList, error) {
 
 func (mapKind) label(index int) string { return fmt.Sprint("item ", index) }
 
+func (mapKind) pathPart(index int) string { return fmt.Sprintf("[%d]", index) }
+
 func (mapKind) result(d *decider, st *Step) StepFinished {
 	if st.Spec.Map.Vote {
 		winner, err := d.vote(st.Units)
@@ -115,7 +123,9 @@ func (mapKind) opening(_ *Step, start *StepStarted) string {
 }
 
 func (mapKind) summary(st *Step) string {
-	if st.Status == Pending {
+	if st.Status == Pending && len(st.fatal) > 0 {
+		return fmt.Sprintf("%d of %d items done, and %d failed", st.Done, st.Start.Units, len(st.fatal))
+	} else if st.Status == Pending {
 		return fmt.Sprintf("%d of %d items done", st.Done, st.Start.Units)
 	}
 	text := fmt.Sprintf("%d of %d items succeeded", st.Start.Units-st.FailedUnits(), st.Start.Units)
@@ -127,6 +137,9 @@ func (mapKind) summary(st *Step) string {
 
 // Itemized reports whether the step's artifact is the list of its units' results.
 func (st *Step) Itemized() bool { return st.Spec.Kind() == ir.MapStep && !st.Spec.Map.Vote }
+
+// finishesAll reports whether the step goes on with its other units after one has failed.
+func (st *Step) finishesAll() bool { return st.Spec.Kind() == ir.MapStep && st.Spec.Map.FinishAll }
 
 // faulted returns the items of a map that a rejection is limited to, sorted, or
 // nil if all of them must run again.

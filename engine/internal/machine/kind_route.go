@@ -17,7 +17,7 @@ func (routeKind) width(*Step) int { return 0 }
 
 func (routeKind) result(d *decider, st *Step) StepFinished {
 	route := st.Spec.Route
-	input, err := d.whole(route.Input)
+	input, err := d.scopeOf(st).whole(route.Input)
 	if err != nil {
 		return failure(ReasonReference, err)
 	}

@@ -22,6 +22,8 @@ func (unitKind) unit(*Step, int, Blobs) (ir.JSON, string, error) { return nil, "
 
 func (unitKind) label(int) string { return "" }
 
+func (unitKind) pathPart(int) string { return "" }
+
 func (unitKind) result(_ *decider, st *Step) StepFinished { return completed(st.Units[0].Output()) }
 
 func (unitKind) opening(*Step, *StepStarted) string { return "started" }
@@ -30,9 +32,9 @@ func (unitKind) summary(st *Step) string {
 	switch {
 	case st.Status == Pending:
 		return ""
-	case st.Tolerated() != nil:
-		return fmt.Sprint("went on after ", st.Tolerated().Reason)
-	case st.Judge != nil:
+	case st.Tolerated != nil:
+		return fmt.Sprint("went on after ", st.Tolerated.Reason)
+	case st.Gate != nil:
 		return fmt.Sprint("passed its gate in loop ", st.Loop)
 	default:
 		return "completed"

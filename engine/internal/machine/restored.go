@@ -1,16 +1,21 @@
 package machine
 
+import "akm/ir"
+
 // RunRestored says that the records before it came from a backup, or from a copy of a store.
 // In the original, any step that has no result here may have run since.
 type RunRestored struct{}
 
 func (*RunRestored) apply(s *State) error {
 	s.copied = len(s.Attempts)
-	for _, st := range s.Steps {
-		st.inDoubt = !s.done(st) && st.Spec.Unit != nil && st.Spec.Unit.BlockOnInterrupt
+	s.doubted = map[*ir.Step]bool{}
+	for step := range s.Plan.Steps() {
+		if step.Unit != nil && step.Unit.BlockOnInterrupt {
+			s.doubted[step] = false
+		}
 	}
 	for _, a := range s.OpenAttempts() {
-		if st := a.Unit.Step; st.inDoubt && a.Worker == nil {
+		if st := a.Unit.Step; s.inDoubt(st) && a.Worker == nil {
 			s.close(a, true)
 			s.file(st)
 		}
@@ -26,15 +31,10 @@ func (*RunRestored) describe(*State) Description {
 // of. Any processes that it has are not this run's to stop.
 func (s *State) Copied(a *Attempt) bool { return a.Number <= s.copied }
 
-// holdInDoubt blocks a step that must not be repeated unasked and may have run
-// in the original store, in place of its next unit. It waits for the attempts in
-// flight first, whose results may have come with the copy.
-func (d *decider) holdInDoubt(st *Step) (decided bool) {
-	if st.inFlight == 0 {
-		d.finish(st, StepFinished{
-			Status: Blocked, Reason: ReasonInterrupted,
-			Detail: "this store is a backup or a copy, and the step may have run since in the original; check its effects, then resume to run it",
-		})
-	}
-	return st.inFlight == 0
+// inDoubt reports whether the step must not be repeated unasked and may have run
+// in the original store. It then blocks in place of its next unit. All instances
+// of a step of the plan are cleared together, by the resume that follows.
+func (s *State) inDoubt(st *Step) bool {
+	_, doubted := s.doubted[st.Spec]
+	return doubted
 }

@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -11,7 +13,7 @@ import (
 // that it names, it is the fork's own, so the parent may be pruned.
 type Parent struct {
 	Run string `json:"run"`
-	// Steps has only those whose request and params are unchanged.
+	// Steps has, by key, only those whose request and params are unchanged.
 	Steps map[string]*Reusable `json:"steps,omitempty"`
 }
 
@@ -19,37 +21,59 @@ type Parent struct {
 type Reusable struct {
 	// Given is the fingerprint of the step's inputs.
 	Given string `json:"given"`
-	// Units holds results by unit id, without a loop suffix.
+	// Units holds results by their units' keys.
 	Units map[string]Value `json:"units,omitempty"`
-	// Passed is the artifact that the step's judge accepted, if that is unchanged.
+	// Passed is the artifact that the step's check and judge accepted, if they are
+	// unchanged, or what a wait ended with.
 	Passed Value             `json:"passed,omitzero"`
 	Answer *ApprovalAnswered `json:"answer,omitempty"`
 	// Usage is what it cost, in whichever run paid for it.
 	Usage ir.Usage `json:"usage,omitzero"`
 }
 
-// ReusableResults returns what a fork could take from the step, or nil. Failures and
-// rejected work are no results.
-func (s *State) ReusableResults(st *Step) *Reusable {
-	var rejected []int
-	if st.Start == nil {
-		return nil
-	} else if st.Status != Pending && st.Result.Restart {
-		if rejected = st.Result.Redo; rejected == nil {
-			return nil
-		}
+// Key names a step across runs. It is its path with each item named by its value,
+// and without the gates' loops.
+func (st *Step) Key() string {
+	u := st.Frame.Unit
+	if u == nil {
+		return st.Path
 	}
-	reusable := &Reusable{Given: st.Start.fingerprint(), Units: map[string]Value{}, Usage: s.Cost(st)}
+	return u.Step.Key() + cmp.Or(u.Frame.Start.Item, u.Step.kind.pathPart(u.Index)) + "/" + st.Spec.ID
+}
+
+// stands reports whether a unit's work has not been rejected.
+func (u *Unit) stands() bool {
+	st := u.Step
+	if st.Status == Pending || !st.Result.Restart {
+		return st.Start != nil
+	}
+	return st.Result.Redo != nil && !slices.Contains(st.Result.Redo, u.Index)
+}
+
+// ReusableResults yields what a fork could take from each step that has begun.
+// Failures, rejected work and what handlers did out of turn are no results.
+func (s *State) ReusableResults() iter.Seq2[*Step, *Reusable] {
+	return func(yield func(*Step, *Reusable) bool) {
+		s.root.walk((*Unit).stands, func(st *Step) bool {
+			rejected := st.Status != Pending && st.Result.Restart && st.Result.Redo == nil
+			return st.Start == nil || rejected || st.handling() || yield(st, s.reusableResult(st))
+		})
+	}
+}
+
+func (s *State) reusableResult(st *Step) *Reusable {
+	reusable := &Reusable{Given: s.fingerprint(st), Units: map[string]Value{}, Usage: s.Cost(st)}
 	for _, u := range st.Units {
-		if _, redo := slices.BinarySearch(rejected, u.Index); u.Status == Completed && !redo {
+		if u.Status == Completed && u.Frame == nil && u.stands() {
 			reusable.Units[u.Key()] = u.Output()
 		}
 	}
-	if st.Status == Completed {
-		reusable.Answer = st.Answer
-		if st.Spec.Gate != nil {
+	if st.Status == Completed && st.Result.Reason == "" {
+		if reusable.Answer = st.Answer; st.Spec.Gate != nil || st.Spec.Kind() == ir.WaitStep {
 			reusable.Passed = st.Result.Output
 		}
+	} else if st.Asking() && st.Gate != nil {
+		reusable.Passed = st.Gate.Artifact
 	}
 	return reusable
 }
@@ -62,21 +86,34 @@ func (s *State) Cost(st *Step) ir.Usage {
 	return st.Usage
 }
 
-func (e *StepStarted) fingerprint() string {
-	return ir.Hash([]byte(e.Inputs.Blob + string(e.Inputs.JSON) + e.TaskInputs.Blob + string(e.TaskInputs.JSON)))
+func (s *State) fingerprint(st *Step) string {
+	given := []Value{st.Start.Inputs, st.Start.TaskInputs}
+	if st.Frame.workflow() != s.root {
+		given = append(given, s.ParamsOf(st))
+	}
+	var text []byte
+	for _, v := range given {
+		text = append(append(text, v.Blob...), v.JSON...)
+	}
+	return ir.Hash(text)
 }
 
 // ReusableBy returns what a step that has started may reuse, or nil. It may reuse
 // nothing if its inputs differ, or if a step before it ran again, since that
 // one may have changed more than its output.
 func (s *State) ReusableBy(st *Step) *Reusable {
-	if s.Parent == nil || st.Start == nil || st.afterRerun || st.Loop != 1 {
+	if s.Parent == nil || st.Start == nil || st.afterRerun {
 		return nil
 	}
-	if st.given == "" {
-		st.given = st.Start.fingerprint()
+	for at := range st.outward() {
+		if at.Loop != 1 || at.Called != "" {
+			return nil
+		}
 	}
-	if reusable := s.Parent.Steps[st.Path]; reusable != nil && reusable.Given == st.given {
+	if st.given == "" {
+		st.given = s.fingerprint(st)
+	}
+	if reusable := s.Parent.Steps[st.Key()]; reusable != nil && reusable.Given == st.given {
 		return reusable
 	}
 	return nil
@@ -90,7 +127,7 @@ func (s *State) NotReusable(st *Step, blobs Blobs) (map[string]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		if key := st.Path + id; reusable == nil || reusable.Units[key].IsZero() {
+		if key := st.Key() + id; reusable == nil || reusable.Units[key].IsZero() {
 			keys[key] = true
 		}
 	}
@@ -105,22 +142,24 @@ func (d *decider) reuse(st *Step) bool {
 	}
 	_, id, err := st.kind.unit(st, len(st.Units), d.blobs)
 	d.note(err)
-	if reusable.Units[st.Path+id].IsZero() {
+	if reusable.Units[st.Key()+id].IsZero() {
 		return false
 	}
 	d.emit(&UnitReused{Step: st.Path, Index: len(st.Units), Unit: st.Path + id})
 	return true
 }
 
-func (d *decider) passedBefore(st *Step, artifact Value) bool {
-	reusable := d.ReusableBy(st)
+func (s *State) passedBefore(st *Step, artifact Value) bool {
+	reusable := s.ReusableBy(st)
 	return reusable != nil && !st.ran && reusable.Passed.Equal(artifact)
 }
 
-// Key is the unit's id without a loop suffix.
-func (u *Unit) Key() string {
-	key, _, _ := strings.Cut(u.ID, "~l")
-	return key
+// Key names a unit across runs, as Step.Key does a step.
+func (u *Unit) Key() string { return u.Step.unitKey(u.ID) }
+
+func (st *Step) unitKey(id string) string {
+	end, _, _ := strings.Cut(strings.TrimPrefix(id, st.Path), "~l")
+	return st.Key() + end
 }
 
 // UnitReused completes a unit with the result that it had in the fork's parent.
@@ -133,14 +172,14 @@ type UnitReused struct {
 func (e *UnitReused) apply(s *State) error {
 	return s.onStep(e.Step, func(st *Step) bool {
 		reusable := s.ReusableBy(st)
-		if reusable == nil || reusable.Units[e.Unit].IsZero() || !st.underway() {
+		if reusable == nil || reusable.Units[st.unitKey(e.Unit)].IsZero() || !st.underway() {
 			return false
 		}
 		u := st.addUnit(e.Unit, e.Index)
 		if u == nil {
 			return false
 		}
-		u.Status, u.Reused, s.Units = Completed, reusable.Units[e.Unit], append(s.Units, u)
+		u.Status, u.Reused, s.Units = Completed, reusable.Units[u.Key()], append(s.Units, u)
 		st.Done++
 		st.Reused++
 		return true

@@ -127,6 +127,11 @@ func obey(t *testing.T, w *world, command string) {
 		w.apply(machine.Event{AttemptLost: &machine.AttemptLost{Attempt: n, Unstarted: words[0] == "unstarted"}})
 	case "approve", "reject":
 		w.apply(machine.Event{ApprovalAnswered: &machine.ApprovalAnswered{Step: words[1], Approved: words[0] == "approve", By: "user", Comment: words[2]}})
+	case "signal":
+		var data ir.JSON
+		fromYAML(t, words[2], &data)
+		w.must(w.state.CheckSignal(words[1], data))
+		w.apply(machine.Event{SignalSent: &machine.SignalSent{Name: words[1], Data: machine.Value{JSON: data}, By: "user"}})
 	case "stop":
 		w.apply(machine.Event{StopRequested: &machine.StopRequested{Cause: machine.Cause(words[1])}})
 	case "clock":

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"akm/ir"
+	"akm/ir/expr"
 )
 
 // State is a run as its events so far describe it. Only Apply changes it.
@@ -21,17 +23,20 @@ type State struct {
 
 	Epoch uint64
 	// Driver holds the epoch. It is nil once the epoch has ended with Stopped.
-	Driver  *DriverStarted
-	Stopped *RunStopped
+	Driver *DriverStarted
+	// LastDriver stays set after that.
+	LastDriver *DriverStarted
+	Stopped    *RunStopped
 	// Stopping is the cause of a stop that was requested and is not yet complete.
 	Stopping Cause
 	// Epochs[n-1] is epoch n.
 	Epochs []Epoch
-	// Executed lists the steps that this epoch finished, skips aside.
+	// Executed lists the top-level steps that this epoch finished, skips aside.
 	Executed []*Step
 
-	Steps []*Step
-	// Units are in the order in which they began, judges and earlier loops included.
+	// Steps are those of the top level, and Instances all that were ever made, in that order.
+	Steps, Instances []*Step
+	// Units are those with no Frame, in the order in which they began, judges and earlier loops included.
 	Units []*Unit
 	// Attempts[n-1] is attempt n.
 	Attempts []*Attempt
@@ -48,7 +53,21 @@ type State struct {
 	dearest map[*ir.Unit]amount
 	// copied counts the attempts that began before the last restore.
 	copied int
-	agenda agenda
+	// doubted has the steps that a restore put in doubt, as true once one has blocked for that.
+	doubted map[*ir.Step]bool
+	// finished counts against the epoch's MaxSteps.
+	finished int
+	// aborting marks a stop that spares no handler.
+	aborting bool
+	// calledInStop has the handlers called during the stop, and stale those that await HandlersReset.
+	calledInStop, stale []*Step
+	// signals counts those that were sent.
+	signals int
+	kept    []keptSignal
+	root    *Frame
+	agenda  agenda
+	// expressions caches the plan's, parsed. It is no part of the state.
+	expressions map[ir.Reference]*expr.Expr
 }
 
 // Epoch is the time in which one driver holds the run.
@@ -63,9 +82,11 @@ type Epoch struct {
 func (s *State) Step(path string) *Step { return s.byPath[path] }
 
 // done reports whether the step has ended in a way that lets those that need it start.
-func (s *State) done(st *Step) bool { return st.Status != Pending && s.Rules.releases(st.Result) }
+func (s *State) done(st *Step) bool {
+	return st.Status != Pending && st.Called == "" && s.Rules.releases(st.Result)
+}
 
-// StepsDone counts the steps that are completed or skipped.
+// StepsDone counts the top-level steps that are completed or skipped.
 func (s *State) StepsDone() (n int) {
 	for _, st := range s.Steps {
 		if st.Status == Completed || st.Status == Skipped {
@@ -75,16 +96,55 @@ func (s *State) StepsDone() (n int) {
 	return n
 }
 
-// Current returns the step that the run stands at: the one that failed or blocked
-// it, else the first that has begun and is not done, else the first that is
-// pending. It is nil if all are done.
-func (s *State) Current() (next *Step) {
-	if s.Status == Failed || s.Status == Blocked {
-		if at := slices.IndexFunc(s.Steps, func(st *Step) bool { return st.Status == s.Status }); at >= 0 {
-			return s.Steps[at]
+// Find returns the step that a person means by a path, or by an id that only one
+// step has. Among several with that id, it takes the only one that prefer accepts.
+func (s *State) Find(name string, prefer func(*Step) bool) (*Step, error) {
+	if st := s.byPath[name]; st != nil {
+		return st, nil
+	}
+	var found []*Step
+	for st := range s.All() {
+		if st.Spec.ID == name || strings.HasSuffix(st.Path, "/"+name) {
+			found = append(found, st)
 		}
 	}
-	for _, st := range s.Steps {
+	if prefer != nil && slices.ContainsFunc(found, prefer) {
+		found = slices.DeleteFunc(found, func(st *Step) bool { return !prefer(st) })
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return nil, fmt.Errorf("%d steps of run %s are called %s, such as %s and %s: give the path of one", len(found), s.ID, name, found[0].Path, found[1].Path)
+	case slices.ContainsFunc(slices.Collect(s.Plan.Steps()), func(step *ir.Step) bool { return step.ID == name }):
+		return nil, fmt.Errorf("step %s of run %s is inside one that has not started", name, s.ID)
+	}
+	return nil, fmt.Errorf("run %s has no step %q", s.ID, name)
+}
+
+// Current returns the innermost step that the run stands at: the one that failed
+// or blocked it, else the first that has begun and is not done, else the first
+// that is pending. It is nil if all are done.
+func (s *State) Current() *Step {
+	st := s.root.current(s.Status)
+	for st != nil && st.inner != nil {
+		i := slices.IndexFunc(st.Units, func(u *Unit) bool { return u.Status == st.Status || u.Status == Running })
+		if len(st.fatal) > 0 && st.Status != Pending {
+			i = st.fatal[0].Index
+		}
+		if i < 0 || st.Units[i].Frame.current(st.Status) == nil {
+			break
+		}
+		st = st.Units[i].Frame.current(st.Status)
+	}
+	return st
+}
+
+func (f *Frame) current(status Status) (next *Step) {
+	if st := f.first(status); st != nil && (status == Failed || status == Blocked) {
+		return st
+	}
+	for _, st := range f.Steps {
 		if st.underway() || st.Status == Failed || st.Status == Blocked {
 			return st
 		}
@@ -97,8 +157,16 @@ func (s *State) Current() (next *Step) {
 
 // Interrupted reports whether a step is blocked because the outcome of an attempt is unknown.
 func (s *State) Interrupted() bool {
-	return slices.ContainsFunc(s.Steps, func(st *Step) bool { return st.Status == Blocked && st.Result.Reason == ReasonInterrupted })
+	for st := range s.Unsettled() {
+		if st.Status == Blocked && st.Result.Reason == ReasonInterrupted && !st.handling() {
+			return true
+		}
+	}
+	return false
 }
+
+// Waiting returns the steps that wait for a person, a signal or a time. The caller must not change the list.
+func (s *State) Waiting() []*Step { return s.agenda.waiting }
 
 // Open returns attempt n if it is scheduled or running, else nil.
 func (s *State) Open(n int) *Attempt { return s.open[n] }

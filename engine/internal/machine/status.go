@@ -30,9 +30,15 @@ const (
 // Causes that are decided.
 const (
 	AwaitsApproval Cause = "approval"
-	MaxSteps       Cause = "max_steps"
-	BadOutputs     Cause = "outputs"
+	AwaitsSignal   Cause = "signal"
+	// AwaitsTime is for a supervisor, which takes the run up again at WakeAt.
+	AwaitsTime Cause = "wait"
+	MaxSteps   Cause = "max_steps"
+	BadOutputs Cause = "outputs"
 )
+
+// IsWait reports whether a run that stopped so goes on when what it waits for comes.
+func (c Cause) IsWait() bool { return c == AwaitsApproval || c == AwaitsSignal || c == AwaitsTime }
 
 // Reasons that the machine gives, beside those that attempts report.
 const (
@@ -48,4 +54,8 @@ const (
 	ReasonNotApproved  ir.Reason = "not_approved"
 	ReasonNotChosen    ir.Reason = "not_chosen"
 	ReasonNeedsFailed  ir.Reason = "needed_job_failed"
+	ReasonCondition    ir.Reason = "condition_false"
+	ReasonNeedsSkipped ir.Reason = "needs_skipped"
+	ReasonExhausted    ir.Reason = "loop_exhausted"
+	ReasonTooManySteps ir.Reason = "too_many_steps"
 )

@@ -1,94 +1,84 @@
 package machine
 
 import (
-	"fmt"
-	"slices"
-
 	"akm/ir"
 )
 
-// Step is the state of one step of the plan.
+// Step is the state of one instance of a step of the plan.
 type Step struct {
-	// Path names the step in events.
+	// Path names it in the run. At the top level that is its id.
 	Path   string
 	Spec   *ir.Step
 	Job    *ir.Job
+	Frame  *Frame
 	Status Status
+	// Called is set for a handler that has its turn out of order.
+	Called Occasion
 	// Start is the current loop. It is nil until the step begins.
 	Start *StepStarted
-	// Loop counts every loop, those before a reopening too.
-	Loop                  int
-	StartedAt, FinishedAt int64
-	// Units are those of the current loop that have been scheduled, in order.
-	Units []*Unit
-	// Done counts the Units that have a result, or a tolerated failure.
-	Done int
-	// Reused counts those whose result a fork took from its parent.
-	Reused   int
-	Artifact Value
-	Judge    *Unit
-	Answer   *ApprovalAnswered
+	// Loop counts the times that it has begun: its gate's loops, and those before a reopening.
+	Loop int
+	// AskedAt is when the current loop, or the question at its gate, began.
+	StartedAt, AskedAt, FinishedAt int64
 	// Result is kept through a reopening, for its feedback.
 	Result *StepFinished
-	Usage  ir.Usage
+	// Usage includes that of the steps inside it.
+	Usage ir.Usage
+	loopState
 
-	kind       kind
-	index      int
-	dependents []*Step
+	*node
+	// index is its place in State.Instances.
+	index int
 	// unmet counts needs that are not done.
 	unmet int
-	// routed marks the target of a route, and chosen one that a route took.
-	routed, chosen bool
+	// chosen marks a step that a route took.
+	chosen bool
+	// open marks a step that its frame counts as open.
+	open bool
+	// calledInStop marks a handler that was called during the stop that is under way,
+	// and dropped a step inside a handler that has been reset.
+	calledInStop, dropped bool
 	// ran marks a step that dispatched a unit, and afterRerun one that follows such a step.
 	ran, afterRerun bool
-	// inDoubt marks a step that blocks before its next unit, because of a restore.
-	inDoubt bool
 	// loopsUsed and reruns count against max_loops and the epoch's MaxRetries.
 	loopsUsed, reruns int
-	// inFlight counts open attempts.
+	// inFlight counts open attempts and running frames.
 	inFlight int
 	// earlier has the units of the loop before, if the current one keeps some.
 	earlier []*Unit
-	// ended awaits a verdict, deferred another attempt, and fatal a reopening.
-	ended, deferred, fatal []*Unit
-	// list and given cache what follows from Start. They are no part of the state.
-	given string
-	list  *itemList
 }
 
-// makeSteps gives the run a step for each of its plan's.
-func (s *State) makeSteps() error {
-	for j := range s.Plan.Jobs {
-		job := &s.Plan.Jobs[j]
-		for i := range job.Steps {
-			spec := &job.Steps[i]
-			st := &Step{Path: spec.ID, Spec: spec, Job: job, Status: Pending, kind: kinds[spec.Kind()], index: len(s.Steps), unmet: len(spec.Needs)}
-			if s.byPath[st.Path] != nil || !spec.WellFormed() {
-				return fmt.Errorf("step %q of the plan is malformed", spec.ID)
-			}
-			s.byPath[st.Path], s.Steps = st, append(s.Steps, st)
-		}
-	}
-	for _, st := range s.Steps {
-		for _, id := range slices.Concat(st.Spec.Needs, st.Spec.Targets()) {
-			if s.byPath[id] == nil {
-				return fmt.Errorf("step %q names %q, which the plan lacks", st.Path, id)
-			}
-		}
-		for _, id := range st.Spec.Needs {
-			s.byPath[id].dependents = append(s.byPath[id].dependents, st)
-		}
-		for _, id := range st.Spec.Targets() {
-			s.byPath[id].routed = true
-		}
-		s.file(st)
-	}
-	return nil
+// loopState is what each loop of a step begins afresh.
+type loopState struct {
+	// Units are those that have begun, in order, out of Total.
+	Units []*Unit
+	Total int
+	// Done counts the Units that have a result, or a tolerated failure, and Reused
+	// those whose result a fork took from its parent.
+	Done, Reused int
+	// Tolerated is the first unit whose failure the step went on after, once the step has ended.
+	Tolerated *Unit
+	// Gate says which judge has the artifact. Judge is its unit, unless it is a person.
+	Gate   *GateReached
+	Judge  *Unit
+	Answer *ApprovalAnswered
+
+	// ended units await a verdict, deferred ones another attempt, fatal ones a
+	// reopening, and reopened ones room.
+	ended, deferred, fatal, reopened []*Unit
+	// halted means that a fatal unit keeps the others from starting.
+	halted bool
+	// given, list and fields cache what follows from Start and Result. They are no part of the state.
+	given  string
+	list   *itemList
+	fields members
 }
+
+func (st *Step) clearLoop() { st.loopState = loopState{} }
 
 // addUnit makes the step's next unit. It returns nil if index is not the next.
 func (st *Step) addUnit(id string, index int) *Unit {
-	if index != len(st.Units) || index >= st.Start.Units {
+	if index != len(st.Units) || index >= st.Total {
 		return nil
 	}
 	u := &Unit{ID: id, Step: st, Index: index, Status: Pending}
@@ -108,16 +98,6 @@ func (st *Step) Asleep() (first *Unit) {
 		return nil
 	}
 	return first
-}
-
-// Tolerated returns the first unit whose failure the step went on after, or nil.
-func (st *Step) Tolerated() *Unit {
-	for _, u := range st.Units {
-		if u.Status == Failed && !slices.Contains(st.fatal, u) {
-			return u
-		}
-	}
-	return nil
 }
 
 // FailedUnits counts the units of the current loop that have failed.

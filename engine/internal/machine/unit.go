@@ -6,19 +6,22 @@ import (
 	"akm/ir"
 )
 
-// Unit is one piece of a step's work: the whole of it, a map's item, or the judge.
+// Unit is one piece of a step's work: the whole of it, a map's item, a loop's
+// round, or a judge. It is done by attempts, or else by the steps of a Frame.
 type Unit struct {
 	ID     string
 	Step   *Step
 	Index  int
 	Status Status
 	Reason ir.Reason
-	// Attempts is empty if the result is Reused from the fork's parent.
+	Frame  *Frame
+	// Attempts is empty if there is a Frame, or the result is Reused from the fork's parent.
 	Attempts []*Attempt
 	Reused   Value
 	// Deferred is set while the unit waits for its next attempt.
 	Deferred *UnitDeferred
 
+	tolerated bool
 	tries
 }
 
@@ -57,24 +60,40 @@ type Attempt struct {
 }
 
 // IsJudge reports whether the unit judges its step's result.
-func (u *Unit) IsJudge() bool { return u.Index == JudgeIndex }
+func (u *Unit) IsJudge() bool { return u.Index < 0 }
 
-// Label names the unit in a message about its step. It is empty unless the step has several.
+// Label names the unit in a message about its step. It is empty unless it is
+// one of several, and has no steps whose paths would name it.
 func (u *Unit) Label() string {
-	if u.IsJudge() {
+	if u.IsJudge() || u.Frame != nil {
 		return ""
 	}
 	return u.Step.kind.label(u.Index)
 }
 
+// itemUnit returns the unit of a map that this one is, or is inside of, or nil.
+func (u *Unit) itemUnit() *Unit {
+	if !u.IsJudge() && u.Step.Spec.Kind() == ir.MapStep {
+		return u
+	}
+	return u.Step.Frame.nearest(ir.MapStep)
+}
+
 // Item returns what a unit works on, or nil outside a map.
 func (u *Unit) Item(blobs Blobs) (ir.JSON, error) {
-	st := u.Step
-	if u.IsJudge() || st.Start == nil || u.Index >= st.Start.Units {
+	if u = u.itemUnit(); u == nil || u.Step.Start == nil || u.Index >= u.Step.Start.Units {
 		return nil, nil
 	}
-	item, _, err := st.kind.unit(st, u.Index, blobs)
+	item, _, err := u.Step.kind.unit(u.Step, u.Index, blobs)
 	return item, err
+}
+
+// ItemIndex returns the place of that item in its list.
+func (u *Unit) ItemIndex() int {
+	if u = u.itemUnit(); u == nil {
+		return 0
+	}
+	return u.Index
 }
 
 func (u *Unit) wait(e *UnitDeferred) {
@@ -82,12 +101,16 @@ func (u *Unit) wait(e *UnitDeferred) {
 	u.Step.deferred = append(u.Step.deferred, u)
 }
 
-// Spec returns what the plan says of the unit.
+// Spec returns what the plan says of the unit. It is nil if the unit has a Frame.
 func (u *Unit) Spec() *ir.Unit {
-	if u.IsJudge() {
+	switch u.Index {
+	case JudgeIndex:
 		return u.Step.Spec.Judge()
+	case CheckIndex:
+		return u.Step.Spec.Check()
+	default:
+		return u.Step.Spec.Unit
 	}
-	return u.Step.Spec.Unit
 }
 
 // Correction is why the unit's last reply did not fit its schema, if it did not.
@@ -123,6 +146,8 @@ func (u *Unit) Output() Value {
 	switch {
 	case u.Status != Completed:
 		return null
+	case u.Frame != nil:
+		return u.Frame.Result.Output
 	case u.Attempts == nil:
 		return u.Reused
 	default:
@@ -135,6 +160,8 @@ func (u *Unit) Diagnostic() string {
 	switch {
 	case u.Reason == "":
 		return ""
+	case u.Frame != nil:
+		return u.Frame.Result.Detail
 	case u.Reason != ReasonInterrupted:
 		return u.Last().Ended.Detail
 	case u.Last().Ended != nil && u.Last().Ended.Failure == ir.ReasonRateLimit:

@@ -17,7 +17,7 @@ func (st *Step) Summary() string {
 	switch result := st.Result; {
 	case st.Status == Skipped:
 		return result.Detail
-	case st.Status == Completed && st.Reused > 0 && st.Reused == st.Start.Units:
+	case st.Status == Completed && st.Reused > 0 && st.Reused == st.Total:
 		return "reused"
 	case st.Status == Completed:
 		return st.kind.summary(st)
@@ -29,15 +29,16 @@ func (st *Step) Summary() string {
 		return ""
 	case st.Asleep() != nil:
 		return st.Asleep().Last().deferral()
-	case st.Judge != nil:
-		return "at its gate"
+	case st.Gate != nil:
+		return st.Gate.String()
 	default:
 		return st.kind.summary(st)
 	}
 }
 
 func endsInStderr(u *Unit) bool {
-	return u.Status == Failed && !u.IsJudge() && !u.Last().Ended.Mismatch && u.Last().Ended.Stderr != ""
+	_, report := u.cause()
+	return u.Status == Failed && !u.IsJudge() && report != nil && !report.Mismatch && report.Stderr != ""
 }
 
 func oneLine(text string) string {
