@@ -65,7 +65,7 @@ func (e *Engine) Answer(ctx context.Context, id string, answer Answer, drive Dri
 			if delivered {
 				return true, nil
 			}
-			if err := run.State.CheckAnswer(answer.Step); err != nil {
+			if _, err := run.State.CheckAnswer(answer.Step); err != nil {
 				return false, diag.Errorf(diag.RunStateInvalid, "%w", err).WithHint("See the run with `akm workflow status %s`.", id)
 			}
 			return false, nil

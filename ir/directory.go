@@ -59,6 +59,11 @@ func (p *Plan) Move(from, to string) {
 	for i := range p.Sources {
 		move(&p.Sources[i].Path)
 	}
+	for step := range p.Steps() {
+		if call := step.Callee(); call != nil {
+			move(&call.Path)
+		}
+	}
 	for u := range p.Units() {
 		move(&u.Request.Context.Dir)
 		for i := range u.Request.EnvAssets {

@@ -33,6 +33,9 @@ func portableSteps(steps []Step) []Step {
 		if step.Block != nil {
 			step.Block = new(*step.Block)
 			step.Block.Steps = portableSteps(step.Block.Steps)
+			if call := step.Block.Call; call != nil {
+				step.Block.Call = &Call{Params: call.Params, With: call.With, Outputs: call.Outputs}
+			}
 		}
 	}
 	return steps

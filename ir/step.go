@@ -98,6 +98,8 @@ type Block struct {
 // each other, and nothing of the caller.
 type Call struct {
 	Ref string `json:"ref"`
+	// Path is its file, as in the plan's Sources.
+	Path string `json:"path,omitempty"`
 	// Params maps each name that the workflow declares to its schema.
 	Params map[string]JSON `json:"params,omitempty"`
 	// With gives the params. In a map it is read for each item.

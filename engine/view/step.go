@@ -139,7 +139,7 @@ func describeStep(st *machine.Step) Step {
 	case st.Status != machine.Pending:
 		step.describeResult(st)
 	case st.Asking():
-		step.Activity, step.Question = Waiting, st.Spec.Approval.Question
+		step.Activity, step.Question = Waiting, st.Question()
 	case st.Start != nil && st.Asleep() != nil:
 		step.Activity, step.WaitingUntil = Waiting, moment(st.Asleep().Deferred.Until)
 	case st.Start != nil:
@@ -156,7 +156,7 @@ func (step *Step) describeResult(st *machine.Step) {
 	}
 	if st.Status == machine.Failed || st.Status == machine.Blocked {
 		step.FailureReason, step.Notes = result.Reason, result.Detail
-	} else if u := st.Tolerated(); u != nil && u.Label() == "" {
+	} else if u := st.Tolerated; u != nil && u.Label() == "" {
 		step.Notes = u.Diagnostic()
 	}
 }

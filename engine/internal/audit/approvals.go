@@ -1,55 +1,66 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 
 	"akm/engine/internal/machine"
+	"akm/ir"
 )
 
-// askAgain drops each answer that would let work start which the person has not
-// seen: that of an approval with any step after it that the fork does not reuse.
+// askAgain drops each answer and each signal that would let work start which its
+// sender has not seen: one with any step after it that the fork does not reuse.
 func (b *Reuse) askAgain(blobs machine.Blobs) error {
-	var dropped []string
-	for b.hasAnswerBesides(dropped) {
+	dropped := map[string]*machine.Step{}
+	for found := len(b.answered) > 0; found; {
 		s, err := b.simulate(blobs)
 		if err != nil {
 			return err
 		}
-		before := len(dropped)
-		// runs has, for each step, one after it that is not reused. A plan lists
-		// each step after those that it needs.
-		runs := map[string]string{}
-		for _, st := range slices.Backward(s.Steps) {
-			id := st.Spec.ID
-			if reusable := b.Parent.Steps[id]; reusable != nil && reusable.Answer != nil && runs[id] != "" && !slices.Contains(dropped, id) {
-				dropped, b.why[id] = append(dropped, id), runs[id]+" runs after it, so it is asked again"
+		found = false
+		followers(s.Steps, "", func(st *machine.Step, runs string) {
+			if key := st.Key(); b.answered[key] && dropped[key] == nil && runs != "" {
+				found, dropped[key], b.why[key] = true, st, runs+" runs after it, so it is asked again"
 				// The new answer may differ, and so make more steps run in the next pass.
-				reusable.Answer = &machine.ApprovalAnswered{Step: id, Approved: true}
-			}
-			if st.Status != machine.Completed && st.Status != machine.Skipped {
-				runs[id] = id
-			}
-			for _, need := range st.Spec.Needs {
-				if runs[id] != "" {
-					runs[need] = runs[id]
+				b.Parent.Steps[key].Answer = &machine.ApprovalAnswered{Step: st.Path, Approved: true}
+				if st.Spec.Kind() == ir.WaitStep {
+					delete(b.Parent.Steps, key)
 				}
 			}
-		}
-		if len(dropped) == before {
-			break
-		}
+		})
 	}
-	for _, id := range dropped {
-		delete(b.Parent.Steps, id)
+	for key, st := range dropped {
+		if st.Spec.Gate != nil {
+			b.Parent.Steps[key].Answer = nil
+		} else {
+			delete(b.Parent.Steps, key)
+		}
 	}
 	return nil
 }
 
-func (b *Reuse) hasAnswerBesides(dropped []string) bool {
-	for id, reusable := range b.Parent.Steps {
-		if reusable.Answer != nil && !slices.Contains(dropped, id) {
-			return true
+// followers visits each step of a list, and of the lists inside it, with a step
+// after it that is not done, or "". After is such a step for the whole list.
+func followers(steps []*machine.Step, after string, visit func(st *machine.Step, runs string)) {
+	runs := map[string]string{}
+	// A list has each step after those that it needs.
+	for _, st := range slices.Backward(steps) {
+		next := cmp.Or(runs[st.Spec.ID], after)
+		visit(st, next)
+		done := st.Status == machine.Completed || st.Status == machine.Skipped
+		for i, u := range st.Units {
+			// Later rounds come after a round, and other items after no item.
+			if u.Frame != nil && st.Spec.Kind() == ir.LoopStep && !done && (i < len(st.Units)-1 || u.Status == machine.Completed) {
+				followers(u.Frame.Steps, st.Path, visit)
+			} else if u.Frame != nil {
+				followers(u.Frame.Steps, next, visit)
+			}
+		}
+		if !done {
+			next = st.Path
+		}
+		for _, need := range st.Spec.Needs {
+			runs[need] = cmp.Or(next, runs[need])
 		}
 	}
-	return false
 }

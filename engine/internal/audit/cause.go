@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -42,11 +43,17 @@ func (s Side) sourceOf(c Change) string {
 		return ""
 	}
 	path := s.Plan.Path
-	if st := s.Step(c.StepID); st != nil {
-		unit := st.Spec.Unit
+	steps := maps.Collect(s.Plan.Places())
+	if step := steps[c.StepID]; step != nil {
+		for place, around := range s.Plan.Places() {
+			if call := around.Callee(); call != nil && strings.HasPrefix(c.StepID, place+"/") {
+				path = call.Path
+			}
+		}
+		unit := step.Unit
 		field, ofJudge := strings.CutPrefix(c.Field, "gate.")
 		if ofJudge {
-			unit = st.Spec.Judge()
+			unit = step.Judge()
 		}
 		if other, ok := provenanceFields[field]; ok {
 			field = other

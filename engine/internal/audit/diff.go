@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -49,20 +49,25 @@ func Compare(a, b Side) ([]Change, error) {
 	}{{Source, sources}, {Param, params}, {Setting, planSettings}} {
 		c.compare(part.kind, "", a, b, part.of)
 	}
-	var shared []string
-	for _, st := range slices.Concat(b.Steps, a.Steps) {
-		id := st.Spec.ID
-		switch {
-		case a.Step(id) == nil:
+	was, is := maps.Collect(a.Plan.Places()), maps.Collect(b.Plan.Places())
+	for id := range b.Plan.Places() {
+		if was[id] == nil {
 			c.changes = append(c.changes, Change{Kind: Setting, StepID: id, Field: "id", B: quote(id)})
-		case b.Step(id) == nil:
-			c.changes = append(c.changes, Change{Kind: Setting, StepID: id, Field: "id", A: quote(id)})
-		case st == b.Step(id):
-			shared = append(shared, id)
-			c.compare(Setting, id, a, b, func(s Side) (fields, error) { return stepFields(s.Step(id).Spec) })
+		} else {
+			c.compare(Setting, id, a, b, func(s Side) (fields, error) {
+				return stepFields(map[*machine.State]*ir.Step{a.State: was[id], b.State: is[id]}[s.State])
+			})
 		}
 	}
-	for _, id := range shared {
+	for id := range a.Plan.Places() {
+		if is[id] == nil {
+			c.changes = append(c.changes, Change{Kind: Setting, StepID: id, Field: "id", A: quote(id)})
+		}
+	}
+	for _, id := range sharedPaths(a, b.Steps) {
+		if was, is := a.Step(id), b.Step(id); is.Spec.Kind() == ir.LoopStep && len(was.Units) != len(is.Units) {
+			c.compare(Status, id, a, b, func(s Side) (fields, error) { return fields{"rounds": ir.JSON(fmt.Sprint(len(s.Step(id).Units)))}, nil })
+		}
 		if was, is := servedModel(a.Step(id)), servedModel(b.Step(id)); was != "" && is != "" && was != is {
 			c.changes = append(c.changes, Change{Kind: Setting, StepID: id, Field: "servedModel", A: quote(was), B: quote(is)})
 		}
@@ -76,6 +81,22 @@ func Compare(a, b Side) ([]Change, error) {
 		}
 	}
 	return c.changes, c.err
+}
+
+// sharedPaths lists those of the steps, and of the steps inside them, that the
+// other run has too. A step follows those inside it, which are its causes.
+func sharedPaths(other Side, steps []*machine.Step) (paths []string) {
+	for _, st := range steps {
+		for _, u := range st.Units {
+			if u.Frame != nil {
+				paths = append(paths, sharedPaths(other, u.Frame.Steps)...)
+			}
+		}
+		if other.Step(st.Path) != nil {
+			paths = append(paths, st.Path)
+		}
+	}
+	return paths
 }
 
 type comparison struct {

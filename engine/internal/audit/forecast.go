@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"akm/engine/internal/machine"
 	"akm/ir"
@@ -40,9 +41,16 @@ func (b *Reuse) Forecast(blobs machine.Blobs) ([]Forecast, error) {
 	var forecasts []Forecast
 	// behind has, for each step that is held up, the forecast of what holds it.
 	behind := map[string]Forecast{}
-	for _, st := range s.Steps {
-		f := Forecast{StepID: st.Spec.ID, Action: "rerun"}
-		if old := b.was.Step(f.StepID); old != nil {
+	for st := range s.All() {
+		if st.Spec.Block != nil && len(st.Units) > 0 && st.Gate == nil && st.Status == machine.Pending {
+			// The steps inside it say what runs, and what that cost.
+			behind[st.Path] = Forecast{StepID: st.Path, Action: "rerun"}
+			continue
+		} else if n := len(forecasts); n > 0 && st.Within(s.Step(forecasts[n-1].StepID)) {
+			continue
+		}
+		f := Forecast{StepID: st.Path, Action: "rerun"}
+		if old := b.last[st.Key()]; old != nil {
 			f.LastUsage, f.LastDurationMs = b.was.Cost(old), Duration(old)
 		}
 		holder, err := b.foresee(&f, s, st, behind, blobs)
@@ -69,31 +77,44 @@ func (b *Reuse) foresee(f *Forecast, s *machine.State, st *machine.Step, behind 
 		f.Why = "it would fail: " + st.Result.Detail
 	case st.Judge != nil:
 		f.Why = "only its judge is asked again"
-		b.limitCost(f, func(u *machine.Unit) bool { return u.IsJudge() })
+		b.limitCost(f, st, (*machine.Unit).IsJudge)
 		return gate, nil
-	case st.Asking():
-		f.Why = cmp.Or(b.why[f.StepID], "it has no answer")
+	case st.Waiting():
+		f.Why, f.LastUsage = cmp.Or(b.reason(st), "it has no answer"), ir.Usage{}
 		return gate, nil
 	case st.Start == nil:
 		return b.foreseeHeld(f, st, behind), nil
 	case s.ReusableBy(st) == nil:
-		f.Why = cmp.Or(b.why[f.StepID], "its inputs changed")
+		f.Why = cmp.Or(b.reason(st), "its inputs changed, or a step before it runs again")
 	case st.Spec.Kind() != ir.MapStep:
 		f.Why = "it did not succeed last time"
 	default:
 		again, err := s.NotReusable(st, blobs)
 		f.Why = fmt.Sprintf("%d of its %d items have no result; the others are reused", len(again), st.Start.Units)
-		b.limitCost(f, func(u *machine.Unit) bool { return again[u.Key()] || u.IsJudge() })
+		b.limitCost(f, st, func(u *machine.Unit) bool { return again[u.Key()] || u.IsJudge() })
 		return *f, err
 	}
 	return *f, nil
 }
 
+// reason says why the step can reuse nothing, as far as the plans and the parent show.
+func (b *Reuse) reason(st *machine.Step) string {
+	key := st.Key()
+	if why := cmp.Or(b.why[key], b.why[st.Place()]); why != "" || b.Parent.Steps[key] != nil {
+		return why
+	}
+	if old := b.last[key]; old != nil {
+		return "it has no result: it was " + string(old.Status)
+	}
+	return "it has no result"
+}
+
 // limitCost makes a step's last cost and time those of its units that run again.
-func (b *Reuse) limitCost(f *Forecast, again func(*machine.Unit) bool) {
+func (b *Reuse) limitCost(f *Forecast, st *machine.Step, again func(*machine.Unit) bool) {
 	f.LastUsage, f.LastDurationMs = ir.Usage{}, 0
+	old := b.last[st.Key()]
 	for _, a := range b.was.Attempts {
-		if a.Ended != nil && a.Unit.Step.Spec.ID == f.StepID && again(a.Unit) {
+		if a.Ended != nil && a.Unit.Step == old && again(a.Unit) {
 			f.LastUsage, f.LastDurationMs = f.LastUsage.Add(a.Usage), f.LastDurationMs+a.Ended.EndedAt-a.Ended.StartedAt
 		}
 	}
@@ -101,11 +122,11 @@ func (b *Reuse) limitCost(f *Forecast, again func(*machine.Unit) bool) {
 
 func (b *Reuse) foreseeHeld(f *Forecast, st *machine.Step, behind map[string]Forecast) (holder Forecast) {
 	for _, id := range st.Spec.Needs {
-		if behind[id].Action == "rerun" || holder.Action == "" {
+		if id = strings.TrimSuffix(st.Path, st.Spec.ID) + id; behind[id].Action == "rerun" || holder.Action == "" {
 			holder = behind[id]
 		}
 	}
-	switch own := b.why[f.StepID]; {
+	switch own := b.reason(st); {
 	case own != "" && st.Spec.Unit != nil:
 		f.Why = own
 		return *f

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,70 +23,139 @@ type Reuse struct {
 	was    *machine.State
 	plan   *ir.Plan
 	params ir.JSON
-	// why says, for a step that is not in Parent, what keeps it out.
+	// why says what keeps a step out of Parent, by its key or its place.
 	why map[string]string
+	// answered has the keys of the steps that reuse an answer or a signal.
+	answered map[string]bool
+	// last has the parent's steps by key.
+	last map[string]*machine.Step
 }
 
 // PlanReuse compares a run with the plan and params of its fork.
 func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.JSON, from string, blobs machine.Blobs) (*Reuse, error) {
 	b := &Reuse{
 		Parent: &machine.Parent{Run: was.ID, Steps: map[string]*machine.Reusable{}},
-		was:    was, plan: plan, params: params, why: map[string]string{},
+		was:    was, plan: plan, params: params,
+		why: map[string]string{}, answered: map[string]bool{}, last: map[string]*machine.Step{},
 	}
 	var before, after fields
 	if err := errors.Join(json.Unmarshal(wasParams, &before), json.Unmarshal(params, &after)); err != nil {
 		return nil, fmt.Errorf("reading params: %w", err)
 	}
-	changedParams := before.differing(after)
-	if from != "" && !slices.ContainsFunc(slices.Collect(plan.Steps()), func(s *ir.Step) bool { return s.ID == from }) {
-		return nil, diag.Errorf(diag.InvalidFlagValue, "--from: %s has no step %q", plan.Ref, from).
-			WithHint("`akm workflow status %s` lists the steps.", was.ID)
+	judgesChanged, err := b.comparePlans(before.differing(after))
+	if err != nil {
+		return nil, err
 	}
-	// A plan lists each step after those that it needs.
-	forced := map[string]bool{from: true}
-	for step := range plan.Steps() {
-		if forced[step.ID] || slices.ContainsFunc(step.Needs, func(id string) bool { return forced[id] }) {
-			forced[step.ID], b.why[step.ID] = true, "--from "+from
-			continue
-		}
-		reusable, why, err := b.reusable(step, changedParams)
-		if err != nil {
-			return nil, err
-		}
-		if reusable == nil {
-			b.why[step.ID] = why
-		} else {
-			b.Parent.Steps[step.ID] = reusable
+	forced, err := b.forcedBy(from)
+	if err != nil {
+		return nil, err
+	}
+	for st := range was.All() {
+		b.last[st.Key()] = st
+	}
+	for st, reusable := range was.ReusableResults() {
+		switch key := st.Key(); {
+		case forced(st):
+			b.why[key] = "--from " + from
+		case b.why[st.Place()] == "":
+			if judgesChanged[st.Place()] {
+				reusable.Passed = machine.Value{}
+			}
+			b.Parent.Steps[key] = reusable
+			if reusable.Answer != nil || st.Spec.Kind() == ir.WaitStep && st.Spec.Wait.Signal != "" {
+				b.answered[key] = true
+			}
 		}
 	}
 	return b, b.askAgain(blobs)
 }
 
-func (b *Reuse) reusable(step *ir.Step, changedParams []string) (reusable *machine.Reusable, why string, err error) {
-	old := b.was.Step(step.ID)
-	if old == nil {
-		return nil, "the step is new", nil
-	}
-	changed, err := requestChanges(old.Spec.Unit, step.Unit)
-	if err != nil {
-		return nil, "", err
-	}
-	if a, b := old.Spec.Approval, step.Approval; (a == nil) != (b == nil) || (a != nil && *a != *b) {
-		changed = append(changed, "question")
-	}
-	if len(changed) > 0 {
-		return nil, "its " + strings.Join(changed, ", ") + " changed", nil
-	}
-	for _, name := range changedParams {
-		if step.Kind() != ir.MapStep || step.Map.Over != ir.Reference("params."+name) {
-			return nil, "the param " + name + " changed", nil
+// comparePlans notes why each changed step of the plan cannot be reused. It
+// returns the places of the others whose gates have changed.
+func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]bool, err error) {
+	old, judgesChanged := maps.Collect(b.was.Plan.Places()), map[string]bool{}
+	// mapped has the params that each step maps over, itself or by a step around it.
+	mapped := map[string][]ir.Reference{}
+	for place, step := range b.plan.Places() {
+		if mapped[place] = mapped[path.Dir(place)]; step.Kind() == ir.MapStep {
+			mapped[place] = append(slices.Clip(mapped[place]), step.Map.Over)
+		}
+		was := old[place]
+		if was == nil {
+			b.why[place] = "the step is new"
+			continue
+		}
+		changed, errUnit := requestChanges(was.Unit, step.Unit)
+		check, errCheck := requestChanges(was.Check(), step.Check())
+		judge, errJudge := requestChanges(was.Judge(), step.Judge())
+		if err := errors.Join(errUnit, errCheck, errJudge); err != nil {
+			return nil, err
+		}
+		judgesChanged[place] = len(check)+len(judge) > 0
+		if !reflect.DeepEqual(was.Approval, step.Approval) {
+			changed = append(changed, "question")
+		}
+		if !reflect.DeepEqual(was.Wait, step.Wait) {
+			changed = append(changed, "wait")
+		}
+		if len(changed) > 0 {
+			b.why[place] = "its " + strings.Join(changed, ", ") + " changed"
+		} else if i := slices.IndexFunc(changedParams, func(name string) bool { return !slices.Contains(mapped[place], ir.Reference("params."+name)) }); i >= 0 {
+			b.why[place] = "the param " + changedParams[i] + " changed"
 		}
 	}
-	if reusable = b.was.ReusableResults(old); reusable == nil {
-		return nil, "it has no result: it was " + string(old.Status), nil
+	return judgesChanged, nil
+}
+
+// forcedBy returns a test for the steps that --from has run again: the one that
+// it names, those inside it, and those after it. An id stands for every round and item.
+func (b *Reuse) forcedBy(from string) (func(*machine.Step) bool, error) {
+	if from == "" {
+		return func(*machine.Step) bool { return false }, nil
 	}
-	if changed, err = requestChanges(old.Spec.Judge(), step.Judge()); len(changed) > 0 {
-		reusable.Passed = machine.Value{}
+	var places []string
+	for place, step := range b.plan.Places() {
+		if place == from {
+			places = []string{place}
+			break
+		} else if step.ID == from {
+			places = append(places, place)
+		}
 	}
-	return reusable, "", err
+	var instance *machine.Step
+	if len(places) == 0 {
+		if instance = b.was.Step(from); instance == nil {
+			return nil, diag.Errorf(diag.InvalidFlagValue, "--from: %s has no step %q", b.plan.Ref, from).
+				WithHint("`akm workflow status %s` lists the steps.", b.was.ID)
+		}
+		places = []string{instance.Place()}
+	} else if len(places) > 1 {
+		return nil, diag.Errorf(diag.InvalidFlagValue, "--from: %s has several steps called %s", b.plan.Ref, from).
+			WithHint("Give one of %s.", strings.Join(places, ", "))
+	}
+	// after has the places that come after the named step, or after one around it.
+	named, after := places[0], map[string]bool{}
+	for place, step := range b.plan.Places() {
+		dir := path.Dir(place)
+		after[place] = place == named || after[dir] || slices.ContainsFunc(step.Needs, func(id string) bool {
+			need := path.Join(dir, id)
+			return after[need] || strings.HasPrefix(named, need+"/")
+		})
+		if after[place] && instance == nil {
+			b.why[place] = "--from " + from
+		}
+	}
+	return func(st *machine.Step) bool { return after[st.Place()] && (instance == nil || !apart(st, instance)) }, nil
+}
+
+// apart reports whether two steps are in different rounds or items of one step.
+func apart(a, b *machine.Step) bool {
+	for x := a; x.Owner() != nil; x = x.Owner() {
+		for y := b; y.Owner() != nil; y = y.Owner() {
+			if x.Owner() == y.Owner() && x.Frame != y.Frame {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 
 	"akm/ir"
 )
@@ -56,16 +57,22 @@ func requestChanges(a, b *ir.Unit) ([]string, error) {
 func stepFields(step *ir.Step) (fields, error) {
 	rest := *step
 	rest.Title, rest.Unit, rest.Gate = "", nil, nil
+	if rest.SkipWith = nil; step.Block != nil {
+		// The steps inside it are compared by themselves.
+		rest.Block = new(*step.Block)
+		if rest.Block.Steps = nil; step.Callee() != nil {
+			rest.Block.Call = new(*step.Callee())
+			rest.Block.Call.Path = ""
+		}
+	}
 	all, err := fieldsOf(rest)
 	if err != nil {
 		return nil, err
 	}
 	if step.Gate != nil {
-		if all["gate.maxLoops"], err = ir.Encode(step.Gate.MaxLoops); err != nil {
-			return nil, err
-		}
+		all["gate.maxLoops"], all["gate.approval"] = ir.JSON(strconv.Itoa(step.Gate.MaxLoops)), ir.JSON(strconv.FormatBool(step.Gate.Approval))
 	}
-	for prefix, unit := range map[string]*ir.Unit{"": step.Unit, "gate.": step.Judge()} {
+	for prefix, unit := range map[string]*ir.Unit{"": step.Unit, "gate.": step.Judge(), "gate.check.": step.Check()} {
 		if unit == nil {
 			continue
 		}

@@ -49,8 +49,8 @@ func (d *driver) handOver() error {
 // warmUp starts the driver's own worker if it is about to be needed, so that it
 // comes up during the first syncs and the search for leftovers.
 func (d *driver) warmUp() (err error) {
-	if d.state.Stopping == "" && slices.ContainsFunc(d.state.OpenAttempts(), func(a *machine.Attempt) bool {
-		return d.state.Queue(a) == "" && (a.Worker == nil || !history.Alive(d.journal, *a.Worker))
+	if slices.ContainsFunc(d.state.OpenAttempts(), func(a *machine.Attempt) bool {
+		return !a.Stopped && d.state.Queue(a) == "" && (a.Worker == nil || !history.Alive(d.journal, *a.Worker))
 	}) {
 		d.workerExited, err = d.Worker.Ensure()
 	}
@@ -97,12 +97,10 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 				work.Supersedes = append(work.Supersedes, d.state.Token(earlier))
 			}
 		}
-		if !u.IsJudge() {
-			if work.Item, err = u.Item(d.blobs); err != nil {
-				return nil, err
-			}
-			work.Index, work.Correction, work.Misfit = u.Index, u.Correction(), u.Misfit()
+		if work.Item, err = u.Item(d.blobs); err != nil {
+			return nil, err
 		}
+		work.Index, work.Correction, work.Misfit = u.ItemIndex(), u.Correction(), u.Misfit()
 		all[i] = work
 	}
 	return all, nil
@@ -110,11 +108,12 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 
 func (d *driver) terms(u *machine.Unit) *wire.Terms {
 	st := u.Step
-	terms := &wire.Terms{Kind: d.state.Plan.Kind, Step: st.Path, Request: u.Spec().Request, Credentials: d.credentials, Params: d.state.Params}
+	terms := &wire.Terms{Kind: d.state.Plan.Kind, Step: st.Path, Loop: st.Loop, Request: u.Spec().Request, Credentials: d.credentials, Params: d.state.ParamsOf(st)}
 	if u.IsJudge() {
-		terms.Artifact, terms.Itemized = st.Artifact, st.Itemized()
-	} else {
-		terms.Inputs, terms.TaskInputs, terms.Feedback = st.Start.Inputs, st.Start.TaskInputs, st.Start.Feedback
+		terms.Artifact, terms.Itemized = st.Gate.Artifact, st.Itemized()
+	}
+	if u.Index != machine.JudgeIndex {
+		terms.Inputs, terms.TaskInputs, terms.Feedback = st.Start.Inputs, st.Start.TaskInputs, st.Feedback()
 	}
 	return terms
 }

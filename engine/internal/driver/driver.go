@@ -4,6 +4,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -51,10 +52,14 @@ type Options struct {
 	MaxSteps, MaxRetries int
 	// Timeout stops the run after this long. Zero is no limit.
 	Timeout time.Duration
-	// Continues keeps the limits and the deadline of the lost driver, if there is one.
+	// Continues keeps the limits and the deadline of the lost or parked driver, if there is one.
 	Continues bool
 	// Passive starts no work: the epoch only takes in its facts and what is in flight.
 	Passive bool
+	// Parks ends the epoch at a long timed wait. The caller must begin another in time.
+	Parks bool
+	// Abort stops the handlers too, once the run is stopping.
+	Abort <-chan struct{}
 	// Release makes Drive return ErrReleased at once. Attempts in flight go on.
 	Release <-chan struct{}
 	// Observe sees each record's events once they are durable.
@@ -156,13 +161,13 @@ func (d *driver) begin(ctx context.Context) error {
 	} else if origin.Holds(d.run.Head) {
 		opening = append(opening, machine.Event{RunRestored: &machine.RunRestored{}})
 	}
-	epoch := &machine.DriverStarted{Driver: d.self, MaxSteps: d.MaxSteps, MaxRetries: d.MaxRetries, Passive: d.Passive}
+	epoch := &machine.DriverStarted{Driver: d.self, MaxSteps: d.MaxSteps, MaxRetries: d.MaxRetries, Passive: d.Passive, Parks: d.Parks}
 	if d.Timeout > 0 {
 		epoch.Deadline = d.tick.Now + d.Timeout.Milliseconds()
 	}
-	if lost := d.state.Driver; d.Continues && lost != nil {
-		*epoch = *lost
-		epoch.Driver, epoch.Continues = d.self, true
+	if last := d.state.LastDriver; d.Continues && last != nil {
+		*epoch = *last
+		epoch.Driver, epoch.Continues, epoch.Parks = d.self, true, d.Parks
 	}
 	if err := d.apply(append(append(opening, machine.Event{DriverStarted: epoch}), d.Facts...)...); err != nil {
 		return err
@@ -217,6 +222,10 @@ func (d *driver) loop(ctx context.Context, interrupt, reconnected <-chan struct{
 			continue
 		case <-interrupt:
 			interrupt, input = nil, func() error { return d.requestStop(machine.Interrupt) }
+		case <-d.Abort:
+			d.Abort, input = nil, func() error {
+				return d.apply(machine.Event{StopRequested: &machine.StopRequested{Cause: cmp.Or(d.state.Stopping, machine.Interrupt)}})
+			}
 		case <-d.Release:
 			return errors.Join(ErrReleased, d.index(ctx))
 		case <-deadline:
@@ -244,7 +253,6 @@ func (d *driver) loop(ctx context.Context, interrupt, reconnected <-chan struct{
 // the group commit.
 func (d *driver) step(ctx context.Context, input func() error) error {
 	d.startRecord()
-	wasStopping := d.state.Stopping != ""
 	err := input()
 	for waiting := len(d.inputs); waiting > 0 && err == nil; waiting-- {
 		err = (<-d.inputs)()
@@ -264,7 +272,7 @@ func (d *driver) step(ctx context.Context, input func() error) error {
 	if err := d.offer(ctx, d.unclaimed()); err != nil {
 		return err
 	}
-	if d.state.Stopping != "" && !wasStopping || slices.ContainsFunc(d.events, func(e machine.Event) bool { return e.AttemptHalted != nil }) {
+	if slices.ContainsFunc(d.events, func(e machine.Event) bool { return e.StopRequested != nil || e.AttemptHalted != nil }) {
 		d.inquire(ctx, false)
 	}
 	d.observe()

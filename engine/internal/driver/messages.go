@@ -40,11 +40,10 @@ func (d *driver) hear(ctx context.Context, body []byte, send func([]byte)) {
 			d.owe(send)
 			return d.requestStop(message.Stop.Cause)
 		case message.Answer != nil:
-			reply, refusal := d.owe(send), d.state.CheckAnswer(message.Answer.Step)
-			if refusal == nil {
-				return d.apply(machine.Event{ApprovalAnswered: message.Answer})
-			}
-			reply.refusal = refusal.Error()
+			_, refusal := d.state.CheckAnswer(message.Answer.Step)
+			return d.applyUnless(refusal, send, machine.Event{ApprovalAnswered: message.Answer})
+		case message.Signal != nil:
+			return d.signal(send, message.Signal)
 		case message.Yield == d.self.ID:
 			return journal.ErrFenced
 		}
@@ -58,6 +57,26 @@ func (d *driver) owe(send func([]byte)) *reply {
 	return r
 }
 
+func (d *driver) applyUnless(refusal error, send func([]byte), fact machine.Event) error {
+	if reply := d.owe(send); refusal != nil {
+		reply.refusal = refusal.Error()
+		return nil
+	}
+	return d.apply(fact)
+}
+
+func (d *driver) signal(send func([]byte), signal *machine.SignalSent) error {
+	if d.state.HasSignal(signal.ID) {
+		d.owe(send)
+		return nil
+	}
+	data, refusal := signal.Data.Load(d.blobs)
+	if refusal == nil {
+		refusal = d.state.CheckSignal(signal.Name, data)
+	}
+	return d.applyUnless(refusal, send, machine.Event{SignalSent: signal})
+}
+
 // claim grants an attempt at most once. What this driver knows nothing of, it
 // leaves unanswered: it may have been replaced, and the message be its successor's.
 func (d *driver) claim(send func([]byte), claim *wire.Claim) error {
@@ -65,7 +84,7 @@ func (d *driver) claim(send func([]byte), claim *wire.Claim) error {
 	switch {
 	case claim.Attempt > len(d.state.Attempts), a != nil && d.queue(a) != claim.Queue:
 		return nil
-	case a == nil || a.Worker != nil || d.state.Stopping != "":
+	case a == nil || a.Worker != nil || a.Stopped:
 		d.owe(send)
 		return nil
 	}

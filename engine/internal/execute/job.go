@@ -22,12 +22,14 @@ type Job struct {
 	Kind ir.Kind
 	// UnitID includes its loop and retry suffixes.
 	RunID, StepID, UnitID string
+	// Loop counts the times that the step has begun.
+	Loop int
 	// IdempotencyKey is the same for every attempt of the unit.
 	IdempotencyKey string
 
 	// Params is an object. Inputs is an object keyed by reference, or nil. Both
 	// are canonical, may be megabytes long, and are the same for all jobs with
-	// the same RunID and StepID.
+	// the same RunID, StepID and Loop.
 	Params, Inputs ir.JSON
 	// InputsAltered marks the parts of Inputs that akm changed. Only a model is given such.
 	InputsAltered []ir.Alteration
@@ -45,7 +47,8 @@ type Job struct {
 	// Misfit, if set, is that reply. The model is only asked to put it into shape.
 	Misfit ir.JSON
 	// Artifact makes this a judge's job: Request.Prompt is the rubric, and the
-	// output is an object with "complete", "missing" and "feedback".
+	// output is an object with "complete", "missing" and "feedback". A program
+	// is a check, and reads the artifact from stdin.
 	Artifact ir.JSON
 	// ArtifactAltered marks the parts of Artifact that akm changed.
 	ArtifactAltered []ir.Alteration

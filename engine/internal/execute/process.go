@@ -3,6 +3,7 @@ package execute
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -71,6 +72,9 @@ func (a *attempt) runExec(ctx context.Context, p *lowering.Process, bound variab
 	env := a.environment(bound, p.Env)
 	if err := a.addContext(env); err != nil {
 		return err
+	}
+	if json.Unmarshal(a.Artifact, &p.Stdin) != nil {
+		p.Stdin = string(a.Artifact)
 	}
 	a.fallBack(p, env)
 	stdout := &head{limit: maxOutput}

@@ -38,7 +38,10 @@ type scratch struct {
 
 // contextKey names a step, or for a step without inputs its short params, so
 // that a chain of such steps shares one file.
-type contextKey struct{ run, step, params string }
+type contextKey struct {
+	run, step, params string
+	loop              int
+}
 
 // contextFile is what AKM_CONTEXT_FILE names.
 type contextFile struct {
@@ -116,7 +119,7 @@ func (s *scratch) close() {
 
 // acquire returns the job's context file, which stays until it is released.
 func (s *scratch) acquire(job *Job) *contextFile {
-	key := contextKey{run: job.RunID, step: job.StepID}
+	key := contextKey{run: job.RunID, step: job.StepID, loop: job.Loop}
 	if job.Inputs == nil && job.TaskInputs == nil && len(job.Params) <= maxSharedParams {
 		key = contextKey{params: string(job.Params)}
 	}

@@ -150,10 +150,15 @@ func fitsSignal(step *ir.Step, data ir.JSON) error {
 // SignalSent is a signal from outside. It is kept until a step takes it, and
 // steps take those of one name in the order in which they were sent.
 type SignalSent struct {
+	// ID is the sender's, so that a message which is repeated makes one signal.
+	ID   string `json:"id,omitempty"`
 	Name string `json:"name"`
 	Data Value  `json:"data"`
 	By   string `json:"by"`
 }
+
+// HasSignal reports whether a signal with this ID has been sent.
+func (s *State) HasSignal(id string) bool { return slices.Contains(s.signals, id) }
 
 // keptSignal is a signal that no step has taken. They count from 1 over the run.
 type keptSignal struct {
@@ -164,8 +169,8 @@ type keptSignal struct {
 
 // apply lets a blocked run go on as far as it can, as an answer does.
 func (e *SignalSent) apply(s *State) error {
-	s.signals++
-	if s.kept = append(s.kept, keptSignal{e, s.signals, s.UpdatedAt}); s.Status == Blocked {
+	s.signals = append(s.signals, e.ID)
+	if s.kept = append(s.kept, keptSignal{e, len(s.signals), s.UpdatedAt}); s.Status == Blocked {
 		s.Status = Active
 	}
 	return nil

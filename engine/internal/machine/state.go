@@ -61,8 +61,8 @@ type State struct {
 	aborting bool
 	// calledInStop has the handlers called during the stop, and stale those that await HandlersReset.
 	calledInStop, stale []*Step
-	// signals counts those that were sent.
-	signals int
+	// signals has the ID of each that was sent.
+	signals []string
 	kept    []keptSignal
 	root    *Frame
 	agenda  agenda

@@ -36,6 +36,7 @@ type ToDriver struct {
 	Delivery *Delivery                 `json:"delivery,omitempty"`
 	Stop     *machine.StopRequested    `json:"stop,omitempty"`
 	Answer   *machine.ApprovalAnswered `json:"answer,omitempty"`
+	Signal   *machine.SignalSent       `json:"signal,omitempty"`
 	// Yield names a driver that is being replaced by force.
 	Yield string `json:"yield,omitempty"`
 }
@@ -98,6 +99,7 @@ type Assignment struct {
 type Terms struct {
 	Kind        ir.Kind         `json:"kind"`
 	Step        string          `json:"step"`
+	Loop        int             `json:"loop,omitempty"`
 	Request     ir.Request      `json:"request"`
 	Credentials []ir.Credential `json:"credentials,omitempty"`
 	Params      machine.Value   `json:"params"`

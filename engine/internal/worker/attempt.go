@@ -118,7 +118,7 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job execute.Job, err error) {
 	job = execute.Job{
 		Token: work.Token, Supersedes: work.Supersedes, Request: work.Request, Credentials: work.Credentials, Kind: work.Kind,
-		RunID: run, StepID: work.Step, UnitID: work.Unit, IdempotencyKey: work.Key,
+		RunID: run, StepID: work.Step, Loop: work.Loop, UnitID: work.Unit, IdempotencyKey: work.Key,
 		InputsAltered: work.Inputs.Altered, ArtifactAltered: work.Artifact.Altered, Itemized: work.Itemized,
 		Item: work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction,
 	}
