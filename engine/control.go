@@ -3,9 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"akm/engine/view"
+	"akm/ir"
+	"akm/journal"
 
 	"akm/engine/internal/driver"
 	"akm/engine/internal/history"
@@ -35,20 +39,17 @@ func (e *Engine) Abandon(ctx context.Context, id string) (*view.Report, error) {
 func (e *Engine) stop(ctx context.Context, id string, cause machine.Cause) (*view.Report, error) {
 	request := &machine.StopRequested{Cause: cause}
 	return e.control(ctx, id, Drive{}, wire.ToDriver{Stop: request}, machine.Event{StopRequested: request},
-		func(run *history.Run, delivered bool) (done bool, err error) {
-			switch s := run.State; {
-			case s.Status == machine.Completed && !delivered:
-				return false, diag.Errorf(diag.RunStateInvalid, "run %s has completed, so there is nothing to %s", id, cause)
-			case s.Status == machine.Completed:
-				return true, nil
-			default:
-				return s.Status == machine.Failed && s.Driver == nil, nil
+		func(s *machine.State, delivered bool, _ *Drive) (done bool, err error) {
+			if s.Status == machine.Completed && !delivered {
+				return false, fmt.Errorf("run %s has completed, so there is nothing to %s", id, cause)
 			}
+			return s.Status == machine.Completed || s.Status == machine.Failed && s.Driver == nil, nil
 		})
 }
 
-// Answer is a person's reply to an approval step.
+// Answer is a person's reply to an approval step, or to a gate.
 type Answer struct {
+	// Step is a path, or an id that only one waiting step has.
 	Step     string
 	Approved bool
 	By       string
@@ -56,36 +57,65 @@ type Answer struct {
 }
 
 // Answer records the reply. If no process drives the run, this one goes on with
-// it after an approval, and starts nothing after a rejection.
+// it. After a rejection that sends nothing back for rework, it starts only handlers.
 func (e *Engine) Answer(ctx context.Context, id string, answer Answer, drive Drive) (*view.Report, error) {
-	drive.passive = !answer.Approved
 	event := new(machine.ApprovalAnswered(answer))
 	return e.control(ctx, id, drive, wire.ToDriver{Answer: event}, machine.Event{ApprovalAnswered: event},
-		func(run *history.Run, delivered bool) (done bool, err error) {
+		func(s *machine.State, delivered bool, drive *Drive) (done bool, err error) {
 			if delivered {
 				return true, nil
 			}
-			if _, err := run.State.CheckAnswer(answer.Step); err != nil {
-				return false, diag.Errorf(diag.RunStateInvalid, "%w", err).WithHint("See the run with `akm workflow status %s`.", id)
+			st, err := s.CheckAnswer(event.Step)
+			if err == nil {
+				event.Step, drive.passive = st.Path, !answer.Approved && st.RejectionIsFinal()
 			}
-			return false, nil
+			return false, err
+		})
+}
+
+// Signal is a named message for a run's wait steps.
+type Signal struct {
+	Name string
+	// Data is canonical JSON. Nil is null.
+	Data ir.JSON
+	By   string
+}
+
+// Signal records the signal. If a step waits for it and no process drives the run,
+// this one goes on with it. An early signal is kept, and starts nothing.
+func (e *Engine) Signal(ctx context.Context, id string, signal Signal, drive Drive) (*view.Report, error) {
+	if signal.Data == nil {
+		signal.Data = ir.JSON("null")
+	}
+	event := &machine.SignalSent{ID: journal.NewID(), Name: signal.Name, By: signal.By}
+	return e.control(ctx, id, drive, wire.ToDriver{Signal: event}, machine.Event{SignalSent: event},
+		func(s *machine.State, _ bool, drive *Drive) (done bool, err error) {
+			if s.HasSignal(event.ID) {
+				return true, nil
+			}
+			if err = s.CheckSignal(signal.Name, signal.Data); err == nil && event.Data.IsZero() {
+				event.Data, err = machine.NewValue(signal.Data, history.Blobs(ctx, e.journal, id))
+			}
+			drive.passive = !slices.ContainsFunc(s.Waiting(), func(st *machine.Step) bool { return st.Signal() == signal.Name })
+			return false, err
 		})
 }
 
 // control gives a message to the run's live driver, or else takes an epoch and
 // applies the fact itself. Check says whether the command is done or impossible.
 func (e *Engine) control(ctx context.Context, id string, drive Drive, message wire.ToDriver, fact machine.Event,
-	check func(run *history.Run, delivered bool) (done bool, err error),
+	check func(s *machine.State, delivered bool, drive *Drive) (done bool, err error),
 ) (*view.Report, error) {
 	run, err := e.load(ctx, id)
 	var deliveredTo uint64
 	for began := time.Now(); err == nil; {
-		if done, err := check(run, deliveredTo != 0); err != nil {
-			return nil, err
+		if done, err := check(run.State, deliveredTo != 0, &drive); err != nil {
+			return nil, diag.Errorf(diag.RunStateInvalid, "%w", err).WithHint("See the run with `akm workflow status %s`.", id)
 		} else if done {
 			return e.report(run), nil
 		}
 		if !run.Driven() {
+			drive.parks = run.State.Parked() || run.State.Origin.Unattended != nil && e.Supervised(ctx)
 			if report, err := e.drive(ctx, run, drive, nil, fact); !errors.Is(err, driver.ErrRaced) {
 				return report, err
 			}

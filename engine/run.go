@@ -54,11 +54,14 @@ type Drive struct {
 	// the context lets go of the run, for the next supervisor to take up. The
 	// error is then ErrReleased.
 	Supervised bool
+	// Abort, once it is closed, also stops the handlers that run while the run is stopping.
+	Abort <-chan struct{}
 	Watcher
 	// Amend is journaled before the run goes on. Only Resume takes it.
 	Amend Amendment
 
-	passive bool
+	// parks leaves a long timed wait to a supervisor.
+	passive, parks bool
 }
 
 // Start freezes a run in the journal and drives it.
@@ -165,7 +168,7 @@ func (e *Engine) Continue(ctx context.Context, id string, drive Drive) (*view.Re
 	return e.takeOver(ctx, id, nil, drive, false)
 }
 
-// Resume is Continue that first reopens a failed or blocked run.
+// Resume is Continue that first reopens the steps that have failed or are blocked.
 func (e *Engine) Resume(ctx context.Context, id string, drive Drive) (*view.Report, error) {
 	return e.takeOver(ctx, id, nil, drive, true)
 }
@@ -191,11 +194,10 @@ func (e *Engine) takeOver(ctx context.Context, id string, run *history.Run, driv
 			}
 		}
 		var facts []machine.Event
-		if status := run.State.Status; status != machine.Active {
-			if status == machine.Completed || !reopen {
-				return e.report(run), nil
-			}
+		if reopen && run.State.Reopenable() {
 			facts = []machine.Event{{RunReopened: &machine.RunReopened{}}}
+		} else if run.State.Status != machine.Active {
+			return e.report(run), nil
 		}
 		if reopen && drive.Amend != (Amendment{}) {
 			facts = append(facts, machine.Event{RunAmended: drive.Amend.event(run.State)})
@@ -238,6 +240,7 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 	options := driver.Options{
 		Worker: e.worker, Begin: begin, Facts: facts,
 		MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, Timeout: drive.Timeout, Passive: drive.passive,
+		Parks: drive.parks, Continues: drive.parks && run.State.Parked(), Abort: drive.Abort,
 		Observe: e.narrator(ctx, drive.Progress),
 	}
 	report := e.report(run)
@@ -257,5 +260,8 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 	}
 	look.see(report)
 	report.Drove = true
+	if drive.Supervised || run.State.Origin.Unattended != nil {
+		return report, e.setAlarm(context.WithoutCancel(ctx), run)
+	}
 	return report, nil
 }

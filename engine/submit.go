@@ -51,7 +51,7 @@ func (e *Engine) Submit(ctx context.Context, s Submission) error {
 	if drive := s.Unattended; drive != nil {
 		begin.Origin.Unattended = &machine.Limits{MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, TimeoutNs: drive.Timeout.Nanoseconds()}
 		// The roster comes first, so that no crash leaves a run that nobody looks for.
-		if err := e.enrol(ctx, s.ID); err != nil {
+		if err := e.enrol(ctx, s.ID, time.Time{}); err != nil {
 			return err
 		}
 	}

@@ -36,10 +36,31 @@ const (
 type enrolment struct {
 	Run string    `json:"run"`
 	At  time.Time `json:"at"`
+	// WakeAt is set for a run that needs no driver until then.
+	WakeAt time.Time `json:"wakeAt,omitzero"`
 }
 
-func (e *Engine) enrol(ctx context.Context, id string) error {
-	data, err := json.Marshal(enrolment{id, time.Now()})
+// wakeAt returns when a run that has stopped to wait needs a driver again, or zero.
+func wakeAt(s *machine.State) time.Time {
+	if s.Stopped == nil || s.Stopped.WakeAt == 0 {
+		return time.Time{}
+	}
+	if deadline := s.LastDriver.Deadline; s.Parked() && deadline != 0 {
+		return time.UnixMilli(min(deadline, s.Stopped.WakeAt))
+	}
+	return time.UnixMilli(s.Stopped.WakeAt)
+}
+
+// setAlarm has a supervisor take the run up when one of its waits ends, if one will.
+func (e *Engine) setAlarm(ctx context.Context, run *history.Run) error {
+	if at := wakeAt(run.State); !at.IsZero() {
+		return e.enrol(ctx, run.ID, at)
+	}
+	return nil
+}
+
+func (e *Engine) enrol(ctx context.Context, id string, wakeAt time.Time) error {
+	data, err := json.Marshal(enrolment{id, time.Now(), wakeAt})
 	if err != nil {
 		return err
 	}
@@ -60,7 +81,7 @@ func (e *Engine) Supervised(ctx context.Context) bool {
 }
 
 // Enrolled reports whether Supervise would take the run up. It never does again
-// once it has seen the run stop, even if someone resumes that by hand.
+// once it has seen the run stop with no wait that ends by itself, even if someone resumes that by hand.
 func (e *Engine) Enrolled(ctx context.Context, id string) (bool, error) {
 	row, err := e.journal.Table(rosterTable).Get(ctx, rosterGroup, id)
 	return row.Seq != 0, err
@@ -82,7 +103,8 @@ type supervisor struct {
 	tending sync.Map
 }
 
-// Supervise drives unattended runs: new ones, and those whose driver was lost.
+// Supervise drives unattended runs: new ones, those whose driver was lost, and
+// those whose wait has ended.
 // It never takes up a run that was stopped on purpose, or that came from a
 // backup. Any number of processes may supervise one journal.
 //
@@ -116,7 +138,7 @@ func (e *Engine) Supervise(ctx context.Context, options Supervision) error {
 	for s.patrol(ctx); ; {
 		select {
 		case id := <-submitted:
-			s.tend(ctx, id)
+			s.tend(ctx, id, time.Time{})
 		case <-patrols.C:
 			s.patrol(ctx)
 		case <-ctx.Done():
@@ -131,20 +153,25 @@ func (s *supervisor) patrol(ctx context.Context) {
 		if err == nil {
 			err = json.Unmarshal(row.Data, &enrolled)
 		}
-		if err == nil {
-			s.tend(ctx, enrolled.Run)
-		} else if ctx.Err() == nil {
+		if err == nil && time.Until(enrolled.WakeAt) < patrol {
+			s.tend(ctx, enrolled.Run, enrolled.WakeAt)
+		} else if err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot look for unattended runs", "error", err)
 		}
 	}
 }
 
-func (s *supervisor) tend(ctx context.Context, id string) {
+func (s *supervisor) tend(ctx context.Context, id string, at time.Time) {
 	if _, already := s.tending.LoadOrStore(id, true); already {
 		return
 	}
 	s.tasks.Go(func() {
 		defer s.tending.Delete(id)
+		select {
+		case <-time.After(time.Until(at)):
+		case <-ctx.Done():
+			return
+		}
 		if err := s.attend(ctx, id); err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot drive a run", "run", id, "error", err, "retryIn", adoptionPause.String())
 			select {
@@ -183,11 +210,13 @@ func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error
 	if err != nil {
 		return false, err
 	}
-	switch {
+	switch at := wakeAt(run.State); {
 	case run.Driven():
 		return false, nil
-	case run.State.Stopped != nil:
+	case run.State.Stopped != nil && at.IsZero():
 		return true, nil
+	case time.Until(at) > 0:
+		return false, e.setAlarm(ctx, run)
 	}
 	log := s.Log.With("run", id, "ref", run.State.Plan.Ref)
 	if restored, err := e.restored(ctx, run.Head); err != nil {
@@ -202,7 +231,7 @@ func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error
 	}
 	announce := sync.OnceFunc(func() { log.Info(opening) })
 	err = driver.Drive(context.WithoutCancel(ctx), e.journal, run, supervised(ctx, run, driver.Options{
-		Worker: e.worker, Continues: true, Observe: func(*machine.State, []machine.Event) { announce() },
+		Worker: e.worker, Continues: run.State.Stopped == nil || run.State.Parked(), Observe: func(*machine.State, []machine.Event) { announce() },
 	}))
 	switch {
 	case errors.Is(err, driver.ErrReleased):
@@ -216,8 +245,12 @@ func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error
 	case err != nil:
 		return false, fmt.Errorf("driving %s: %w", run.State.Plan.Ref, err)
 	}
-	s.Stopped(context.WithoutCancel(ctx), e.report(run))
-	return true, nil
+	if ctx = context.WithoutCancel(ctx); run.State.Parked() {
+		log.Info("run waits", "until", wakeAt(run.State))
+	} else {
+		s.Stopped(ctx, e.report(run))
+	}
+	return wakeAt(run.State).IsZero(), e.setAlarm(ctx, run)
 }
 
 // ErrReleased means that a supervisor let go of a run that has not stopped.
@@ -225,7 +258,7 @@ var ErrReleased = driver.ErrReleased
 
 // supervised has a driver keep to the run's own limits, and let go when ctx ends.
 func supervised(ctx context.Context, run *history.Run, options driver.Options) driver.Options {
-	options.Release = ctx.Done()
+	options.Release, options.Parks = ctx.Done(), true
 	if limits := run.State.Origin.Unattended; limits != nil {
 		options.MaxSteps, options.MaxRetries, options.Timeout = limits.MaxSteps, limits.MaxRetries, time.Duration(limits.TimeoutNs)
 	}
@@ -236,7 +269,7 @@ func supervised(ctx context.Context, run *history.Run, options driver.Options) d
 // once its epoch has begun, as a patrol would strike off a run that has stopped.
 func (e *Engine) enrolling(ctx context.Context, run *history.Run, options driver.Options) driver.Options {
 	// If this fails, a loss of the driver leaves the run interrupted, for a person to resume.
-	enrol := sync.OnceFunc(func() { _ = e.enrol(context.WithoutCancel(ctx), run.ID) })
+	enrol := sync.OnceFunc(func() { _ = e.enrol(context.WithoutCancel(ctx), run.ID, time.Time{}) })
 	observe := options.Observe
 	options.Observe = func(s *machine.State, events []machine.Event) {
 		if enrol(); observe != nil {

@@ -32,7 +32,7 @@ func (e *Engine) Watch(ctx context.Context, id string, w Watcher) error {
 	defer look.close()
 	return e.follow(ctx, id, snapshotGap, e.narrator(ctx, w.Progress), func(r *view.Report) bool {
 		look.see(r)
-		awaited := r.State.Origin.Unattended != nil && r.State.Stopped == nil
+		awaited := r.State.Origin.Unattended != nil && (r.State.Stopped == nil || r.State.Parked())
 		return r.Busy() || (awaited && e.Supervised(ctx))
 	})
 }

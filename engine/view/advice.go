@@ -2,8 +2,8 @@ package view
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +14,7 @@ import (
 
 // Advice is one thing that a person can do to move a run on.
 type Advice struct {
-	// Action is "answer", "worker", "resume" or "fork".
+	// Action is "answer", "signal", "worker", "resume" or "fork".
 	Action string `json:"action"`
 	// StepID is set if the advice is about one step.
 	StepID string `json:"stepId,omitempty"`
@@ -23,55 +23,59 @@ type Advice struct {
 	Commands []string `json:"commands"`
 }
 
-// frozenFaults are the failures that follow from the plan, the params and results
-// that are kept. A resume would meet them again.
-var frozenFaults = []ir.Reason{
-	machine.ReasonReference, machine.ReasonTaskInput, machine.ReasonNoRoute, machine.ReasonAltered, ir.ReasonContextTooLarge,
-}
+// maxAdvice bounds the steps that get advice of their own.
+const maxAdvice = 20
 
 func (r *Report) advice(run Run) (all []Advice) {
 	if r.Foreign || run.Status == Completed {
 		return nil
 	}
-	for _, st := range r.State.Steps {
-		id := st.Path
-		if queue := r.Unserved[id]; queue != "" && run.Activity != Interrupted {
-			all = append(all, Advice{"worker", id, "Step " + id + " needs a worker. Start one where it should run:", []string{"akm worker --queue " + queue}})
-		} else if st.Asking() && run.Status != Failed {
-			all = append(all, Advice{"answer", id, "Answer with one of:", []string{
-				fmt.Sprint("akm workflow approve ", run.ID, " ", id), fmt.Sprint("akm workflow reject ", run.ID, " ", id),
-			}})
+	for _, id := range slices.Sorted(maps.Keys(r.Unserved)) {
+		if run.Activity != Interrupted && len(all) < maxAdvice {
+			all = append(all, Advice{"worker", id, "Step " + id + " needs a worker. Start one where it should run:", []string{"akm worker --queue " + r.Unserved[id]}})
 		}
 	}
-	if run.Status == Active && run.Activity != Interrupted {
+	for _, st := range r.State.Waiting() {
+		switch rest := run.ID + " " + shellWord(st.Path); {
+		case run.Status == Failed || len(all) >= maxAdvice:
+		case st.Asking():
+			all = append(all, Advice{"answer", st.Path, "Answer with one of:", []string{"akm workflow approve " + rest, "akm workflow reject " + rest}})
+		case st.Signal() != "":
+			command := "akm workflow signal " + run.ID + " " + shellWord(st.Signal())
+			if st.Spec.Output != nil {
+				command += " --data <json>"
+			}
+			all = append(all, Advice{"signal", st.Path, "Step " + st.Path + " waits for a signal. Send it with:", []string{command}})
+		}
+	}
+	if run.Status == Active && run.Activity != Interrupted && !r.State.Reopenable() {
 		return all
 	}
 	return append(all, r.wayOn(run))
 }
 
+// shellWord quotes a path that a shell would take for a pattern. No path has a quote in it.
+func shellWord(path string) string {
+	if strings.ContainsAny(path, "[]#~") {
+		return "'" + path + "'"
+	}
+	return path
+}
+
 // wayOn is the advice for a run that has stopped short of its end.
 func (r *Report) wayOn(run Run) Advice {
 	s := r.State
-	failedBy := func(reasons ...ir.Reason) int {
-		return slices.IndexFunc(s.Steps, func(st *machine.Step) bool {
-			return st.Status == machine.Failed && slices.Contains(reasons, st.Result.Reason)
-		})
+	fork := Advice{
+		Action: "fork", Commands: []string{"akm workflow fork " + run.ID + " --refreeze"},
+		Text: "A resume would end the same way. Put the source right, or add a param or --from <step>, and keep what has finished with:",
 	}
-	if at := failedBy(frozenFaults...); at >= 0 || run.StoppedBy == ByOutputs {
-		advice := Advice{
-			Action: "fork", Commands: []string{"akm workflow fork " + run.ID + " --refreeze"},
-			Text: "A resume would end the same way. Put the source right, or add a param or --from <step>, and keep what has finished with:",
+	for st := range s.Unsettled() {
+		if st.Status == machine.Failed && st.Called == "" && slices.Contains(machine.PlanFaults, st.Result.Reason) {
+			fork.StepID = st.Path
 		}
-		if at >= 0 {
-			advice.StepID = s.Steps[at].Path
-		}
-		return advice
 	}
-	if at := failedBy(ir.ReasonPermissionDenied); at >= 0 {
-		return Advice{
-			Action: "fork", StepID: s.Steps[at].Spec.ID, Commands: []string{"akm workflow fork " + run.ID + " --refreeze"},
-			Text: "A resume would have the same tools. Add the line, and keep what has finished with:",
-		}
+	if fork.StepID != "" || run.StoppedBy == ByOutputs {
+		return fork
 	}
 	text, command := []string{"Finished steps are kept."}, "akm workflow resume "+run.ID
 	if s.Interrupted() {

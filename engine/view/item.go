@@ -8,10 +8,11 @@ import (
 	"akm/ir"
 )
 
-// Item is a unit of a map, with what it works on.
+// Item is a unit of a map or a round of a loop, with what it works on. If it is a
+// block, the paths of its steps begin with its ID and a slash.
 type Item struct {
 	Unit
-	// Index counts from 0. It is -1 for the map's judge.
+	// Index counts from 0. It is negative for a judge.
 	Index int
 	Value ir.JSON
 	// LastAttempt is the number of its latest attempt, or zero if it was reused.
@@ -34,7 +35,11 @@ func (r *Report) Items(ctx context.Context, step string, query ItemQuery) (items
 	}
 	counts = map[Status]int{}
 	blobs, matched := history.ReadOnly(ctx, r.Source), 0
-	for _, u := range r.State.Units {
+	units := r.State.Units
+	if st.Spec.Block != nil {
+		units = st.Units
+	}
+	for _, u := range units {
 		if u.Step != st {
 			continue
 		}

@@ -25,7 +25,7 @@ func Narrate(s *machine.State, events []machine.Event, tell func(Update)) {
 			tell(Update{Run: s.ID, Step: describeStep(d.Step)})
 		case d.News:
 			tell(Update{Run: s.ID, Step: Step{ID: d.Step.Path, Status: Pending}, News: d.Text})
-		case e.UnitFinished != nil && d.Attempt.Unit.Label() != "" && d.Step.Status == machine.Pending && d.Step.Start != nil:
+		case d.Counts && d.Step.Status == machine.Pending && d.Step.Start != nil:
 			tell(Update{Run: s.ID, Step: Step{ID: d.Step.Path, Status: Pending}, News: d.Step.Summary(), Routine: true})
 		}
 	}

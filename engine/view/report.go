@@ -32,7 +32,7 @@ const (
 	Working Activity = "running"
 	// Interrupted means that nothing drives it, and it can be resumed.
 	Interrupted Activity = "interrupted"
-	// Waiting means that it waits for an approval, a time, a worker, or its first supervisor.
+	// Waiting means that it waits for an approval, a signal, a time, a worker, or its first supervisor.
 	Waiting Activity = "waiting"
 )
 
@@ -46,10 +46,16 @@ const (
 	ByCancel    Cause = Cause(machine.Cancel)
 	ByAbandon   Cause = Cause(machine.Abandon)
 	ByApproval  Cause = Cause(machine.AwaitsApproval)
-	ByMaxSteps  Cause = Cause(machine.MaxSteps)
+	BySignal    Cause = Cause(machine.AwaitsSignal)
+	// ByWait means that a supervisor has let go of the run until a timed wait ends.
+	ByWait     Cause = Cause(machine.AwaitsTime)
+	ByMaxSteps Cause = Cause(machine.MaxSteps)
 	// ByOutputs means that every step is done but one of the run's outputs failed.
 	ByOutputs Cause = Cause(machine.BadOutputs)
 )
+
+// IsWait reports whether the run stopped for an approval, a signal or a time.
+func (c Cause) IsWait() bool { return machine.Cause(c).IsWait() }
 
 // Run is the outline of a run.
 type Run struct {
@@ -63,7 +69,7 @@ type Run struct {
 	Unattended bool     `json:"unattended,omitempty"`
 	Status     Status   `json:"status"`
 	Activity   Activity `json:"activity,omitempty"`
-	// WaitingUntil is set while the run only waits out a back-off or a rate limit.
+	// WaitingUntil is set while the run only waits, and one of its waits ends by itself.
 	WaitingUntil *time.Time `json:"waitingUntil,omitempty"`
 	StoppedBy    Cause      `json:"stoppedBy,omitempty"`
 	// Parent is the run that this one was forked from.
@@ -129,7 +135,7 @@ func Outline(ctx context.Context, source history.Source, s history.Summary) (run
 	case s.Status == machine.Completed:
 		run.CompletedAt = &run.UpdatedAt
 	case s.Status != machine.Active:
-	case s.Cause == machine.AwaitsApproval, driven && s.WakeAt != 0, s.Unattended && s.Driver == nil && !s.Stopped():
+	case s.Cause.IsWait(), driven && s.WakeAt != 0, s.Unattended && s.Driver == nil && !s.Stopped():
 		run.Activity = Waiting
 	case driven:
 		run.Activity = Working

@@ -52,6 +52,8 @@ type StepSnapshot struct {
 
 // UnitSnapshot is a unit that is in flight, or waits for another attempt.
 type UnitSnapshot struct {
+	// Step is the path of its step, if that is inside the one that it is shown under.
+	Step  string
 	Item  ir.JSON
 	Judge bool
 	// Retry counts the retries so far, this one included, out of MaxRetries.
@@ -86,7 +88,16 @@ func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
 	}
 	flying := map[*machine.Step][]*machine.Attempt{}
 	for _, a := range s.OpenAttempts() {
-		flying[a.Unit.Step] = append(flying[a.Unit.Step], a)
+		flying[outermost(a.Unit.Step)] = append(flying[outermost(a.Unit.Step)], a)
+	}
+	deferred, waiting := map[*machine.Step][]*machine.Unit{}, map[*machine.Step][]UnitSnapshot{}
+	for _, st := range s.Schedulable() {
+		deferred[outermost(st)] = append(deferred[outermost(st)], st.Deferred()...)
+	}
+	for _, st := range s.Waiting() {
+		if top := outermost(st); top != st {
+			waiting[top] = append(waiting[top], UnitSnapshot{Step: st.Path, Wait: st.Summary()})
+		}
 	}
 	places := interesting(s)
 	chosen := make([]*machine.Step, len(places))
@@ -101,15 +112,23 @@ func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
 			shown.Job = cmp.Or(st.Job.Title, st.Job.ID)
 		}
 		if st.Status == machine.Pending {
-			if shown.Work, err = describeWork(flying[st], st.Deferred(), blobs); err != nil {
+			if shown.Work, err = describeWork(flying[st], deferred[st], blobs); err != nil {
 				return g, err
 			}
-			shown.Unfinished = len(flying[st]) + len(st.Deferred())
+			shown.Work = append(shown.Work, waiting[st][:min(len(waiting[st]), snapshotWork-len(shown.Work))]...)
+			shown.Unfinished = len(flying[st]) + len(deferred[st]) + len(waiting[st])
 		}
 		g.Steps = append(g.Steps, shown)
 	}
 	g.count(s)
 	return g, nil
+}
+
+func outermost(st *machine.Step) *machine.Step {
+	for st.Owner() != nil {
+		st = st.Owner()
+	}
+	return st
 }
 
 // interesting returns the places of the steps to show, the most telling first.
@@ -163,6 +182,9 @@ func describeWork(flying []*machine.Attempt, deferred []*machine.Unit, blobs mac
 	deferred = deferred[:min(len(deferred), max(snapshotWork/2, snapshotWork-len(flying)))]
 	add := func(u *machine.Unit, w UnitSnapshot) {
 		spec := u.Spec()
+		if u.Step.Owner() != nil {
+			w.Step = u.Step.Path
+		}
 		w.Judge, w.Queue, w.Model, w.Events = u.IsJudge(), spec.Queue, spec.Request.Model, spec.Request.Engine != nil
 		if w.Retry = u.Retries(); spec.Retry != nil {
 			w.MaxRetries = spec.Retry.Max

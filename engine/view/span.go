@@ -20,10 +20,11 @@ const (
 	SpanBackoff   SpanKind = "backoff"
 	SpanRateLimit SpanKind = "rate limit"
 	SpanApproval  SpanKind = "approval"
+	SpanWait      SpanKind = "wait"
 	// SpanCrash runs from a driver's last record to the next driver's first. The
 	// driver was lost somewhere between.
 	SpanCrash SpanKind = "crash"
-	// SpanStop runs from a stop in good order, other than for an approval, to the resumption.
+	// SpanStop runs from a stop in good order, other than for a wait, to the resumption.
 	SpanStop SpanKind = "stop"
 )
 
@@ -68,11 +69,15 @@ func (r *Report) Spans() []Span {
 			add(span, to, wait.Until)
 		}
 	}
-	for _, st := range s.Steps {
-		if span := (Span{Kind: SpanApproval, StepID: st.Path}); st.Asking() {
-			add(span, st.StartedAt, 0)
-		} else if st.Answer != nil {
-			add(span, st.StartedAt, st.FinishedAt)
+	for _, st := range s.Instances {
+		span := Span{Kind: SpanApproval, StepID: st.Path}
+		if st.Spec.Kind() == ir.WaitStep {
+			span.Kind = SpanWait
+		}
+		if st.Waiting() {
+			add(span, st.AskedAt, 0)
+		} else if st.Answer != nil || span.Kind == SpanWait && st.Start != nil {
+			add(span, st.AskedAt, st.FinishedAt)
 		}
 	}
 	for i, epoch := range s.Epochs {
@@ -83,7 +88,7 @@ func (r *Report) Spans() []Span {
 		switch {
 		case epoch.Stopped == nil && (!last || !r.Source.Alive(s.Driver.Driver)):
 			add(Span{Kind: SpanCrash}, epoch.LastAt, next)
-		case epoch.Stopped != nil && !last && epoch.Stopped.Cause != machine.AwaitsApproval:
+		case epoch.Stopped != nil && !last && !epoch.Stopped.Cause.IsWait():
 			add(Span{Kind: SpanStop}, epoch.LastAt, next)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"akm/engine/internal/machine"
@@ -13,17 +14,23 @@ import (
 
 // Step is where one step stands.
 type Step struct {
-	ID       string   `json:"id"`
+	// ID is its path, which at the top level is the id that it has in the file.
+	ID   string      `json:"id"`
+	Kind ir.StepKind `json:"kind"`
+	// Parent is the path of the step that has it inside, and Place its place in the plan.
+	Parent   string   `json:"parentStepId,omitempty"`
+	Place    string   `json:"-"`
 	Title    string   `json:"title"`
 	Status   Status   `json:"status"`
 	Activity Activity `json:"activity,omitempty"`
-	// WaitingUntil is when a back-off or a rate limit ends.
+	// WaitingUntil is when a back-off, a rate limit or a wait ends.
 	WaitingUntil *time.Time `json:"waitingUntil,omitempty"`
 	// WaitingForQueue names a queue that has units of the step and no worker.
-	WaitingForQueue string `json:"waitingForQueue,omitempty"`
-	// Question is set while an approval step waits for its answer.
+	WaitingForQueue  string `json:"waitingForQueue,omitempty"`
+	WaitingForSignal string `json:"waitingForSignal,omitempty"`
+	// Question is set while the step waits for a person's answer.
 	Question string `json:"question,omitempty"`
-	// Inputs are an approval step's, keyed by reference. Report.StepsWithInputs fills them in.
+	// Inputs are what that person is shown, keyed by expression. Report.StepsWithInputs fills them in.
 	Inputs map[string]ir.JSON `json:"inputs,omitempty"`
 	// Summary is one line. Notes is the whole cause of a failure.
 	Summary       string     `json:"summary,omitempty"`
@@ -54,13 +61,21 @@ type Rejection struct {
 	Feedback string   `json:"feedback"`
 }
 
-// Steps returns every step, in the plan's order.
-func (r *Report) Steps() []Step { return r.steps(r.State.Steps) }
+// Steps returns every step in the plan's order, each before the steps of those
+// of its rounds and items that have begun.
+func (r *Report) Steps() []Step { return r.steps(slices.Collect(r.State.All())) }
 
 // StepsWithInputs is Steps, with what each approval step shows to the person it asks.
 func (r *Report) StepsWithInputs(ctx context.Context) ([]Step, error) {
 	steps := r.Steps()
-	for i, st := range r.State.Steps {
+	for i, st := range slices.Collect(r.State.All()) {
+		if st.Gate != nil && st.Asking() {
+			artifact, err := r.Load(ctx, st.Gate.Artifact)
+			if err != nil {
+				return nil, err
+			}
+			steps[i].Inputs = map[string]ir.JSON{"steps." + st.Spec.ID + ".output": artifact}
+		}
 		if st.Spec.Kind() != ir.ApprovalStep || len(st.Spec.Inputs) == 0 || st.Start == nil {
 			continue
 		}
@@ -114,13 +129,29 @@ func (r *Report) Inputs(ctx context.Context, step string) (ir.JSON, error) {
 
 func (r *Report) steps(list []*machine.Step) []Step {
 	driven := r.State.Driver != nil && r.Source.Alive(r.State.Driver.Driver)
+	// A step with others inside it waits if one of those does, and none has an attempt.
+	waiting := map[*machine.Step]bool{}
+	for _, st := range r.State.Waiting() {
+		for ; st != nil; st = st.Owner() {
+			waiting[st] = true
+		}
+	}
+	for _, a := range r.State.OpenAttempts() {
+		for st := a.Unit.Step; st != nil; st = st.Owner() {
+			delete(waiting, st)
+		}
+	}
+	resting := r.State.Stopped != nil && r.State.Stopped.Cause.IsWait()
 	steps := make([]Step, len(list))
 	for i, st := range list {
 		steps[i] = describeStep(st)
 		if queue := r.Unserved[st.Path]; queue != "" && driven {
 			steps[i].Activity, steps[i].WaitingForQueue, steps[i].Summary = Waiting, queue, NoWorker(queue)
 		}
-		if !driven && steps[i].Activity != "" && (!st.Asking() || r.State.Status == machine.Failed) {
+		answerable := (st.Asking() || st.Signal() != "") && r.State.Status != machine.Failed
+		if waiting[st] && (driven || resting || answerable) {
+			steps[i].Activity = Waiting
+		} else if !driven && steps[i].Activity != "" {
 			steps[i].Activity = Interrupted
 		}
 	}
@@ -129,17 +160,22 @@ func (r *Report) steps(list []*machine.Step) []Step {
 
 func describeStep(st *machine.Step) Step {
 	step := Step{
-		ID: st.Path, Title: cmp.Or(st.Spec.Title, st.Spec.ID), Status: Status(st.Status), Summary: st.Summary(),
+		ID: st.Path, Kind: st.Spec.Kind(), Place: st.Place(), Title: cmp.Or(st.Spec.Title, st.Spec.ID), Status: Status(st.Status), Summary: st.Summary(),
 		FailedUnits: st.FailedUnits(), Reused: st.Reused, Usage: st.Usage, StartedAt: moment(st.StartedAt),
 	}
+	if owner := st.Owner(); owner != nil {
+		step.Parent = owner.Path
+	}
 	if st.Start != nil {
-		step.UnitCount, step.DoneUnits = st.Start.Units, st.Done
+		step.UnitCount, step.DoneUnits = st.Total, st.Done
 	}
 	switch {
 	case st.Status != machine.Pending:
 		step.describeResult(st)
 	case st.Asking():
 		step.Activity, step.Question = Waiting, st.Question()
+	case st.Waiting():
+		step.Activity, step.WaitingForSignal, step.WaitingUntil = Waiting, st.Signal(), moment(st.Start.Deadline)
 	case st.Start != nil && st.Asleep() != nil:
 		step.Activity, step.WaitingUntil = Waiting, moment(st.Asleep().Deferred.Until)
 	case st.Start != nil:
@@ -156,25 +192,25 @@ func (step *Step) describeResult(st *machine.Step) {
 	}
 	if st.Status == machine.Failed || st.Status == machine.Blocked {
 		step.FailureReason, step.Notes = result.Reason, result.Detail
-	} else if u := st.Tolerated; u != nil && u.Label() == "" {
+	} else if u := st.Tolerated; u != nil && step.Kind != ir.MapStep {
 		step.Notes = u.Diagnostic()
 	}
 }
 
-// Select returns a test for the attempts of one step.
+// Select returns a test for the attempts of one step, and of the steps inside it.
 // With no step named, it accepts all.
 func (r *Report) Select(step string) (func(*machine.Attempt) bool, error) {
 	if step == "" {
 		return func(*machine.Attempt) bool { return true }, nil
 	}
 	st, err := r.find(step)
-	return func(a *machine.Attempt) bool { return a.Unit.Step == st }, err
+	return func(a *machine.Attempt) bool { return a.Unit.Step.Within(st) }, err
 }
 
 func (r *Report) find(step string) (*machine.Step, error) {
-	if st := r.State.Step(step); st != nil {
-		return st, nil
+	st, err := r.State.Find(step, nil)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidFlagValue, "%w", err).WithHint("`akm workflow status %s` lists its steps.", r.State.ID)
 	}
-	return nil, diag.Errorf(diag.InvalidFlagValue, "run %s has no step %q", r.State.ID, step).
-		WithHint("`akm workflow status %s` lists its steps.", r.State.ID)
+	return st, nil
 }

@@ -25,11 +25,18 @@ type Moment struct {
 	Text  string `json:"text"`
 }
 
-// Timeline returns the events of one step, or of the whole run if step is empty.
+// Timeline returns the events of one step and those inside it, or of the whole run if step is empty.
 func (r *Report) Timeline(ctx context.Context, step string) ([]Moment, error) {
 	moments := []Moment{}
+	if step != "" {
+		st, err := r.find(step)
+		if err != nil {
+			return nil, err
+		}
+		step = st.Path
+	}
 	_, err := history.Walk(ctx, r.Source, func(at history.Place, e machine.Event, s *machine.State) bool {
-		if m := MomentOf(at, e, s); step == "" || m.StepID == step {
+		if m := MomentOf(at, e, s); step == "" || m.StepID != "" && s.Step(m.StepID).Within(s.Step(step)) {
 			moments = append(moments, m)
 		}
 		return true

@@ -37,7 +37,7 @@ func (r *Report) Units() []Unit {
 }
 
 func describeUnit(u *machine.Unit) Unit {
-	unit := Unit{ID: u.ID, StepID: u.Step.Path, Status: unitStatus(u), Reused: u.Attempts == nil}
+	unit := Unit{ID: u.ID, StepID: u.Step.Path, Status: unitStatus(u), Reused: !u.Reused.IsZero()}
 	var usage ir.Usage
 	for _, a := range u.Attempts {
 		if a.Worker == nil || a.Unstarted {
@@ -49,15 +49,15 @@ func describeUnit(u *machine.Unit) Unit {
 		usage = usage.Add(a.Usage)
 	}
 	unit.Tokens = usage.Tokens()
-	if engine := u.Spec().Request.Engine; engine != nil {
-		unit.Engine = &engine.Name
+	if spec := u.Spec(); spec != nil && spec.Request.Engine != nil {
+		unit.Engine = &spec.Request.Engine.Name
 	}
 	if u.Reason != "" {
 		unit.FailureReason, unit.Diagnostic = new(u.Reason), new(u.Diagnostic())
 	}
 	if u.Deferred != nil {
 		unit.WaitingUntil = moment(u.Deferred.Until)
-	} else if !unit.Reused {
+	} else if u.Attempts != nil {
 		unit.FinishedAt = moment(u.Last().ClosedAt)
 	}
 	return unit

@@ -168,6 +168,7 @@ func (d *driver) begin(ctx context.Context) error {
 	if last := d.state.LastDriver; d.Continues && last != nil {
 		*epoch = *last
 		epoch.Driver, epoch.Continues, epoch.Parks = d.self, true, d.Parks
+		epoch.Passive = d.Passive || last.Passive && d.state.Driver != nil
 	}
 	if err := d.apply(append(append(opening, machine.Event{DriverStarted: epoch}), d.Facts...)...); err != nil {
 		return err

@@ -53,7 +53,7 @@ func Summarize(s *machine.State) Summary {
 		sum.WakeAt = s.WakeAt(s.UpdatedAt)
 	}
 	if st := s.Current(); st != nil {
-		sum.Step = st.Spec.ID
+		sum.Step = st.Path
 	}
 	return sum
 }

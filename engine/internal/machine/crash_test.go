@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,72 +26,96 @@ func TestMain(m *testing.M) {
 func TestACrashAfterEveryEventEndsAsAnUndisturbedRunDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		plan, salt := randomPlan(t), rapid.Int().Draw(t, "salt")
-		calm := simulate(t, plan, salt, false)
-		if crashed := simulate(t, plan, salt, true); crashed != calm {
+		// Where a run falls short depends on timing even with no crash, as on which of a map's items fails first.
+		calm, completed := simulate(t, plan, salt, false)
+		if crashed, completedToo := simulate(t, plan, salt, true); completed != completedToo || completed && crashed != calm {
 			t.Fatalf("undisturbed:\n%s\ncrashed:\n%s", calm, crashed)
 		}
 	})
 }
 
-func randomPlan(t *rapid.T) *ir.Plan {
-	count := rapid.IntRange(1, 8).Draw(t, "steps")
-	id := func(i int) string { return fmt.Sprintf("s%d", i) }
-	steps := make([]ir.Step, count)
-	for i := range steps {
-		step := &steps[i]
-		step.ID = id(i)
-		for j := range i {
-			if rapid.IntRange(0, 2).Draw(t, "needs") == 0 {
-				step.Needs = append(step.Needs, id(j))
-				if rapid.Bool().Draw(t, "input") {
-					step.Inputs = append(step.Inputs, ir.Reference("steps."+id(j)+".output"))
+func TestARunThatIsStoppedAtRandomAndResumedCompletes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w, salt := newWorld(t, randomPlan(t), randomParams, nil), rapid.Int().Draw(t, "salt")
+		// Trouble ends after a while, and every result is then the same, so that no vote is tied for ever.
+		for turn, trouble := 0, rapid.IntRange(0, 60).Draw(t, "trouble"); w.state.Status != machine.Completed; turn++ {
+			if turn > 20_000 {
+				t.Fatalf("the run does not end:\n%s", ending(w.state))
+			}
+			if w.state.Driver == nil || turn < trouble && rapid.IntRange(0, 9).Draw(t, "crash") == 0 {
+				reopen := w.state.Reopenable()
+				w.apply(machine.Event{DriverStarted: &machine.DriverStarted{}})
+				if reopen {
+					w.apply(machine.Event{RunReopened: &machine.RunReopened{}})
 				}
 			}
+			if turn < trouble && rapid.IntRange(0, 5).Draw(t, "stop") == 0 {
+				cause := rapid.SampledFrom([]machine.Cause{machine.Interrupt, machine.Timeout, machine.Cancel, machine.Abandon}).Draw(t, "cause")
+				w.apply(machine.Event{StopRequested: &machine.StopRequested{Cause: cause}})
+			}
+			w.decide()
+			switch open := w.state.OpenAttempts(); {
+			case len(open) > 0 && open[0].Stopped:
+				w.end(machine.AttemptEnded{Attempt: open[0].Number, Failure: ir.ReasonAborted})
+			case len(open) > 0 && turn < trouble:
+				w.end(outcome(w, open[0], salt))
+			case len(open) > 0:
+				w.end(machine.AttemptEnded{Attempt: open[0].Number, Output: machine.Value{JSON: ir.JSON(`{"complete":true}`)}})
+			case !relieve(w, turn >= trouble || rapid.Bool().Draw(t, "approve")) && w.state.Driver != nil:
+				t.Fatalf("the driver waits for nothing:\n%s", ending(w.state))
+			case w.state.Stopped != nil && w.state.Stopped.Detail != "":
+				t.Fatalf("%s:\n%s", w.state.Stopped.Detail, ending(w.state))
+			}
+			if st := w.state.Current(); w.state.Status == machine.Failed && st != nil && st.Status == machine.Failed && st.Result.Reason == machine.ReasonNoMajority {
+				return // Tolerated failures and skips can tie a vote whatever the results.
+			}
 		}
-		switch kind := rapid.SampledFrom([]string{"solo", "solo", "map", "map", "route", "approval"}).Draw(t, "kind"); {
-		case kind == "route" && i+2 < count:
-			step.Route = &ir.Route{Input: "params.word", When: []ir.Branch{{Match: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "match"), Step: id(i + 1)}}, Default: id(i + 2)}
-			steps[i+1].Needs, steps[i+2].Needs = append(steps[i+1].Needs, id(i)), append(steps[i+2].Needs, id(i))
-		case kind == "approval":
-			step.Approval = &ir.Approval{}
-		default:
-			randomWork(t, step, kind == "map")
+		for _, st := range w.state.Steps {
+			if st.Called != "" || st.Status != machine.Completed && st.Status != machine.Skipped {
+				t.Fatalf("the run completed without %s:\n%s", st.Path, ending(w.state))
+			}
 		}
-		slices.Sort(step.Needs)
-		step.Needs = slices.Compact(step.Needs)
-	}
-	return &ir.Plan{Jobs: []ir.Job{{ID: "main", Steps: steps}}, MaxConcurrency: rapid.IntRange(1, 4).Draw(t, "cap")}
+	})
 }
 
-func randomWork(t *rapid.T, step *ir.Step, mapped bool) {
-	request := ir.Request{Engine: &ir.Engine{Name: "model", Concurrency: 2}}
-	step.Unit = &ir.Unit{Request: request, MaxWaitMs: 1 << 40, ContinueOnError: rapid.Bool().Draw(t, "tolerant")}
-	if rapid.Bool().Draw(t, "retry") {
-		step.Unit.Retry = &ir.Retry{Max: 2, On: []ir.Reason{ir.ReasonTimeout}, BackoffMs: 100}
+const randomParams = `{"list":[1,2,2],"word":"x"}`
+
+// relieve ends one of the run's waits, and reports whether it had any.
+func relieve(w *world, approve bool) bool {
+	if at := w.state.WakeAt(w.now); at != 0 {
+		w.now = at
+		return true
 	}
-	if mapped {
-		step.Map = &ir.Map{Over: "params.list", Concurrency: rapid.IntRange(1, 3).Draw(t, "width"), Vote: rapid.Bool().Draw(t, "vote")}
+	for _, st := range w.state.Waiting() {
+		switch {
+		case w.state.Status != machine.Active:
+		case st.Asking():
+			w.apply(machine.Event{ApprovalAnswered: &machine.ApprovalAnswered{Step: st.Path, Approved: approve}})
+			return true
+		case st.Signal() != "":
+			w.apply(machine.Event{SignalSent: &machine.SignalSent{Name: st.Signal(), Data: machine.Value{JSON: ir.JSON("1")}}})
+			return true
+		}
 	}
-	if rapid.Bool().Draw(t, "gate") {
-		step.Gate = &ir.Gate{MaxLoops: 3, Judge: &ir.Unit{Request: request, MaxWaitMs: 1 << 40}}
-	}
+	return false
 }
 
 // simulate runs the plan to its end and describes that end. With crashes, the
 // process dies after every single event, even between two of one decision.
-func simulate(t *rapid.T, plan *ir.Plan, salt int, crashes bool) string {
-	w := newWorld(t, plan, `{"list":[1,2,2,3],"word":"x"}`, nil)
+func simulate(t *rapid.T, plan *ir.Plan, salt int, crashes bool) (end string, completed bool) {
+	w := newWorld(t, plan, randomParams, nil)
 	succeeded := map[string]bool{}
-	drive := func() { w.apply(machine.Event{DriverStarted: &machine.DriverStarted{}}) }
 	for w.state.Status == machine.Active {
-		if crashes {
+		// Each crash folds the whole log again, so a long run is spared after its start.
+		crashing := crashes && len(w.log) < 300
+		if crashing {
 			w.refold()
-			drive()
-		} else if w.state.Driver == nil {
-			drive()
+		}
+		if crashing || w.state.Driver == nil {
+			w.apply(machine.Event{DriverStarted: &machine.DriverStarted{}})
 		}
 		kept := len(w.log) + 1
-		if len(w.decide()) > 1 && crashes {
+		if len(w.decide()) > 1 && crashing {
 			w.log = w.log[:kept]
 			w.refold()
 			continue
@@ -100,29 +123,26 @@ func simulate(t *rapid.T, plan *ir.Plan, salt int, crashes bool) string {
 		open := w.state.OpenAttempts()
 		if len(open) > plan.MaxConcurrency {
 			t.Fatalf("%d attempts are in flight", len(open))
-		}
-		asking := slices.IndexFunc(w.state.Steps, (*machine.Step).Asking)
-		switch {
-		case len(open) > 0:
-			a := open[rapid.IntRange(0, len(open)-1).Draw(t, "next")]
-			if succeeded[a.Unit.ID] {
-				t.Fatalf("unit %s ran again", a.Unit.ID)
+		} else if len(open) == 0 {
+			if !relieve(w, true) && w.state.Status == machine.Active {
+				t.Fatalf("the run waits for nothing:\n%s", ending(w.state))
 			}
-			if crashes && len(a.Unit.Attempts) == 1 && rapid.Bool().Draw(t, "worker died") {
-				w.claim(a.Number)
-				w.apply(machine.Event{AttemptLost: &machine.AttemptLost{Attempt: a.Number}})
-				continue
-			}
-			report := outcome(w, a, salt)
-			succeeded[a.Unit.ID] = report.Failure == ""
-			w.end(report)
-		case w.state.WakeAt(w.now) != 0:
-			w.now = w.state.WakeAt(w.now)
-		case asking >= 0 && w.state.Status == machine.Active:
-			w.apply(machine.Event{ApprovalAnswered: &machine.ApprovalAnswered{Step: w.state.Steps[asking].Spec.ID, Approved: true}})
+			continue
 		}
+		a := open[rapid.IntRange(0, len(open)-1).Draw(t, "next")]
+		if succeeded[a.Unit.ID] {
+			t.Fatalf("unit %s ran again", a.Unit.ID)
+		}
+		if crashes && len(a.Unit.Attempts) == 1 && rapid.Bool().Draw(t, "worker died") {
+			w.claim(a.Number)
+			w.apply(machine.Event{AttemptLost: &machine.AttemptLost{Attempt: a.Number}})
+			continue
+		}
+		report := outcome(w, a, salt)
+		succeeded[a.Unit.ID] = report.Failure == ""
+		w.end(report)
 	}
-	return ending(w.state)
+	return ending(w.state), w.state.Status == machine.Completed
 }
 
 // outcome depends only on the unit and on how many of its attempts have ended.
@@ -141,6 +161,10 @@ func outcome(w *world, a *machine.Attempt, salt int) machine.AttemptEnded {
 	switch {
 	case roll == 0:
 		report.Failure = ir.ReasonTimeout
+	case a.Unit.Index == machine.CheckIndex:
+		if roll < 5 {
+			report.Failure = ir.ReasonNonZeroExit
+		}
 	case roll == 1:
 		report.Failure, report.ResetAt = ir.ReasonRateLimit, w.now+500
 	case roll == 2:
@@ -157,22 +181,21 @@ func outcome(w *world, a *machine.Attempt, salt int) machine.AttemptEnded {
 	return report
 }
 
-// ending leaves out what depends on timing even with no crash: which of a
-// map's items failed first, and whether a failure elsewhere cut off an approval.
+// ending leaves out the inside of a block whose failure was tolerated.
 func ending(s *machine.State) string {
 	text := fmt.Sprintln(s.Status)
-	for _, st := range s.Steps {
-		if s.Status != machine.Completed && behindApproval(s, st) {
+	for st := range s.All() {
+		at := st
+		for at.Owner() != nil && (s.Status != machine.Completed || at.Frame.Unit.Status == machine.Completed) {
+			at = at.Owner()
+		}
+		if at.Owner() != nil {
 			continue
 		}
-		text += fmt.Sprintln(st.Spec.ID, st.Status, st.Loop)
+		text += fmt.Sprintln(st.Path, st.Status, st.Loop, st.Called)
 		if st.Status == machine.Completed {
 			text += fmt.Sprintln(string(st.Result.Output.JSON), st.Result.Output.Blob)
 		}
 	}
 	return text
-}
-
-func behindApproval(s *machine.State, st *machine.Step) bool {
-	return st.Spec.Approval != nil || slices.ContainsFunc(st.Spec.Needs, func(id string) bool { return behindApproval(s, s.Step(id)) })
 }

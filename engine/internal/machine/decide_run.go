@@ -49,7 +49,7 @@ func (d *decider) conclude() {
 		d.stop(RunStopped{Status: Failed})
 	case !handling && d.root.first(Blocked) != nil:
 		d.stop(RunStopped{Status: Blocked})
-	case d.Driver.Passive && (len(d.agenda.ready)+len(d.agenda.schedulable) > 0 || slices.ContainsFunc(d.agenda.waiting, (*Step).sleeping)):
+	case d.Driver.Passive && (len(d.agenda.ready)+len(d.agenda.schedulable) > 0 || !d.Driver.Parks && slices.ContainsFunc(d.agenda.waiting, (*Step).sleeping)):
 		d.stop(RunStopped{Status: Active, Cause: Interrupt})
 	case len(d.agenda.ready) > 0:
 		d.stop(RunStopped{Status: Active, Cause: MaxSteps})
@@ -67,7 +67,7 @@ func (d *decider) conclude() {
 func (d *decider) await() {
 	waiting := d.agenda.waiting
 	stopped := RunStopped{Status: Active, Cause: AwaitsTime, WakeAt: d.WakeAt(d.tick.Now)}
-	if slices.ContainsFunc(waiting, (*Step).sleeping) && (!d.Driver.Parks || stopped.WakeAt-d.tick.Now < parkAfterMs) {
+	if slices.ContainsFunc(waiting, (*Step).sleeping) && !d.Driver.Passive && (!d.Driver.Parks || stopped.WakeAt-d.tick.Now < parkAfterMs) {
 		return
 	}
 	if slices.ContainsFunc(waiting, (*Step).Asking) {

@@ -165,6 +165,12 @@ func (s *State) Interrupted() bool {
 	return false
 }
 
+// Parked reports whether a supervisor has let go of the run during a timed wait.
+func (s *State) Parked() bool { return s.Stopped != nil && s.Stopped.Cause == AwaitsTime }
+
+// Schedulable returns the steps that have a unit to schedule, now or after a wait. The caller must not change the list.
+func (s *State) Schedulable() []*Step { return s.agenda.schedulable }
+
 // Waiting returns the steps that wait for a person, a signal or a time. The caller must not change the list.
 func (s *State) Waiting() []*Step { return s.agenda.waiting }
 
