@@ -22,6 +22,9 @@ var leftOut = map[string]string{
 // strictRefuses is the file of filters, where Strict mode may fail on what GitHub passes over.
 const strictRefuses = "op_idx_star.json/"
 
+// strictEquals compare two values with the same contents, which GitHub tells apart.
+var strictEquals = []string{"object1 == object2", "array1 == array2"}
+
 type githubCase struct {
 	Expr     string
 	Contexts map[string]json.RawMessage
@@ -85,6 +88,10 @@ func (c githubCase) check(t *testing.T, group string, mode expr.Mode) {
 	case c.Err != nil || err != nil:
 		if c.Err == nil || err == nil {
 			t.Errorf("%s: %s, in mode %d, has error %v, want %v", group, c.Expr, mode, err, c.Err)
+		}
+	case mode == expr.Strict && slices.Contains(strictEquals, c.Expr) && strings.HasPrefix(group, "op_eq.json/"):
+		if string(got.JSON) != "true" {
+			t.Errorf("%s: %s is %s in Strict mode, want true", group, c.Expr, got.JSON)
 		}
 	case !sameJSON(t, got.JSON, c.Result.Value):
 		t.Errorf("%s: %s, in mode %d, is %s, want %s", group, c.Expr, mode, got.JSON, c.Result.Value)

@@ -24,8 +24,8 @@ type Scope interface {
 type Mode int
 
 const (
-	// Strict makes a missing member an error, unless a schema declares it, and
-	// compares numbers by all their digits.
+	// Strict makes a missing member an error, unless a schema declares it. It
+	// compares numbers by all their digits, and lists and objects by their contents.
 	Strict Mode = iota
 	// Lenient is GitHub's behaviour: a missing member is null, and numbers compare
 	// as doubles.

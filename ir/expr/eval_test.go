@@ -225,3 +225,24 @@ func BenchmarkSelectFromALargeValue(b *testing.B) {
 		}
 	}
 }
+
+func TestStrictModeComparesListsAndObjectsByTheirContents(t *testing.T) {
+	for text, want := range map[string]string{
+		`fromJSON('{"a": [1.0, null], "b": "x"}') == fromJSON('{"b":"\u0078","a":[1e0,null]}')`: "true",
+		`contains(fromJSON('[[1], {"a": 1}]'), fromJSON('{"a": 1}'))`:                           "true",
+		`fromJSON('[1, 2]') != fromJSON('[2, 1]')`:                                              "true",
+		`fromJSON('["a"]') == fromJSON('["A"]')`:                                                "false",
+		`fromJSON('[1]') == fromJSON('["1"]')`:                                                  "false",
+		`fromJSON('[null]') == fromJSON('[[]]')`:                                                "false",
+		`fromJSON('{"a": null}') == fromJSON('{}')`:                                             "false",
+		`fromJSON('[9007199254740993]') == fromJSON('[9007199254740992]')`:                      "false",
+	} {
+		e, err := expr.Parse(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := e.Eval(scope{}, expr.Strict); err != nil || string(got.JSON) != want {
+			t.Errorf("%s is %s (%v), want %s", text, got.JSON, err, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,6 +73,25 @@ func (n *node) appendPaths(paths []Path) []Path {
 		paths = operand.appendPaths(paths)
 	}
 	return paths
+}
+
+// Comparisons yields each path that "==" or "!=" compares with a literal string, and that string.
+func (e *Expr) Comparisons() iter.Seq2[Path, string] {
+	return func(yield func(Path, string) bool) { e.root.comparisons(yield) }
+}
+
+func (n *node) comparisons(yield func(Path, string) bool) bool {
+	for i, operand := range n.operands {
+		if path, whole := operand.path(); whole && (n.op == opEqual || n.op == opNotEqual) {
+			if other := n.operands[1-i]; other.op == opLiteral && other.literal.kind == kindString && !yield(path, other.literal.text()) {
+				return false
+			}
+		}
+		if !operand.comparisons(yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // IsPath returns the expression as a path, if it is one access of a context

@@ -3,9 +3,12 @@ package expr
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -154,14 +157,40 @@ type comparand struct {
 	value
 	folded   string
 	asNumber number
+	// contents decodes a list or an object.
+	contents func() any
 }
 
 func (v value) comparand() comparand {
 	c := comparand{value: v, asNumber: v.number()}
 	if v.kind == kindString {
 		c.folded = fold(v.text())
+	} else if !v.isScalar() {
+		c.contents = sync.OnceValue(func() any {
+			var tree any
+			decoder := json.NewDecoder(bytes.NewReader(v.raw))
+			decoder.UseNumber()
+			_ = decoder.Decode(&tree) // It is valid JSON.
+			return tree
+		})
 	}
 	return c
+}
+
+// sameContents compares decoded JSON: numbers by value, text exactly, and fields in any order.
+func sameContents(a, b any) bool {
+	switch a := a.(type) {
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, sameContents)
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, sameContents)
+	case json.Number:
+		b, ok := b.(json.Number)
+		return ok && jsonValue([]byte(a)).comparand().equals(jsonValue([]byte(b)).comparand(), Strict)
+	}
+	return a == b
 }
 
 // compare orders two strings without regard to case, and all else as numbers.
@@ -173,10 +202,13 @@ func (c comparand) compare(other comparand, m Mode) (order int, ordered bool) {
 	return c.asNumber.compare(other.asNumber, m)
 }
 
-// equals is "==". A list or an object equals only itself: the one at the same
-// place in a context.
+// equals is "==". In Strict mode a list or an object equals one with the same
+// contents. Otherwise it equals only itself: the one at the same place in a context.
 func (c comparand) equals(other comparand, m Mode) bool {
 	if !c.isScalar() && c.kind == other.kind {
+		if m == Strict {
+			return sameContents(c.contents(), other.contents())
+		}
 		return c.origin == "" && other.origin == "" && bytes.Equal(c.raw, other.raw) && fold(c.name()) == fold(other.name())
 	}
 	order, ordered := c.compare(other, m)
