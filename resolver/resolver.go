@@ -19,13 +19,14 @@ type Resolver struct {
 	// workflowDir, if set, stands for the process's directory while a workflow is frozen.
 	workflowDir string
 
-	found    cache[lookup, assets.Asset]
-	prompts  cache[assets.Asset, *assets.Prompt]
-	scripts  cache[assets.Asset, *assets.Script]
-	tasks    cache[assets.Asset, *TaskSource]
-	envs     cache[lookup, envAsset]
-	engines  cache[string, *engine]
-	programs cache[string, string]
+	found     cache[lookup, assets.Asset]
+	prompts   cache[assets.Asset, *assets.Prompt]
+	scripts   cache[assets.Asset, *assets.Script]
+	tasks     cache[assets.Asset, *TaskSource]
+	workflows cache[assets.Asset, *workflowSource]
+	envs      cache[lookup, envAsset]
+	engines   cache[string, *engine]
+	programs  cache[string, string]
 }
 
 // Open returns a Resolver with the user's config, found as the akm command finds it.

@@ -1,6 +1,7 @@
 package resolver
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,84 +14,113 @@ import (
 	"akm/ir"
 )
 
-// useTask fills in the call of a unit that uses a task. It returns nil, after
-// recording why, if a step cannot run that task.
-func (f *freeze) useTask(u *workflow.Unit, call *Call) *TaskSource {
-	ref := u.Task.Ref
-	asset, err := f.resolver.find(lookup{kind: assets.Tasks, ref: ref.Text, scope: assets.Scope{Home: f.bundle}})
-	if err != nil {
-		f.fail(ref.Position, err)
-		return nil
-	}
-	t, err := f.resolver.tasks.get(asset, ReadTask)
-	switch s := u.Settings; {
-	case err != nil:
-	case t.Target.Kind == task.Workflow:
-		err = diag.Errorf(diag.CompositionInvalid, "%s runs a workflow, and a workflow cannot run another", ref.Text).
-			WithHint(`Copy its steps into this one, or call "akm task run" in a shell step.`)
-	case t.Target.Kind != task.Command && s.Agent.Line+s.Engine.Line+s.Model.Line+s.Inference.Line+s.Tools.Line > 0:
-		err = diag.Errorf(diag.CompositionInvalid, "%s runs a program, so the unit's engine, model, llm, agent and tools do not apply", ref.Text).
-			WithHint("Remove them.")
-	default:
-		err = t.fill(call)
+// useTask gives a step the work of the task that its unit uses, or records why it cannot.
+func (f *freeze) useTask(s *workflow.Step, step *ir.Step) {
+	use := s.Unit.Task
+	at := use.Ref.Position
+	asset, err := f.resolver.find(lookup{kind: assets.Tasks, ref: use.Ref.Text, scope: assets.Scope{Home: f.source.asset.Bundle}})
+	var t *TaskSource
+	if err == nil {
+		t, err = f.resolver.tasks.get(asset, ReadTask)
 	}
 	if err != nil {
-		f.fail(ref.Position, err)
-		return nil
+		f.fail(at, err)
+		return
 	}
-	if t.Target.CwdAt.Line > 0 {
-		// A working directory that the task names starts from its bundle, wherever the run is.
-		call.Task.Workspace = assets.Setting[string]{Value: opt.Of(asset.Bundle.Root), File: t.file.Path, Line: t.Target.CwdAt.Line}
-	}
-	if f.first(t.file.Path) {
-		f.plan.Sources = append(f.plan.Sources, t.file)
-	}
+	f.addSource(t.file)
 	for _, warning := range t.Warnings {
 		f.warn(warning)
 	}
-	return t
+	switch own := s.Unit.Settings; {
+	case t.Target.Kind == task.Workflow:
+		if faults := f.source.CheckCall(s.Unit); faults != nil {
+			f.fail(at, diag.FromDiagnostics(diag.CompositionInvalid, faults))
+		}
+		step.Block = f.call(s, t)
+	case t.Target.Kind != task.Command && own.Agent.Line+own.Engine.Line+own.Model.Line+own.Inference.Line+own.Tools.Line > 0:
+		f.fail(at, diag.Errorf(diag.CompositionInvalid, "%s runs a program, so the unit's engine, model, llm, agent and tools do not apply", use.Ref.Text).
+			WithHint("Remove them."))
+	default:
+		for _, b := range use.Bindings {
+			if b.ReadsItem {
+				f.refuse(diag.InputBindingInvalid, b.Name.Position, bindingCode, "the inputs of a mapped task are the same for every item, and cannot read it",
+					`Put a step that uses the task under the map's "steps".`)
+			}
+		}
+		step.TaskInputs, step.Unit = f.bindInputs(t, use), f.unit(s, t)
+	}
 }
 
-// bindInputs checks a step's `with` against the task's inputs, and adds their defaults.
-func (f *freeze) bindInputs(t *TaskSource, use *workflow.Task) *ir.TaskInputs {
-	fault := func(exit diag.Code, at workflow.Position, code, message, remedy string) {
-		f.fail(at, diag.FromDiagnostics(exit, []diag.Diagnostic{f.source.Fault(at, code, message, remedy)}))
+// fillStep is fill, for the call of a workflow's step.
+func (t *TaskSource) fillStep(call *Call) error {
+	err := t.fill(call)
+	if t.Target.CwdAt.Line > 0 {
+		// A working directory that the task names starts from its bundle, wherever the run is.
+		call.Task.Workspace = assets.Setting[string]{Value: opt.Of(t.Asset.Bundle.Root), File: t.file.Path, Line: t.Target.CwdAt.Line}
 	}
-	if len(t.Inputs) == 0 {
+	return err
+}
+
+// bindInputs returns nil for a task that declares no inputs.
+func (f *freeze) bindInputs(t *TaskSource, use *workflow.Use) *ir.TaskInputs {
+	if inputs := f.bind(use, "input", t.Inputs); len(t.Inputs) > 0 {
+		return &inputs
+	}
+	return nil
+}
+
+const bindingCode = "input-binding-invalid"
+
+// bind checks a step's `with` against a task's inputs or a workflow's params,
+// which noun names, and adds their defaults.
+func (f *freeze) bind(use *workflow.Use, noun string, declared map[string]ir.JSON) ir.TaskInputs {
+	ref := use.Ref.Text
+	if len(declared) == 0 {
 		if use.With != nil {
-			fault(diag.CompositionInvalid, *use.With, "with-unsupported", use.Ref.Text+` declares no inputs, so it takes no "with"`, `Remove it, or declare "inputs" in the task.`)
+			f.refuse(diag.CompositionInvalid, *use.With, "with-unsupported", fmt.Sprintf(`%s declares no %ss, so it takes no "with"`, ref, noun),
+				fmt.Sprintf(`Remove it, or declare "%ss" there.`, noun))
 		}
-		return nil
+		return ir.TaskInputs{}
 	}
-	const code = "input-binding-invalid"
-	names := slices.Sorted(maps.Keys(t.Inputs))
+	names := slices.Sorted(maps.Keys(declared))
 	given := map[string]workflow.Binding{}
 	for _, b := range use.Bindings {
-		if given[b.Name.Text] = b; t.Inputs[b.Name.Text] == nil {
-			remedy := fmt.Sprintf("Its inputs are %q.", names)
+		if given[b.Name.Text] = b; declared[b.Name.Text] == nil {
+			remedy := fmt.Sprintf("Its %ss are %q.", noun, names)
 			if meant := diag.Suggest(b.Name.Text, names); meant != "" {
 				remedy = fmt.Sprintf("Did you mean %q?", meant)
 			}
-			fault(diag.InputBindingInvalid, b.Name.Position, code, fmt.Sprintf("%s has no input %.64q", use.Ref.Text, b.Name.Text), remedy)
+			f.refuse(diag.InputBindingInvalid, b.Name.Position, bindingCode, fmt.Sprintf("%s has no %s %.64q", ref, noun, b.Name.Text), remedy)
 		}
 	}
-	inputs := &ir.TaskInputs{Values: map[string]ir.JSON{}, From: map[string]ir.Output{}}
+	bound := ir.TaskInputs{Values: map[string]ir.JSON{}, From: map[string]ir.Output{}}
 	for _, name := range names {
-		b, bound := given[name]
+		b, isGiven := given[name]
 		if b.From != "" {
-			inputs.From[name] = ir.Output{From: b.From, Schema: t.Schema(name)}
+			bound.From[name] = ir.Output{From: b.From, Schema: valueSchema(declared[name])}
 			continue
 		}
 		at := use.Ref.Position
-		if bound {
+		if isGiven {
 			at = b.Name.Position
 		}
-		if value, err := bindValue(t.Inputs[name], b.Value); err != nil {
-			fault(diag.InputBindingInvalid, at, code, fmt.Sprintf("input %q of %s %v", name, use.Ref.Text, err),
+		if value, err := bindValue(declared[name], b.Value); err != nil {
+			f.refuse(diag.InputBindingInvalid, at, bindingCode, fmt.Sprintf("%s %q of %s %v", noun, name, ref, err),
 				fmt.Sprintf(`Under "with", give %s a value that fits, or {from: steps.<id>.output}.`, name))
 		} else if value != nil {
-			inputs.Values[name] = value
+			bound.Values[name] = value
 		}
 	}
-	return inputs
+	return bound
+}
+
+// valueSchema returns a declaration less the "required" that says whether it must be given.
+func valueSchema(declared ir.JSON) ir.JSON {
+	var keywords map[string]ir.JSON
+	_ = json.Unmarshal(declared, &keywords) // The parsers took it for a mapping.
+	if required := string(keywords["required"]); required == "true" || required == "false" {
+		delete(keywords, "required")
+	}
+	schema, _ := ir.Canonical(keywords) // All its parts are JSON.
+	return schema
 }

@@ -24,13 +24,8 @@ func (r *Resolver) resolveWorkflowTask(t *TaskSource) (*TaskRun, error) {
 		return nil, err
 	}
 	plan.Flags = t.flags()
-	for step := range plan.Steps() {
-		if step.Unit != nil {
-			step.Unit.Request.Redact = slices.Concat(step.Unit.Request.Redact, t.Redact)
-		}
-		if step.Gate != nil && step.Gate.Judge != nil {
-			step.Gate.Judge.Request.Redact = t.Redact
-		}
+	for unit := range plan.Units() {
+		unit.Request.Redact = slices.Concat(unit.Request.Redact, t.Redact)
 	}
 	run := &TaskRun{Source: t, Plan: plan, MaxSteps: t.MaxSteps, MaxRetries: t.MaxRetries, Warnings: slices.Concat(t.Warnings, plan.Warnings)}
 	if ms, limited := t.Settings.TimeoutMs.Value.Or(opt.Of(taskTimeout.Milliseconds())).Get(); limited {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"akm/assets"
@@ -41,18 +42,12 @@ func (r *Resolver) FreezeWorkflow(asset assets.Asset, options WorkflowOptions) (
 	if options.Dir != "" {
 		flags.Workspace = configured(dir, config.Position{})
 	}
-	file, err := asset.Read()
+	source, err := r.workflows.get(asset, readWorkflow)
 	if err != nil {
 		return nil, err
 	}
-	source, err := workflow.Parse(file.Path, []byte(file.Text))
-	if err != nil {
-		return nil, err
-	}
-	f := &freeze{
+	f := &freeze{source: source, draft: &draft{
 		resolver: r,
-		source:   source,
-		bundle:   asset.Bundle,
 		dir:      dir,
 		flags:    flags,
 		flagUses: newFlagUses(),
@@ -63,30 +58,31 @@ func (r *Resolver) FreezeWorkflow(asset assets.Asset, options WorkflowOptions) (
 			Ref:            asset.Ref(),
 			Title:          cmp.Or(source.Title, path.Base(asset.ID)),
 			Format:         source.Format,
-			Path:           file.Path,
+			Path:           source.file.Path,
 			Params:         source.Params,
 			Outputs:        source.Outputs,
 			Budget:         source.Budget,
 			MaxConcurrency: r.config.Workflow.MaxConcurrency,
-			Sources:        []ir.SourceFile{file.SourceFile},
 		},
-	}
+	}}
 	if err := f.build(); err != nil {
 		return nil, err
 	}
 	return f.plan, nil
 }
 
-// freeze is one workflow on its way to a plan.
-type freeze struct {
+// draft is a plan that is being frozen, from one workflow and those that it calls.
+type draft struct {
 	resolver *Resolver
-	source   *workflow.Workflow
-	bundle   *assets.Bundle
 	dir      string
 	flags    assets.Settings
 	flagUses []flagUse
 	plan     *ir.Plan
 
+	// A short file can name one large script or workflow many times, so the plan
+	// is measured as it grows. Once excess is set, no more is frozen.
+	steps, bytes int
+	excess       error
 	// seen holds the sources, warnings and errors that are already recorded.
 	seen map[string]bool
 	// faults come from the steps that did not resolve, and code from the first of them.
@@ -94,42 +90,83 @@ type freeze struct {
 	code   diag.Code
 }
 
+// freeze is one workflow on its way into a draft: the run's own, or one call of another.
+type freeze struct {
+	*draft
+	source *workflowSource
+	// caller is nil for the run's own workflow.
+	caller *freeze
+	// depth counts the steps around the one that is being frozen, those of callers included.
+	depth int
+	// redact is what the tasks that led to this workflow ask to have scrubbed.
+	redact []string
+	// frozen has the file's steps by their ids.
+	frozen map[string]*ir.Step
+}
+
 func (f *freeze) build() error {
-	// A short file can name one large script many times, so the size is checked
-	// as the plan grows.
-	size := 0
-	grow := func(part any, at workflow.Position) error {
-		encoded, err := ir.Encode(part)
-		if size += len(encoded) + len(","); err == nil && size > ir.MaxPlanBytes {
-			return diag.FromDiagnostics(diag.WorkflowSourceInvalid, []diag.Diagnostic{f.source.Fault(at, "plan-size-limit",
-				"the frozen plan is larger than 64 MiB", "Each step holds its own copy of its prompt, script and env. Use one map step for many that are alike.")})
-		}
-		return err
+	for i, steps := range f.jobs() {
+		job := f.source.Jobs[i]
+		f.plan.Jobs = append(f.plan.Jobs, ir.Job{ID: job.ID, Title: job.Title, Needs: job.Needs, Steps: steps})
 	}
-	steps := make([][]ir.Step, len(f.source.Jobs))
-	for i, job := range f.source.Jobs {
-		f.plan.Jobs = append(f.plan.Jobs, ir.Job{ID: job.ID, Title: job.Title, Needs: job.Needs})
-		steps[i] = make([]ir.Step, len(job.Steps))
-		for j, s := range job.Steps {
-			steps[i][j] = f.step(s)
-			if err := grow(&steps[i][j], s.Position); err != nil {
-				return err
-			}
-		}
+	if f.excess != nil {
+		return f.excess
 	}
 	if len(f.faults) > 0 {
 		return diag.FromDiagnostics(f.code, f.faults)
 	}
 	f.checkFlags()
-	f.checkBudget(steps)
-	f.plan.Warnings = f.source.Warnings
-	if err := grow(f.plan, workflow.Position{Line: 1, Column: 1}); err != nil {
-		return err
+	f.checkBudget()
+	rest := *f.plan
+	rest.Jobs = slices.Clone(rest.Jobs)
+	for i := range rest.Jobs {
+		rest.Jobs[i].Steps = nil
 	}
-	for i := range steps {
-		f.plan.Jobs[i].Steps = steps[i]
+	f.grow(&rest, workflow.Position{Line: 1, Column: 1})
+	return f.excess
+}
+
+// jobs freezes the steps of each of the workflow's jobs.
+func (f *freeze) jobs() [][]ir.Step {
+	f.addSource(f.source.file)
+	for _, warning := range f.source.Warnings {
+		f.warn(warning)
 	}
-	return nil
+	f.frozen = map[string]*ir.Step{}
+	jobs := make([][]ir.Step, len(f.source.Jobs))
+	for i, job := range f.source.Jobs {
+		jobs[i] = f.list(job.Steps)
+	}
+	for _, selection := range f.source.Selections {
+		if step := f.frozen[selection.Step]; step != nil {
+			if fault, found := f.source.CheckSelection(selection, step); found {
+				f.fail(selection.Position, diag.FromDiagnostics(diag.WorkflowSourceInvalid, []diag.Diagnostic{fault}))
+			}
+		}
+	}
+	return jobs
+}
+
+// grow counts a part of the plan towards its size.
+func (f *freeze) grow(part any, at workflow.Position) {
+	encoded, err := ir.Encode(part)
+	f.excess = cmp.Or(f.excess, err)
+	if f.bytes += len(encoded) + len(","); f.bytes > ir.MaxPlanBytes {
+		f.exceed(at, "plan-size-limit", "the frozen plan is larger than 64 MiB",
+			"Each step holds its own copy of its prompt, script and env. Use one map step for many that are alike.")
+	}
+}
+
+func (f *freeze) exceed(at workflow.Position, code, message, remedy string) {
+	if f.excess == nil {
+		f.excess = diag.FromDiagnostics(diag.WorkflowSourceInvalid, []diag.Diagnostic{f.source.Fault(at, code, message, remedy)})
+	}
+}
+
+func (f *freeze) addSource(file ir.SourceFile) {
+	if f.first(file.Path) {
+		f.plan.Sources = append(f.plan.Sources, file)
+	}
 }
 
 // first reports whether this is the first time that it is given the text.
@@ -141,8 +178,17 @@ func (f *freeze) first(text string) bool {
 
 func (f *freeze) warn(warning string) {
 	if f.first(warning) {
-		f.source.Warnings = append(f.source.Warnings, warning)
+		f.plan.Warnings = append(f.plan.Warnings, warning)
 	}
+}
+
+func (f *freeze) warnAt(at workflow.Position, format string, args ...any) {
+	f.warn(f.source.Warning(at, format, args...))
+}
+
+// refuse records a fault of the workflow's file.
+func (f *freeze) refuse(exit diag.Code, at workflow.Position, code, message, remedy string) {
+	f.fail(at, diag.FromDiagnostics(exit, []diag.Diagnostic{f.source.Fault(at, code, message, remedy)}))
 }
 
 // fail records an error at the first step that meets it.

@@ -30,10 +30,10 @@ func corpusFiles(t *testing.T, patterns ...string) (root string, files []string)
 func TestEveryAKMWorkflowInTheCorpusFreezesOrIsRefusedForAListedReason(t *testing.T) {
 	root, files := corpusFiles(t, "akm-stash/workflows/*", "akm-*/*/workflows/*.md", "akm-later/*/*/workflows/*", "akm-later/*/workflows/current/*")
 	refused := map[string][]string{
-		"akm-stash/workflows/evolve-assets.md":              {"11 legacy-workflow-format"},
-		"akm-later/reference-compat/main/workflows/ship.md": {"14 child-workflow-unsupported", "17 child-workflow-unsupported"},
+		"akm-stash/workflows/evolve-assets.md": {"11 legacy-workflow-format"},
 	}
 	w := newWorkspace(t, map[string]string{"config.json": `{
+		"bundles": {"team": {"path": ` + strconv.Quote(filepath.Join(root, "akm-later/reference-compat/team")) + `}},
 		"defaults": {"engine": "reviewer"}, "workflow": {"judgeEngine": "reviewer"},
 		"engines": {"reviewer": {"kind": "agent", "platform": "claude"}, "fixture-agent": {"kind": "agent", "platform": "opencode"}}}`})
 	for _, file := range files {

@@ -156,14 +156,21 @@ func (r *reader) attach(b body, sections map[string]*section) {
 		switch found := sections[s.ID]; {
 		case found != nil:
 			r.describe(s, found)
-		case s.Route == nil && !misspelt[s.ID]:
+		case s.needsSection() && !misspelt[s.ID]:
 			remedy := fmt.Sprintf(`Add "## %s" to the body, followed by what the step is to do.`, s.ID)
 			if b.openFence > 0 {
 				remedy = fmt.Sprintf("Close the code fence that opens on line %d: the headings after it are inside it.", b.openFence)
 			}
 			r.fault(s.Position, "missing-section", fmt.Sprintf("step %q has no section", s.ID), remedy)
 		}
+		if g := s.Gate; g != nil && g.Rubric.Text == "" && g.Check == nil && !g.Approval && s.Output == nil {
+			r.w.warn(s.Position, `the gate of step %q has no "### gate" rubric, check, approval or output schema, so it rejects nothing`, s.ID)
+		}
 	}
+}
+
+func (s *Step) needsSection() bool {
+	return s.Approval != nil || s.Unit != nil && s.Unit.Workflow == nil
 }
 
 // suggest stops guessing in a file with many faults, where comparing each name
@@ -180,29 +187,27 @@ func (r *reader) describe(s *Step, from *section) {
 	case len(from.prose) > maxTextBytes || len(from.rubric) > maxTextBytes:
 		r.fault(from.heading.Position, "limit-exceeded", fmt.Sprintf("the text of step %q is larger than 256 KiB", s.ID),
 			"Have an exec step print the bulk, and list that step under inputs.")
-	case from.prose == "" && s.Route == nil:
+	case from.prose == "" && s.needsSection():
 		r.fault(from.heading.Position, "empty-section", fmt.Sprintf("the section of step %q is empty", s.ID),
 			"Say what the step is to do, under its heading.")
 	case s.Approval != nil:
 		s.Approval.Question = from.prose
-	case s.Unit != nil && s.Unit.Exec == nil && s.Unit.Script == nil && s.Unit.Command == nil:
+	case s.Unit != nil && s.Unit.Exec == nil && s.Unit.Script == nil && s.Unit.Command == nil && s.Unit.Task == nil && s.Unit.Workflow == nil:
 		s.Unit.Prose = from.prose
 	}
 	for _, near := range from.nearGates {
-		r.w.Warn(near.Position, `this heading starts no rubric, and is part of the step's text; a rubric starts at exactly "### gate"`)
+		r.w.warn(near.Position, `this heading starts no rubric, and is part of the step's text; a rubric starts at exactly "### gate"`)
 	}
 	switch {
 	case len(from.gates) > 1:
 		r.fault(from.gates[1].Position, "duplicate-gate", fmt.Sprintf("step %q already has a gate on line %d", s.ID, from.gates[0].Line),
 			"Merge the two rubrics.")
-	case from.rubric != "" && s.Unit == nil:
-		r.fault(from.gates[0].Position, "step-field-conflict", "a route or an approval cannot have a gate", "Move the rubric to the step whose work it judges.")
+	case from.rubric != "" && !s.works():
+		r.fault(from.gates[0].Position, "step-field-conflict", "a route, an approval or a wait cannot have a gate", "Move the rubric to the step whose work it judges.")
 	case from.rubric != "":
 		if s.Gate == nil {
 			s.Gate = &Gate{MaxLoops: 1}
 		}
 		s.Gate.Rubric = Word{from.rubric, from.gates[0].Position}
-	case s.Gate != nil && s.Output == nil:
-		r.w.Warn(s.Position, `the gate of step %q has no "### gate" rubric and no output schema, so it rejects nothing`, s.ID)
 	}
 }

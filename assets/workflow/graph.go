@@ -6,9 +6,6 @@ import (
 	"math/big"
 	"slices"
 	"strings"
-
-	"akm/assets/internal/yamldoc"
-	"akm/ir"
 )
 
 // An edge names a step or a job that must be done first, and says why.
@@ -17,15 +14,8 @@ type edge struct {
 	verb string
 }
 
-// A reference is used by a step, or by one of the outputs if user is nil.
-type reference struct {
-	Word
-	user *Step
-}
-
 // register adds a step to the graph, unless it has no id of its own.
 func (r *reader) register(s *Step) bool {
-	r.bind(s)
 	if first, taken := r.steps[s.ID]; taken {
 		r.fault(s.Position, "duplicate-step-id", fmt.Sprintf("step id %.64q is already used on line %d", s.ID, r.listed[first].Line),
 			"Give each step in the file an id of its own.")
@@ -39,78 +29,59 @@ func (r *reader) register(s *Step) bool {
 	return true
 }
 
-func (r *reader) reference(n *yamldoc.Node, user *Step) ir.Reference {
-	ref := ir.Reference(n.Text())
-	switch param, step := ref.Root(); {
-	case ref == "":
-	case strings.Contains(string(ref), "${{"):
-		n.Fault("unsupported-github-expression", "a reference is not an expression", `Write it bare, without "${{" and "}}".`)
-	case param == "" && step == "":
-		remedy := "Write params.<name> or steps.<id>.output, followed by any of .<name> and [<n>]."
-		if _, isStep := r.steps[string(ref)]; isStep {
-			remedy = fmt.Sprintf(`Did you mean "steps.%s.output"?`, ref)
-		}
-		n.Fault("invalid-reference", fmt.Sprintf("%.64q is not a reference", ref), remedy)
-	default:
-		r.references = append(r.references, reference{Word{string(ref), position(n)}, user})
-		return ref
+// find returns the step with an id, or nil after a fault.
+func (r *reader) find(id Word) *Step {
+	i, known := r.steps[id.Text]
+	if !known {
+		r.unknown("step", id, r.ids, "Use the id of one of this workflow's steps.")
+		return nil
 	}
-	return ""
+	return r.listed[i]
 }
 
-func (r *reader) stepReference(n *yamldoc.Node, user *Step) ir.Reference {
-	if n.Is(yamldoc.String) && strings.HasPrefix(n.Value, "params.") {
-		n.Fault("invalid-reference", n.Name()+" must refer to a step", "Write steps.<id>.output. Every step is given all the params.")
-		return ""
-	}
-	return r.reference(n, user)
-}
-
-// link checks what the steps say of each other, and then orders them.
+// link checks what the steps say of each other, and then orders them. Every
+// edge joins two steps of one list, so all lists are sorted as one graph.
 func (r *reader) link() {
-	ids := slices.Sorted(maps.Keys(r.steps))
-	find := func(id string, at Position) (int, bool) {
-		i, known := r.steps[id]
-		if !known {
-			r.unknown("step", Word{id, at}, ids, "Use the id of one of this workflow's steps.")
-		}
-		return i, known
+	if r.count > MaxSteps {
+		return // The steps past the limit would all be unknown.
 	}
-	for _, ref := range r.references {
-		param, step := ir.Reference(ref.Text).Root()
-		if param != "" {
-			if _, declared := r.w.Params[param]; !declared {
-				r.unknown("param", Word{param, ref.Position}, slices.Sorted(maps.Keys(r.w.Params)), `Declare it under "params".`)
-			}
-			continue
+	r.ids = slices.Sorted(maps.Keys(r.steps))
+	for _, s := range r.listed {
+		for _, name := range s.named {
+			r.need(s, name)
 		}
-		switch i, known := find(step, ref.Position); {
-		case !known || ref.user == nil:
-		case r.listed[i].before(ref.user):
-			ref.user.after = append(ref.user.after, edge{Word{step, ref.Position}, "reads"})
-		default:
-			r.fault(ref.Position, "forward-reference", fmt.Sprintf("step %q does not come before this one", step), "Refer to an earlier step, or reorder the steps.")
-		}
+	}
+	for _, e := range r.expressions {
+		r.check(e)
 	}
 	for _, s := range r.listed {
-		for _, target := range s.targets {
-			switch i, known := find(target.Text, target.Position); {
-			case !known:
-			case s.before(r.listed[i]):
-				r.listed[i].after = append(r.listed[i].after, edge{Word{s.ID, target.Position}, "is chosen by"})
-			default:
-				r.fault(target.Position, "backward-route", fmt.Sprintf("step %q does not come after this route", target.Text),
-					"Route to a later step. To repeat a step, give it a gate with max_loops.")
-			}
+		for _, name := range s.targets {
+			r.choose(s, name)
 		}
 	}
 	names, edges := make([]string, len(r.listed)), make([][]edge, len(r.listed))
 	for i, s := range r.listed {
-		names[i] = s.ID
-		edges[i] = slices.DeleteFunc(s.after, func(e edge) bool { _, known := find(e.Text, e.Position); return !known })
+		names[i], edges[i] = s.ID, s.after
+		slices.Sort(s.SkipWith)
+		s.SkipWith = slices.Compact(s.SkipWith)
 	}
 	if order := r.sort(names, r.steps, edges); len(r.source.Faults) == 0 {
 		r.reduce(order, edges)
+	}
+}
+
+// choose has one of a route's targets wait for the route.
+func (r *reader) choose(route *Step, name Word) {
+	switch target := r.find(name); {
+	case target == nil:
+	case target.parent != route.parent:
+		r.fault(name.Position, "hidden-step", fmt.Sprintf("step %q is not in the same list as this route", name.Text),
+			`Route to a step beside the route, or give that step an "if".`)
+	case route.before(target):
+		r.wait(target, route, name.Position, "is chosen by")
+	default:
+		r.fault(name.Position, "backward-route", fmt.Sprintf("step %q does not come after this route", name.Text),
+			`Route to a later step. To repeat steps, put them in a "loop".`)
 	}
 }
 
@@ -178,7 +149,7 @@ func (r *reader) cycle(path []edge) {
 }
 
 // reduce sets each step's Needs to the graph's transitive reduction, which is
-// the same however the order was written, and sorts each job's steps.
+// the same however the order was written, and sorts each list of steps.
 func (r *reader) reduce(order []int, edges [][]edge) {
 	rank := make(map[string]int, len(order))
 	ancestors := make([]big.Int, len(order)) // Bit sets of ranks: 6 MB at the step limit.
@@ -195,7 +166,13 @@ func (r *reader) reduce(order []int, edges [][]edge) {
 		}
 		slices.Sort(s.Needs)
 	}
+	byRank := func(a, b *Step) int { return rank[a.ID] - rank[b.ID] }
 	for _, job := range r.w.Jobs {
-		slices.SortFunc(job.Steps, func(a, b *Step) int { return rank[a.ID] - rank[b.ID] })
+		slices.SortFunc(job.Steps, byRank)
+	}
+	for _, s := range r.listed {
+		if s.Block != nil {
+			slices.SortFunc(s.Block.Steps, byRank)
+		}
 	}
 }

@@ -77,15 +77,8 @@ func (r *reader) markdown() {
 	job := &Job{ID: "main"}
 	r.w.Jobs = []*Job{job}
 	sections := r.index(b)
-	for _, n := range root.Require("steps", `List the steps, as in "steps: [{id: first}]".`).Items(1, maxSteps) {
-		if s := r.step(n); s != nil {
-			if s.chained && len(job.Steps) > 0 {
-				s.after = append(s.after, edge{Word{job.Steps[len(job.Steps)-1].ID, s.Position}, "follows"})
-			}
-			job.Steps = append(job.Steps, s)
-		}
-	}
-	if len(job.Steps) > 0 {
+	job.Steps = r.list(root.Require("steps", `List the steps, as in "steps: [{id: first}]".`), nil)
+	if len(job.Steps) > 0 && r.count <= MaxSteps {
 		r.attach(b, sections)
 	}
 }
@@ -117,7 +110,7 @@ func (r *reader) declare(n *yamldoc.Node, declared ir.JSON) {
 		fallback.Fault("invalid-default", fmt.Sprintf("the default of %q does not fit its schema: %v", name, err), "Change the default, or the schema.")
 	}
 	if fallback.Is(yamldoc.String) && secret.LooksSecret(name, fallback.Value) {
-		r.w.Warn(position(fallback), "the default of %q looks like a secret, and params are stored in clear; use an env asset", name)
+		r.w.warn(position(fallback), "the default of %q looks like a secret, and params are stored in clear; use an env asset", name)
 	}
 }
 
@@ -129,7 +122,7 @@ func (r *reader) defaults(n *yamldoc.Node) {
 	r.defaultTools, r.w.Defaults.Tools = r.w.Defaults.Tools, assets.Setting[ir.Tools]{}
 	r.continueOnError = n.Get("on_error").Word("fail", "continue") == "continue"
 	if wait := n.Get("max_wait"); wait != nil {
-		r.w.MaxWaitMs = duration(wait, 0, 365*86400e3)
+		r.w.MaxWaitMs = duration(wait, 0, maxWaitMs)
 	}
 }
 
@@ -158,7 +151,7 @@ func (r *reader) outputs(n *yamldoc.Node) {
 			r.w.Outputs = map[string]ir.Output{}
 		}
 		r.w.Outputs[name] = ir.Output{
-			From:   r.stepReference(member.Require("from", "Name a step's artifact, as in from: steps.report.output."), nil),
+			From:   r.expression(member.Require("from", "Name a step's artifact, as in from: steps.report.output."), nil, asOutcome),
 			Schema: yamlfield.Schema(member.Get("schema")),
 		}
 	}

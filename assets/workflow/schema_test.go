@@ -20,7 +20,8 @@ import (
 // beyondSchema are the faults that relate one part of a file to another, or that
 // a JSON Schema cannot see for another reason.
 var beyondSchema = strings.Fields(`unknown-step unknown-job unknown-param unknown-section missing-section
-	duplicate-step-id duplicate-match dependency-cycle invalid-default unsupported-github-context`)
+	duplicate-step-id duplicate-match dependency-cycle invalid-default unsupported-github-context
+	unsupported-github-expression invalid-expression unknown-context unknown-member unknown-field hidden-step`)
 
 // mutate calls visit with each tree that differs from value in one place: a
 // member removed, added or replaced.

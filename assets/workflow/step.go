@@ -14,20 +14,18 @@ import (
 
 var (
 	stepKeys = yamldoc.Keys{
-		Known:   strings.Fields("id unit map route approval needs inputs output gate"),
+		Known:   strings.Fields("id if unit map route approval steps loop wait needs inputs output gate result on_error"),
 		Refused: misplacedInStep(),
 	}
-	mapKeys    = yamldoc.Keys{Known: strings.Fields("over concurrency reducer unit")}
 	routeKeys  = yamldoc.Keys{Known: strings.Fields("input when default")}
 	branchKeys = yamldoc.Keys{Known: strings.Fields("match step")}
-	gateKeys   = yamldoc.Keys{Known: strings.Fields("max_loops")}
 )
 
 func misplacedInStep() map[string]string {
 	refused := map[string]string{
 		"run":    "Write it as unit: {exec: {command: [sh, -c, <text>]}}.",
-		"if":     `Put a "route" step before this one.`,
 		"prompt": `Write the prompt in the body, under "## <id>".`,
+		"until":  `Move it under "loop", with "max" and "steps".`,
 	}
 	for _, key := range unitKeys.Known {
 		refused[key] = `Move it under "unit".`
@@ -35,8 +33,9 @@ func misplacedInStep() map[string]string {
 	return refused
 }
 
-// step reads one entry of a Markdown workflow's steps.
-func (r *reader) step(n *yamldoc.Node) *Step {
+// step reads one entry of a list of steps in a Markdown workflow. It returns
+// nil unless the step has an id of its own.
+func (r *reader) step(n *yamldoc.Node, parent *Step) *Step {
 	if n.Is(yamldoc.String) {
 		n.Must("a mapping", fmt.Sprintf(`Write it as "- id: %.64s".`, n.Value))
 		return nil
@@ -44,65 +43,80 @@ func (r *reader) step(n *yamldoc.Node) *Step {
 	if !n.Only(stepKeys) {
 		return nil
 	}
-	s := &Step{Position: position(n), chained: n.Get("needs") == nil}
+	s := &Step{Position: position(n), parent: parent, chained: n.Get("needs") == nil}
 	if id := n.Require("id", "Give the step an id, and the body a section headed with it."); id != nil {
 		s.ID, s.Position = stepID.read(id), position(id)
 	}
-	for _, need := range oneOrMore(n.Get("needs"), maxSteps) {
+	registered := r.register(s)
+	for _, need := range oneOrMore(n.Get("needs"), MaxSteps) {
 		if id := need.Text(); id != "" {
-			s.after = append(s.after, edge{Word{id, position(need)}, "needs"})
+			s.named = append(s.named, Word{id, position(need)})
 		}
 	}
+	r.condition(n.Get("if"), s)
 	for _, input := range n.Get("inputs").Items(1, 64) {
-		ref := r.stepReference(input, s)
-		if ref != "" && slices.Contains(s.Inputs, ref) {
+		text := r.expression(input, s, asData)
+		if text != "" && slices.Contains(s.Inputs, text) {
 			input.Fault("invalid-value", "this input is listed twice", "Remove one.")
 		}
-		s.Inputs = append(s.Inputs, ref)
+		s.Inputs = append(s.Inputs, text)
 	}
 	s.Output = yamlfield.Schema(n.Get("output"))
 	r.work(s, n)
 	if s.Output != nil && s.Unit != nil && s.Map == nil && s.Unit.Settings.OutputSchema.Value.IsZero() {
 		s.Unit.Settings.OutputSchema = assets.Setting[ir.JSON]{Value: opt.Of(s.Output), File: r.source.Path, Line: n.Get("output").Key.Line}
 	}
-	if gate := n.Get("gate"); s.Unit != nil && gate.Only(gateKeys) {
-		s.Gate = &Gate{MaxLoops: max(1, int(gate.Get("max_loops").Int(1, 100)))}
+	if s.works() {
+		s.Gate = r.gate(s, n.Get("gate"))
 	}
-	if !r.register(s) {
+	if !registered {
 		return nil
 	}
 	return s
 }
 
+// works reports whether the step does work that a gate could judge.
+func (s *Step) works() bool { return s.Unit != nil || s.Block != nil }
+
 // work reads what the step does.
 func (r *reader) work(s *Step, n *yamldoc.Node) {
 	var kind string
-	for _, key := range []string{"unit", "map", "route", "approval"} {
+	for _, key := range []string{"unit", "steps", "map", "loop", "route", "approval", "wait"} {
 		switch member := n.Get(key); {
 		case member == nil:
 		case kind == "":
 			kind = key
-		case key == "map":
-			member.Fault("step-target-xor", `a step cannot have both "unit" and "map"`, `Move "unit" under "map".`)
+		case key == "map" || key == "loop" && kind == "steps":
+			member.Fault("step-target-xor", fmt.Sprintf("a step cannot have both %q and %q", kind, key), fmt.Sprintf("Move %q under %q.", kind, key))
 			kind = key
 		default:
 			member.Fault("step-target-xor", fmt.Sprintf("a step cannot have both %q and %q", kind, key), "Split it into two steps.")
 		}
 	}
 	switch member := n.Get(kind); kind {
+	case "steps":
+		s.Block = r.block(s, n)
 	case "map":
-		s.Map, s.Unit = r.fanOut(s, member), r.unit(member.Get("unit"))
+		refuseBlockKeys(n, kind)
+		r.fanOut(s, member)
+	case "loop":
+		refuseBlockKeys(n, kind)
+		r.loop(s, member)
 	case "route":
-		yamlfield.Exclude(n, "step-field-conflict", "a route", "inputs", "output", "gate")
+		yamlfield.Exclude(n, "step-field-conflict", "a route", "inputs", "output", "gate", "result", "on_error")
 		s.Route = r.route(s, member)
 	case "approval":
-		yamlfield.Exclude(n, "step-field-conflict", "an approval", "output", "gate")
+		yamlfield.Exclude(n, "step-field-conflict", "an approval", "output", "gate", "result", "on_error")
 		if !member.Is(yamldoc.Null) {
 			member.Only(yamldoc.Keys{})
 		}
 		s.Approval = &ir.Approval{}
+	case "wait":
+		refuseBlockKeys(n, kind)
+		s.Wait = r.pause(s, n, member)
 	default:
-		s.Unit = r.unit(n.Get("unit"))
+		refuseBlockKeys(n, "unit")
+		s.Unit = r.unit(s, member)
 	}
 }
 
@@ -112,15 +126,6 @@ func oneOrMore(n *yamldoc.Node, limit int) []*yamldoc.Node {
 		return []*yamldoc.Node{n}
 	}
 	return n.Items(0, limit)
-}
-
-func (r *reader) fanOut(s *Step, n *yamldoc.Node) *ir.Map {
-	n.Only(mapKeys)
-	return &ir.Map{
-		Over:        r.reference(n.Require("over", "Name a list, as in over: params.files."), s),
-		Concurrency: int(n.Get("concurrency").Int(1, 64)),
-		Vote:        n.Get("reducer").Word("collect", "vote") == "vote",
-	}
 }
 
 func (r *reader) route(s *Step, n *yamldoc.Node) *ir.Route {
@@ -133,7 +138,7 @@ func (r *reader) route(s *Step, n *yamldoc.Node) *ir.Route {
 		return id
 	}
 	route := &ir.Route{
-		Input:   r.reference(n.Require("input", "Name the value to branch on, as in input: steps.check.output.verdict."), s),
+		Input:   r.expression(n.Require("input", "Name the value to branch on, as in input: steps.check.output.verdict."), s, asData),
 		Default: target(n.Get("default")),
 	}
 	seen := map[string]bool{}

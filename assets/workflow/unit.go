@@ -20,28 +20,40 @@ var (
 		Known:   strings.Fields("command cwd pass_env context"),
 		Refused: map[string]string{"inherit_env": `Name the variables that the program needs in "pass_env".`},
 	}
+	// callKeys are those of unitKeys that apply to the call of a workflow.
+	callKeys  = strings.Fields("uses workflow with on_error")
 	retryKeys = yamldoc.Keys{Known: strings.Fields("max on backoff")}
 	llmKeys   = yamldoc.Keys{Known: strings.Fields(`temperature max_tokens supports_json_schema extra_params
 		context_length enable_thinking reasoning_effort`)}
 )
 
 // unit reads a Markdown step's unit, which may be absent.
-func (r *reader) unit(n *yamldoc.Node) *Unit {
+func (r *reader) unit(s *Step, n *yamldoc.Node) *Unit {
 	u := &Unit{ContinueOnError: r.continueOnError, DefaultTools: r.defaultTools}
 	if !n.Only(unitKeys) {
 		return u
 	}
-	if child := n.Get("workflow"); child != nil {
-		refuseChildWorkflow(child.Key)
+	for _, member := range n.Children {
+		if key := member.Key; slices.Contains(unitKeys.Known, key.Value) && !slices.Contains(callKeys, key.Value) {
+			u.own = append(u.own, Word{key.Value, position(key)})
+		}
 	}
 	u.Settings = r.settings(n)
-	switch exec, uses := n.Get("exec"), n.Get("uses"); {
+	switch exec, uses, with := n.Get("exec"), n.Get("uses"), n.Get("with"); {
+	case n.Get("workflow") != nil:
+		yamlfield.Exclude(n, "uses-field-conflict", `a unit with "workflow"`, "uses")
+		refuseExpressions(with, boundExpressions(with))
+		r.call(s, u, n.Get("workflow"), with)
 	case exec != nil:
 		yamlfield.Exclude(n, "exec-field-conflict", `a unit with "exec"`, "uses", "with")
-		u.Exec = r.exec(exec)
+		u.Exec = r.exec(exec, execKeys)
 	case uses != nil:
-		refuseExpressions(n.Get("with"))
-		u.uses(uses, n.Get("with"))
+		var except map[*yamldoc.Node]bool
+		if takesBindings(uses) {
+			except = boundExpressions(with)
+		}
+		refuseExpressions(with, except)
+		r.uses(s, u, uses, with)
 	default:
 		yamlfield.Exclude(n, "uses-field-conflict", `a unit without "uses"`, "with")
 	}
@@ -85,18 +97,21 @@ func (r *reader) settings(n *yamldoc.Node) assets.Settings {
 			member.Key.Fault("duplicate-key", fmt.Sprintf("%q is another name for %s", key, engine.Name()), "Keep one of the two.")
 		}
 	}
-	timeout := n.Get("timeout")
-	if timeout.Is(yamldoc.String) && timeout.Value == "none" {
-		timeout.Kind = yamldoc.Null
-	}
 	return assets.Settings{
 		Agent:     yamlfield.Setting(r.source.Path, n.Get("agent"), (*yamldoc.Node).Text),
 		Engine:    yamlfield.Setting(r.source.Path, engine, (*yamldoc.Node).Text),
 		Model:     yamlfield.Setting(r.source.Path, n.Get("model"), (*yamldoc.Node).Text),
 		Inference: yamlfield.Setting(r.source.Path, n.Get("llm"), inference),
 		Tools:     yamlfield.Setting(r.source.Path, n.Get("tools"), yamlfield.Tools),
-		TimeoutMs: yamlfield.Setting(r.source.Path, timeout, func(n *yamldoc.Node) int64 { return duration(n, 1, assets.MaxTimeoutMs) }),
+		TimeoutMs: r.timeout(n.Get("timeout")),
 	}
+}
+
+func (r *reader) timeout(n *yamldoc.Node) assets.Setting[int64] {
+	if n.Is(yamldoc.String) && n.Value == "none" {
+		n.Kind = yamldoc.Null
+	}
+	return yamlfield.Setting(r.source.Path, n, func(n *yamldoc.Node) int64 { return duration(n, 1, assets.MaxTimeoutMs) })
 }
 
 func inference(n *yamldoc.Node) map[string]ir.JSON {
@@ -156,15 +171,24 @@ func retry(n *yamldoc.Node) *ir.Retry {
 
 var assetPlaceholder = lazy.Regexp(`\$\{(?:[^\s/{}]+//)?(?:scripts|secrets|env)/[\w./-]+\}`)
 
-func (r *reader) exec(n *yamldoc.Node) *ir.Exec {
+func (r *reader) exec(n *yamldoc.Node, keys yamldoc.Keys) *ir.Exec {
 	exec := &ir.Exec{}
-	if !n.Only(execKeys) {
+	if !n.Only(keys) {
 		return exec
 	}
-	command := n.Require("command", "Give the program and its arguments, as in command: [make, test].")
+	exec.Argv = r.argv(n.Require("command", "Give the program and its arguments, as in command: [make, test]."))
+	exec.Cwd = directory(n.Get("cwd"))
+	exec.Context = n.Get("context").Word(ir.ContextInFile)
+	for _, name := range n.Get("pass_env").Items(1, 32) {
+		exec.PassEnv = append(exec.PassEnv, variable.read(name))
+	}
+	return exec
+}
+
+func (r *reader) argv(command *yamldoc.Node) (argv []string) {
 	if command.Is(yamldoc.String) {
 		command.Must("a list: the program, then its arguments", "Write [make, test], or [sh, -c, <text>] to use a shell.")
-		command = nil
+		return nil
 	}
 	for _, item := range command.Items(1, 64) {
 		arg := argument(item, 4096, `Move the text into scripts/, and run it with "uses".`)
@@ -172,14 +196,9 @@ func (r *reader) exec(n *yamldoc.Node) *ir.Exec {
 			item.Must("non-empty", "Remove it, or pass it through a shell.")
 		}
 		if placeholder := assetPlaceholder().FindString(arg); placeholder != "" {
-			r.w.Warn(position(item), `%s is passed as written; "uses" runs a script, and "env" gives secrets`, placeholder)
+			r.w.warn(position(item), `%s is passed as written; "uses" runs a script, and "env" gives secrets`, placeholder)
 		}
-		exec.Argv = append(exec.Argv, arg)
+		argv = append(argv, arg)
 	}
-	exec.Cwd = directory(n.Get("cwd"))
-	exec.Context = n.Get("context").Word(ir.ContextInFile)
-	for _, name := range n.Get("pass_env").Items(1, 32) {
-		exec.PassEnv = append(exec.PassEnv, variable.read(name))
-	}
-	return exec
+	return argv
 }

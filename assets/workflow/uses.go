@@ -12,21 +12,26 @@ import (
 const (
 	childWorkflowCode = "child-workflow-unsupported"
 	withCode          = "with-unsupported"
+	callCode          = "call-field-conflict"
 )
 
 // compositionCodes surface as COMPOSITION_INVALID.
-var compositionCodes = []string{childWorkflowCode, withCode}
+var compositionCodes = []string{childWorkflowCode, withCode, callCode}
 
 var assetRef = lazy.Regexp(`^(?:[^\s:.#/]+//)?([a-z]+)/[^\s#\\]+$`)
 
-// uses reads a target, which means the same in both formats.
-func (u *Unit) uses(n, with *yamldoc.Node) {
-	target := n.Text()
-	var folder string
-	if m := assetRef().FindStringSubmatch(target); m != nil {
-		folder = m[1]
+// folderOf returns the folder that a ref starts with, if it is one.
+func folderOf(ref string) string {
+	if m := assetRef().FindStringSubmatch(ref); m != nil {
+		return m[1]
 	}
-	switch {
+	return ""
+}
+
+// uses reads a target, which means the same in both formats.
+func (r *reader) uses(s *Step, u *Unit, n, with *yamldoc.Node) {
+	target := n.Text()
+	switch folder := folderOf(target); {
 	case target == "":
 	case target == "akm/command":
 		u.Command = builtinCommand(n, with)
@@ -37,12 +42,9 @@ func (u *Unit) uses(n, with *yamldoc.Node) {
 		u.Script = &Word{target, position(n)}
 		refuseWith(with, "a script", `Remove it. A script takes its values from "env" and $AKM_PARAMS.`)
 	case folder == "tasks":
-		u.Task = &Task{Ref: Word{target, position(n)}, with: with}
-		if with != nil {
-			u.Task.With = new(position(with.Key))
-		}
+		u.Task = r.use(s, n, with)
 	case folder == "workflows":
-		refuseChildWorkflow(n)
+		r.call(s, u, n, with)
 	case folder == "agents" || folder == "agent":
 		n.Fault("non-executable-asset-ref", "an agent is a persona, and cannot be run", `Use a command, and name the agent in that command's "agent".`)
 	case strings.HasPrefix(target, "docker://"):
@@ -54,12 +56,8 @@ func (u *Unit) uses(n, with *yamldoc.Node) {
 	case strings.Contains(target, "@"):
 		n.Fault("unsupported-uses-target", fmt.Sprintf("remote action %.64q is not supported", target), "Do its work in a shell step.")
 	default:
-		n.Fault("unsupported-uses-target", fmt.Sprintf("%.64q is not something that a step can use", target), "Write akm/command, commands/<name>, scripts/<file> or tasks/<id>.")
+		n.Fault("unsupported-uses-target", fmt.Sprintf("%.64q is not something that a step can use", target), "Write akm/command, commands/<name>, scripts/<file>, tasks/<id> or workflows/<name>.")
 	}
-}
-
-func refuseChildWorkflow(at *yamldoc.Node) {
-	at.Fault(childWorkflowCode, "a workflow cannot run another workflow", `Copy its steps into this one, or call "akm workflow run" in a shell step.`)
 }
 
 func refuseWith(with *yamldoc.Node, target, remedy string) {
@@ -88,23 +86,4 @@ func builtinCommand(uses, with *yamldoc.Node) *Command {
 		}
 	}
 	return command
-}
-
-// bind reads the `with` of a step that uses a task. A mapping whose only key is
-// "from" is a reference, and any other value is a literal.
-func (r *reader) bind(s *Step) {
-	if s.Unit == nil || s.Unit.Task == nil {
-		return
-	}
-	task := s.Unit.Task
-	for _, member := range task.with.Members(maxParams) {
-		binding := Binding{Name: Word{member.Key.Value, position(member.Key)}}
-		if from := member.Get("from"); from != nil && len(member.Children) == 1 {
-			binding.From = r.reference(from, s)
-			r.bindings[position(from)] = true
-		} else {
-			binding.Value = member.JSON()
-		}
-		task.Bindings = append(task.Bindings, binding)
-	}
 }

@@ -13,12 +13,15 @@ import (
 	"akm/internal/lazy"
 )
 
+// MaxSteps bounds the steps of a workflow, at any depth and with those of the workflows that it calls.
+const MaxSteps = 10_000
+
 const (
-	maxSteps     = 10_000
 	maxParams    = 128
 	maxTextBytes = 256 << 10
 
 	defaultMaxWaitMs = int64(6 * time.Hour / time.Millisecond)
+	maxWaitMs        = int64(365 * 24 * time.Hour / time.Millisecond)
 	defaultBackoffMs = 1000
 	maxBackoffMs     = int64(5 * time.Minute / time.Millisecond)
 )
@@ -36,6 +39,7 @@ var (
 	stepID     = nameRule{"step id", "invalid-step-id", idRemedy, idPattern}
 	jobID      = nameRule{"job id", "invalid-job-id", idRemedy, idPattern}
 	outputName = nameRule{"output name", "invalid-name", idRemedy, idPattern}
+	signalName = nameRule{"signal name", "invalid-name", idRemedy, idPattern}
 	paramName  = nameRule{"param name", "invalid-name", varRemedy, varPattern}
 	variable   = nameRule{"variable name", "invalid-name", varRemedy, varPattern}
 	queueName  = nameRule{"queue name", "invalid-name", `Use up to 128 letters, digits, "_" and "-".`, lazy.Regexp(`^[\w-]+$`)}
@@ -103,16 +107,24 @@ func argument(n *yamldoc.Node, limit int, remedy string) string {
 	return text
 }
 
-var expression = lazy.Regexp(`\$\{\{`)
+var expressionStart = lazy.Regexp(`\$\{\{`)
 
 // refuseExpressions reports each "${{" under n, and marks the values that have
 // one as faulty, so that they are not blamed again for what they fail to be.
-func refuseExpressions(n *yamldoc.Node) {
+func refuseExpressions(n *yamldoc.Node, except map[*yamldoc.Node]bool) {
 	for s := range n.Strings() {
-		for at := range s.Matches(expression()) {
-			at.Fault("unsupported-github-expression", "GitHub expressions and contexts are not supported",
+		if except[s] {
+			continue
+		}
+		for at := range s.Matches(expressionStart()) {
+			at.Fault("unsupported-github-expression", "an expression is not supported here",
 				"Write a literal value. A shell step finds the run's inputs as JSON in $AKM_PARAMS.")
 			s.Kind = yamldoc.Invalid
 		}
 	}
+}
+
+// sentence makes one of a clause.
+func sentence(clause string) string {
+	return strings.ToUpper(clause[:1]) + clause[1:] + "."
 }

@@ -10,6 +10,7 @@ import (
 	"akm/assets/internal/yamldoc"
 	"akm/internal/diag"
 	"akm/ir"
+	"akm/ir/expr"
 )
 
 // The formats.
@@ -38,6 +39,8 @@ type Workflow struct {
 	Schedules []string
 	// Jobs, and the steps of each, come after all that they need.
 	Jobs []*Job
+	// Selections are the paths that expressions follow into the outputs of steps.
+	Selections []Selection
 	// Warnings start with the file and line.
 	Warnings []string
 
@@ -61,42 +64,74 @@ type Job struct {
 	Steps []*Step
 }
 
-// Step has exactly one of Unit, Route and Approval.
+// Step has exactly one of Unit, Block, Route, Approval and Wait.
 type Step struct {
 	ID    string
 	Title string
 	Position
-	// Needs is sorted, and is the least set that gives the step its ancestors.
-	Needs  []string
-	Inputs []ir.Reference
-	Unit   *Unit
+	// Needs is sorted, and is the least set of steps of the same list that gives
+	// the step its ancestors.
+	Needs []string
+	If    ir.Reference
+	// SkipWith is sorted. See ir.Step.
+	SkipWith []string
+	Inputs   []ir.Reference
+	Unit     *Unit
+	Block    *Block
+	Loop     *ir.Loop
 	// Map has a Concurrency of zero if the file gives none.
 	Map      *ir.Map
 	Route    *ir.Route
 	Approval *ir.Approval
+	Wait     *ir.Wait
 	Output   ir.JSON
 	Gate     *Gate
 
-	// after is every reason for this step to wait for another.
+	// parent is the step that has this one in its block, or nil.
+	parent *Step
+	// named are the steps that its `needs` names, at any depth.
+	named []Word
+	// after is every reason for this step to wait for another of its list.
 	after []edge
-	// chained says that the step follows the one before it.
-	chained bool
-	targets []Word
+	// chained says that the step follows the one before it, or all before it if it is a handler.
+	chained, handler bool
+	targets          []Word
+	// over is the list of a map, if that is a plain path.
+	over expr.Path
 }
 
-// Gate has an empty Rubric if only the step's Output can reject.
+// Block is the steps inside a step, each after all that it needs.
+type Block struct {
+	Steps           []*Step
+	Result          ir.Reference
+	ContinueOnError bool
+}
+
+// Gate has an empty Rubric if no model is to judge.
 type Gate struct {
 	MaxLoops int
+	Check    *Check
 	Rubric   Word
+	Approval bool
 }
 
-// Unit has exactly one of Prose, Exec, Script, Command and Task.
+// Check is a program that judges a step's artifact.
+type Check struct {
+	Exec ir.Exec
+	// HasCwd tells a "cwd" of "." from none, which means that of the step.
+	HasCwd    bool
+	TimeoutMs assets.Setting[int64]
+	Position
+}
+
+// Unit has exactly one of Prose, Exec, Script, Command, Task and Workflow.
 type Unit struct {
-	Prose   string
-	Exec    *ir.Exec
-	Script  *Word
-	Command *Command
-	Task    *Task
+	Prose    string
+	Exec     *ir.Exec
+	Script   *Word
+	Command  *Command
+	Task     *Use
+	Workflow *Use
 
 	// Settings is the nearest layer of the cascade. Its output schema is the
 	// step's, if the unit has none and is not mapped.
@@ -113,6 +148,9 @@ type Unit struct {
 	ContinueOnError  bool
 	BlockOnInterrupt bool
 	Queue            string
+
+	// own are the keys written on the unit that the call of a workflow cannot take.
+	own []Word
 }
 
 // Command is a stored command, or an inline template if Ref is empty.
@@ -124,21 +162,21 @@ type Command struct {
 	Position
 }
 
-// Task is a task that a step uses.
-type Task struct {
+// Use is a task or a workflow that a step uses.
+type Use struct {
 	Ref Word
 	// With is where the step's `with` is, and nil if it has none.
 	With     *Position
 	Bindings []Binding
-
-	with *yamldoc.Node
 }
 
-// Binding gives one of a task's inputs exactly one of Value and From.
+// Binding gives one of a task's inputs, or of a workflow's params, exactly one of Value and From.
 type Binding struct {
 	Name  Word
 	Value ir.JSON
 	From  ir.Reference
+	// ReadsItem says that From reads the item of the step's own map.
+	ReadsItem bool
 }
 
 // Parse reads the file at path, whose extension picks the format. The error is
@@ -180,9 +218,13 @@ func (w *Workflow) Fault(at Position, code, message, remedy string) diag.Diagnos
 	return w.file.Faults[len(w.file.Faults)-1]
 }
 
-// Warn adds a warning about a position.
-func (w *Workflow) Warn(at Position, format string, args ...any) {
-	w.Warnings = append(w.Warnings, fmt.Sprintf("%s:%d: ", filepath.Base(w.file.Path), at.Line)+fmt.Sprintf(format, args...))
+func (w *Workflow) warn(at Position, format string, args ...any) {
+	w.Warnings = append(w.Warnings, w.Warning(at, format, args...))
+}
+
+// Warning words a warning about a position.
+func (w *Workflow) Warning(at Position, format string, args ...any) string {
+	return fmt.Sprintf("%s:%d: ", filepath.Base(w.file.Path), at.Line) + fmt.Sprintf(format, args...)
 }
 
 // reader holds what one Parse has learned so far.
@@ -192,9 +234,12 @@ type reader struct {
 	// listed is every step in the file's order, and steps indexes it by id.
 	listed []*Step
 	steps  map[string]int
-	// references are checked once every step is known.
-	references []reference
-	// bindings has the places of those references that bind a task's input.
+	// count includes the steps that have no id of their own, and so are not listed.
+	count int
+	// ids are those of listed, sorted, once every step is known.
+	ids         []string
+	expressions []expression
+	// bindings has the places of those expressions that are under a `with`.
 	bindings map[Position]bool
 	// These are the defaults for a unit.
 	continueOnError bool

@@ -55,10 +55,8 @@ func faultsOf(err error) []diag.Diagnostic {
 
 func stepsOf(w *Workflow) map[string]*Step {
 	steps := map[string]*Step{}
-	for _, job := range w.Jobs {
-		for _, s := range job.Steps {
-			steps[s.ID] = s
-		}
+	for s := range w.Steps() {
+		steps[s.ID] = s
 	}
 	return steps
 }
@@ -181,6 +179,15 @@ func chain(steps int) []byte {
 	return fmt.Appendf(nil, "---\nsteps:\n%s---\n%s", &front, &body)
 }
 
+// nested returns a workflow with one step inside so many blocks.
+func nested(blocks int) []byte {
+	step := "{ id: a }"
+	for i := range blocks {
+		step = fmt.Sprintf("{ id: b%d, steps: [%s] }", i, step)
+	}
+	return fmt.Appendf(nil, "---\nsteps: [%s]\n---\n## a\nText.\n", step)
+}
+
 func TestInputPastALimitIsRefused(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	for i := 1; i < 60; i++ {
@@ -197,8 +204,10 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"deeper.yml", strings.Repeat("[", 1<<20), "yaml-depth-limit"},
 		{"nodes.yml", "[" + strings.Repeat("a,", 1_000_000) + "]", "yaml-node-limit"},
 		{"more-nodes.yml", "[" + strings.Repeat("a,", 8_000_000) + "]", "yaml-node-limit"},
-		{"steps.md", string(chain(maxSteps + 1)), "limit-exceeded"},
-		{"steps.yml", job + strings.Repeat("    - run: ls\n", maxSteps) + "  b: { runs-on: self-hosted, steps: [run: ls] }", "limit-exceeded"},
+		{"steps.md", string(chain(MaxSteps + 1)), "limit-exceeded"},
+		{"steps.yml", job + strings.Repeat("    - run: ls\n", MaxSteps) + "  b: { runs-on: self-hosted, steps: [run: ls] }", "limit-exceeded"},
+		{"inner-steps.md", strings.Replace(string(chain(MaxSteps)), "steps:\n", "steps:\n- id: all\n  steps:\n", 1), "limit-exceeded"},
+		{"nesting.md", string(nested(ir.MaxNesting + 1)), "limit-exceeded"},
 		{"prose.md", string(chain(1)) + strings.Repeat("a", maxTextBytes), "limit-exceeded"},
 		{"script.yml", job + "    - run: " + strings.Repeat("a", 128<<10), "limit-exceeded"},
 	} {
@@ -207,8 +216,9 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 			t.Errorf("%s: got %.300v, want %s", c.name, err, c.code)
 		}
 	}
-	if got := len(mustParse(t, "most.md", chain(maxSteps)).Jobs[0].Steps); got != maxSteps {
-		t.Errorf("got %d steps, want %d", got, maxSteps)
+	mustParse(t, "deepest.md", nested(ir.MaxNesting))
+	if got := len(mustParse(t, "most.md", chain(MaxSteps)).Jobs[0].Steps); got != MaxSteps {
+		t.Errorf("got %d steps, want %d", got, MaxSteps)
 	}
 }
 
@@ -235,17 +245,15 @@ func fuzz(f *testing.F, extension string) {
 			}
 			return
 		}
-		done := map[string]bool{}
-		for _, job := range w.Jobs {
-			for _, s := range job.Steps {
-				if done[s.ID] || slices.ContainsFunc(s.Needs, func(id string) bool { return !done[id] }) {
-					t.Fatalf("step %q is out of order", s.ID)
-				}
-				if u := s.Unit; u != nil && u.Prose == "" && u.Exec == nil && u.Script == nil && u.Command == nil {
-					t.Fatalf("step %q has nothing to do", s.ID)
-				}
-				done[s.ID] = true
+		done, steps := map[string]bool{}, stepsOf(w)
+		for s := range w.Steps() {
+			if done[s.ID] || slices.ContainsFunc(s.Needs, func(id string) bool { return !done[id] || steps[id].parent != s.parent }) {
+				t.Fatalf("step %q is out of order", s.ID)
 			}
+			if u := s.Unit; u != nil && u.Prose == "" && u.Exec == nil && u.Script == nil && u.Command == nil && u.Task == nil && u.Workflow == nil {
+				t.Fatalf("step %q has nothing to do", s.ID)
+			}
+			done[s.ID] = true
 		}
 		if len(done) == 0 {
 			t.Fatal("accepted with no steps")

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	noConditions  = `Test the condition in the script, or use a "route" step in a Markdown workflow.`
+	noConditions  = `Test the condition in the script, or use "if" in a Markdown workflow.`
 	noPermissions = "Remove it: steps run with your own rights."
 	noOverlap     = `Remove it. For scheduled runs, "scheduler.overlap" in config.json decides.`
 	noContainers  = `Call "docker" in a "run" step.`
@@ -39,7 +39,7 @@ var (
 func (r *reader) yaml() {
 	r.w.Format = YAML
 	root := r.source.Parse(len(r.source.Text))
-	refuseExpressions(root)
+	refuseExpressions(root, expressionsOfJobs(root.Get("jobs")))
 	if root.Get("jobs") == nil && (root.Get("uses") != nil || root.Get("run") != nil) {
 		root.Fault("not-a-workflow", `this file has no "jobs", and looks like a task`, `Run it with "akm task run".`)
 		return
@@ -59,14 +59,14 @@ func (r *reader) yaml() {
 		jobs.Must("non-empty", `Add a job with "runs-on: self-hosted" and "steps".`)
 	}
 	var needs [][]edge
-	for _, n := range jobs.Members(maxSteps) {
+	for _, n := range jobs.Members(MaxSteps) {
 		r.w.Jobs = append(r.w.Jobs, r.job(n, scope))
-		if len(r.listed) > maxSteps {
+		if len(r.listed) > MaxSteps {
 			n.Fault("limit-exceeded", "the workflow has more than 10000 steps", "Split it, or use a map step in a Markdown workflow.")
 			return
 		}
 		var edges []edge
-		for _, need := range oneOrMore(n.Get("needs"), maxSteps) {
+		for _, need := range oneOrMore(n.Get("needs"), MaxSteps) {
 			if id := need.Text(); id != "" {
 				edges = append(edges, edge{Word{id, position(need)}, "needs"})
 			}
@@ -76,10 +76,23 @@ func (r *reader) yaml() {
 	r.linkJobs(needs)
 }
 
+// expressionsOfJobs returns the values that may be expressions: those that steps bind.
+func expressionsOfJobs(jobs *yamldoc.Node) map[*yamldoc.Node]bool {
+	found := map[*yamldoc.Node]bool{}
+	for _, job := range childrenOf(jobs) {
+		for _, step := range childrenOf(job.Get("steps")) {
+			if takesBindings(step.Get("uses")) {
+				maps.Copy(found, boundExpressions(step.Get("with")))
+			}
+		}
+	}
+	return found
+}
+
 func (r *reader) job(n *yamldoc.Node, outer scope) *Job {
 	job := &Job{ID: jobID.read(n.Key)}
 	if child := n.Get("uses"); child != nil {
-		refuseChildWorkflow(child)
+		child.Fault(childWorkflowCode, "a job cannot be a reusable workflow", `Give the job "runs-on" and "steps", and write "uses: workflows/<name>" in a step.`)
 		return job
 	}
 	if !n.Only(jobKeys) {
@@ -88,24 +101,21 @@ func (r *reader) job(n *yamldoc.Node, outer scope) *Job {
 	job.Title, _ = n.Get("name").Scalar()
 	scope := r.scope(n, outer)
 	scope.queue = runner(n.Require("runs-on", `Add "runs-on: self-hosted".`))
-	steps := n.Require("steps", `List the job's steps, as in "- run: make test".`).Items(1, maxSteps)
+	steps := n.Require("steps", `List the job's steps, as in "- run: make test".`).Items(1, MaxSteps)
 	if len(steps) > 1 && scope.continueOnError {
 		n.Get("continue-on-error").Key.Fault("unknown-key", `"continue-on-error" is not supported on a job of several steps`,
 			"Set it on each step that may fail, or join the steps into one script.")
 	}
 	if len(steps) > 1 && n.Get("timeout-minutes") != nil {
-		r.w.Warn(position(n.Get("timeout-minutes")), "the timeout of job %q limits each of its steps, not their sum", job.ID)
+		r.w.warn(position(n.Get("timeout-minutes")), "the timeout of job %q limits each of its steps, not their sum", job.ID)
 	}
 	for i, item := range steps {
 		s := r.jobStep(item, fmt.Sprintf("%s-%d", job.ID, i+1), scope)
-		if s == nil || !r.register(s) {
-			continue
+		if s != nil && r.register(s) {
+			job.Steps = append(job.Steps, s)
 		}
-		if len(job.Steps) > 0 {
-			s.after = append(s.after, edge{Word{job.Steps[len(job.Steps)-1].ID, s.Position}, "follows"})
-		}
-		job.Steps = append(job.Steps, s)
 	}
+	r.chain(job.Steps)
 	return job
 }
 

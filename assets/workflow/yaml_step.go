@@ -88,7 +88,7 @@ func (r *reader) env(n *yamldoc.Node) map[string]string {
 			env[name] = argument(member, maxArgumentBytes, "Keep it in a file.")
 		}
 		if secret.LooksSecret(name, env[name]) {
-			r.w.Warn(position(member), "%s looks like a secret, and literal variables are stored in clear; a Markdown workflow can use an env asset", name)
+			r.w.warn(position(member), "%s looks like a secret, and literal variables are stored in clear; a Markdown workflow can use an env asset", name)
 		}
 	}
 	return env
@@ -99,7 +99,7 @@ func (r *reader) jobStep(n *yamldoc.Node, fallbackID string, outer scope) *Step 
 	if !n.Only(jobStepKeys) {
 		return nil
 	}
-	s := &Step{ID: fallbackID, Position: position(n)}
+	s := &Step{ID: fallbackID, Position: position(n), chained: true}
 	if id := n.Get("id"); id != nil {
 		s.ID, s.Position = stepID.read(id), position(id)
 	}
@@ -111,8 +111,13 @@ func (r *reader) jobStep(n *yamldoc.Node, fallbackID string, outer scope) *Step 
 	if (run == nil) == (uses == nil) {
 		n.Fault("step-target-xor", `a step needs exactly one of "run" and "uses"`, `Use "run" for shell text, and "uses" for a command or a script.`)
 	}
+	for _, name := range []string{"env", "timeout-minutes"} {
+		if member := n.Get(name); member != nil {
+			s.Unit.own = append(s.Unit.own, Word{name, position(member.Key)})
+		}
+	}
 	if uses != nil {
-		s.Unit.uses(uses, n.Get("with"))
+		r.uses(s, s.Unit, uses, n.Get("with"))
 	}
 	if run != nil {
 		scope.setRun(n)

@@ -122,25 +122,27 @@ func TestReviewChangesReviewsEachFileAndGatesTheVerdict(t *testing.T) {
 
 func TestFixTestsLoopsUntilTheyPassAndTrustsNoReport(t *testing.T) {
 	t.Parallel()
-	s := exampleProject(t, `printf 'test:\n\ttest -f fixed\n' > Makefile`, "make")
+	s := exampleProject(t, `printf 'test:\n\t@cat fixed\n' > Makefile`, "make")
 	run := []string{"workflow", "run", exampleWorkflow(t, "fix-tests"), "--new"}
 
-	answerWith(t, s, func(string) string { return `{"passed": true, "changes": "none"}` })
-	s.Run(run...).WantExit(1).Want("run.status", "failed").Want("run.currentStepId", "verify")
+	boastful := answerWith(t, s, func(string) string { return "All tests pass now." })
+	s.Run(run...).WantExit(1).Want("run.status", "blocked")
+	if calls := len(boastful.Requests()); calls != 3 {
+		t.Errorf("the model was called %d times, want 3", calls)
+	}
 
 	model := answerWith(t, s, func(prompt string) string {
-		again := strings.Contains(prompt, "## Gate feedback")
-		if again {
-			if err := os.WriteFile(s.Path("fixed"), nil, 0o600); err != nil {
+		if strings.Contains(prompt, "cat: fixed") {
+			if err := os.WriteFile(s.Path("fixed"), []byte("The tests pass."), 0o600); err != nil {
 				t.Error(err)
 			}
 		}
-		return fmt.Sprintf(`{"passed": %t, "changes": "some"}`, again)
+		return "Done."
 	})
 	for range 2 { // The second run finds nothing to fix, and asks no model.
 		s.OK(run...).Want("run.outputs.result", "The tests pass.")
-		if calls := len(model.Requests()); calls != 2 {
-			t.Errorf("the model has been called %d times, want 2", calls)
+		if calls := len(model.Requests()); calls != 1 {
+			t.Errorf("the model has been called %d times, want 1", calls)
 		}
 	}
 }

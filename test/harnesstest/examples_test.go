@@ -43,10 +43,9 @@ func calls(tool, arguments string) mockmodel.Reply {
 }
 
 func TestFixTestsExampleRunsAsItSays(t *testing.T) {
-	out := runExample(t, "fix-tests.md", `printf 'test:\n\ttest -f fixed\n' > Makefile`, func(r mockmodel.Request) mockmodel.Reply {
+	out := runExample(t, "fix-tests.md", `printf 'test:\n\t@cat fixed\n' > Makefile`, func(r mockmodel.Request) mockmodel.Reply {
 		replies := []mockmodel.Reply{
-			calls("Write", `{"file_path": "fixed", "content": "x"}`), calls("Bash", `{"command": "make test"}`),
-			calls("StructuredOutput", `{"passed": true, "changes": "Added the file."}`), {Text: "Done."},
+			calls("Write", `{"file_path": "fixed", "content": "The tests pass."}`), calls("Bash", `{"command": "make test"}`), {Text: "Done."},
 		}
 		return replies[min(r.Index, len(replies)-1)]
 	})

@@ -91,7 +91,7 @@ func (s *Source) Parse(size int) *Node {
 	case second.Content[0].Kind != yaml.ScalarNode || second.Content[0].Value != "":
 		s.Add(second.Line, 1, "yaml-multiple-documents", "a second YAML document starts here", "Keep one document in each file.")
 	}
-	b := builder{source: s}
+	b := builder{source: s, bangs: loneBangs(text)}
 	root := b.node(first.Content[0], 1)
 	if b.count > MaxNodes {
 		s.tooManyNodes(b.last.Line)
@@ -151,6 +151,27 @@ type builder struct {
 	source *Source
 	count  int
 	last   *Node
+	// bangs has the line and column of each "!" that a space follows.
+	bangs map[[2]int]bool
+}
+
+const tagRemedy = `Put double quotes around text that starts with "!", as in if: "!cancelled()".`
+
+// loneBangs finds where a value may start with the empty tag. The library drops
+// that tag without a trace, and so would read "! ready" as "ready".
+func loneBangs(text string) map[[2]int]bool {
+	if !strings.Contains(text, "! ") && !strings.Contains(text, "!\t") {
+		return nil
+	}
+	found, line, column := map[[2]int]bool{}, 1, 0
+	for i, c := range text {
+		if column++; c == '\n' {
+			line, column = line+1, 0
+		} else if strings.HasPrefix(text[i:], "! ") || strings.HasPrefix(text[i:], "!\t") {
+			found[[2]int{line, column}] = true
+		}
+	}
+	return found
 }
 
 func (b *builder) node(y *yaml.Node, depth int) *Node {
@@ -168,7 +189,9 @@ func (b *builder) node(y *yaml.Node, depth int) *Node {
 	tagged := y.Style&yaml.TaggedStyle != 0
 	switch {
 	case tagged && y.Tag != "!!str":
-		n.Fault("yaml-custom-tag", fmt.Sprintf("the YAML tag %.40q is not allowed", y.Tag), `Remove it, or put quotes around text that starts with "!".`)
+		n.Fault("yaml-custom-tag", fmt.Sprintf("YAML reads %.40q as a tag, and tags are not allowed", y.Tag), tagRemedy)
+	case y.Kind == yaml.ScalarNode && b.bangs[[2]int{y.Line, y.Column}]:
+		n.Fault("yaml-custom-tag", `YAML reads this "!" as a tag, and would drop it`, tagRemedy)
 	case depth > MaxDepth:
 		b.source.tooDeep(y.Line, y.Column)
 	case y.Kind == yaml.AliasNode:

@@ -13,6 +13,7 @@ import (
 var (
 	syntaxError   = lazy.Regexp(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 	unknownAnchor = lazy.Regexp(`^unknown anchor '(.*)' referenced$`)
+	leadingBang   = lazy.Regexp(`(?:[\w-]: +|^ *- +)![^!]`)
 	// For these the library gives the line before the enclosing collection.
 	collectionError = lazy.Regexp(`^did not find expected (key|node content|'-' indicator|',' or)`)
 )
@@ -49,6 +50,8 @@ func (s *Source) syntax(text string, err error) {
 		remedy = "Replace the no-break space on this line, or the one above, with an ordinary space."
 	case strings.Contains(problem, "tab character") || strings.HasPrefix(strings.TrimLeft(s.line(line), " "), "\t"):
 		remedy = "Indent with spaces, not tabs."
+	case leadingBang().MatchString(s.line(line)):
+		problem, remedy = `a value that starts with "!" is read as a tag`, tagRemedy
 	case strings.HasPrefix(s.line(line), "```"):
 		remedy = "Remove the Markdown code fence around the YAML."
 	}

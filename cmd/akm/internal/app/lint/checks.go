@@ -63,11 +63,9 @@ func (l *Linter) checkWorkflow(a assets.Asset) []diag.Diagnostic {
 		return faultsOf(a, err)
 	}
 	faults := l.checkAgent(a, w.Defaults, false)
-	for _, job := range w.Jobs {
-		for _, step := range job.Steps {
-			if step.Unit != nil {
-				faults = append(faults, l.checkUnit(a, step.Unit)...)
-			}
+	for step := range w.Steps() {
+		if step.Unit != nil {
+			faults = append(faults, l.checkUnit(a, step.Unit)...)
 		}
 	}
 	return faults
@@ -84,6 +82,8 @@ func (l *Linter) checkUnit(a assets.Asset, unit *workflow.Unit) []diag.Diagnosti
 		faults = append(faults, checkInline(a, command.Content, command.Line)...)
 	case unit.Task != nil:
 		faults = append(faults, l.checkRef(a, unit.Task.Ref.Line, assets.Tasks, unit.Task.Ref.Text, false)...)
+	case unit.Workflow != nil:
+		faults = append(faults, l.checkRef(a, unit.Workflow.Ref.Line, assets.Workflows, unit.Workflow.Ref.Text, false)...)
 	}
 	for _, env := range unit.EnvAssets {
 		faults = append(faults, l.checkRef(a, env.Line, assets.Env, env.Text, true)...)
