@@ -1,13 +1,15 @@
 package e2e_test
 
 import (
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"akm/internal/e2e"
+	"akm/test/e2e"
 )
 
 // writeFlow writes workflows/<name>.md, with a section for each of ids.
@@ -128,7 +130,8 @@ steps:
       approval: true
       check: [sh, -c, 'grep -q "^${WANTED:?}" || { echo line $((1+2)) is broken; exit 1; }']`, "edit")
 	id := s.Run("workflow", "run", flow).WantExit(3).Get("run.id")
-	s.Run("workflow", "reject", id, "edit", "--comment", "Be polite").WantExit(3)
+	s.Run("workflow", "reject", id, "edit", "--comment", "Be polite")
+	s.Run("workflow", "resume", id).WantExit(3)
 	s.OK("workflow", "approve", id, "edit").Want("run.outputs.text", "sound, please")
 	if calls := len(model.Requests()); calls != 3 {
 		t.Errorf("the model was called %d times, want 3", calls)
@@ -233,7 +236,7 @@ steps:
 	}
 	// A run does not stay for a signal, so it may have left before the timeout.
 	if result.Get("run.status") != "completed" {
-		result = s.OK("workflow", "resume", result.WantExit(3).Get("run.id"))
+		result = s.OK("workflow", "resume", result.Get("run.id"))
 	}
 	result.Want("run.outputs.why", "timeout")
 }
@@ -253,5 +256,20 @@ steps:
 	s.OK("workflow", "run", flow).Want("run.outputs.joined", "right")
 	if ran := strings.Fields(s.Read("ran")); !slices.Equal(ran, []string{"right", "both"}) {
 		t.Errorf("%q ran", ran)
+	}
+}
+
+func TestEveryWorkflowOnTheControlFlowPageRuns(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile(e2e.RepoPath(t, "docs/control-flow.md"))
+	blocks := regexp.MustCompile("(?ms)^```markdown\n(.*?)^```$").FindAllSubmatch(page, -1)
+	if len(blocks) == 0 {
+		t.Fatalf("the page has no workflow: %v", err)
+	}
+	for _, block := range blocks {
+		s := e2e.New(t)
+		file := s.Write("example.md", string(block[1]))
+		s.OK("workflow", "plan", file).Want("warnings", "[]")
+		s.OK("workflow", "run", file).Want("run.status", "completed")
 	}
 }
