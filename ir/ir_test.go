@@ -23,7 +23,7 @@ func TestCanonicalJSONSortsKeysAndKeepsTextAndDigits(t *testing.T) {
 
 func TestAReferenceSelectsOrSaysWhereItStopped(t *testing.T) {
 	root := ir.JSON(`{"files":[{"name":"a"},null]}`)
-	for ref, want := range map[ir.Reference]string{
+	for ref, want := range map[ir.Expression]string{
 		"steps.x.output.files[0].name": `"a"`,
 		"params.p.files[1]":            `null`,
 		"steps.x.output.files[2]":      "steps.x.output.files has 2 items",

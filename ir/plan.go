@@ -124,11 +124,11 @@ type Job struct {
 	Steps []Step   `json:"steps"`
 }
 
-// Output is a value that is read by reference and must fit a schema, such as a
+// Output is a value that is read by an expression and must fit a schema, such as a
 // named result of the whole run.
 type Output struct {
-	From   Reference `json:"from"`
-	Schema JSON      `json:"schema,omitempty"`
+	From   Expression `json:"from"`
+	Schema JSON       `json:"schema,omitempty"`
 }
 
 // Budget caps a run across all its resumes. Zero is no cap.

@@ -17,8 +17,8 @@ func FuzzReference(f *testing.F) {
 	f.Add("steps.output.output.output", `{"output":1,"Output":2}`)
 	f.Add("params.p.", `{}`)
 	f.Fuzz(func(t *testing.T, text, document string) {
-		got, err := ir.Reference(text).Select(ir.JSON(document))
-		param, step := ir.Reference(text).Root()
+		got, err := ir.Expression(text).Select(ir.JSON(document))
+		param, step := ir.Expression(text).Root()
 		if param == "" && step == "" {
 			if err == nil {
 				t.Fatalf("a malformed reference selects %s", got)

@@ -13,12 +13,12 @@ type Step struct {
 	Needs []string `json:"needs,omitempty"`
 	// If skips the step unless it holds. If it calls failure(), cancelled() or
 	// always(), the step is a handler, which also gets a turn after a failure or a stop.
-	If Reference `json:"if,omitempty"`
+	If Expression `json:"if,omitempty"`
 	// SkipWith lists the steps that the author named as its needs or as the
 	// sources of its data. If all of them were skipped, so is this one.
 	SkipWith []string `json:"skipWith,omitempty"`
 	// Inputs of a block are also given to every step inside it, short of a call.
-	Inputs []Reference `json:"inputs,omitempty"`
+	Inputs []Expression `json:"inputs,omitempty"`
 	// TaskInputs is set if the step uses a task that declares inputs. In a plan
 	// of KindTask, the run's params are the inputs instead.
 	TaskInputs *TaskInputs `json:"taskInputs,omitempty"`
@@ -74,7 +74,7 @@ type Retry struct {
 
 // Map fans a unit out over a list.
 type Map struct {
-	Over Reference `json:"over"`
+	Over Expression `json:"over"`
 	// Concurrency is the width, with every cap already applied.
 	Concurrency int `json:"concurrency"`
 	// Vote reduces to the most frequent result instead of the list of all.
@@ -87,7 +87,7 @@ type Map struct {
 type Block struct {
 	Steps []Step `json:"steps"`
 	// Result is its output. If it is empty, that of the last step that ran is.
-	Result Reference `json:"result,omitempty"`
+	Result Expression `json:"result,omitempty"`
 	// Call is set if the steps are those of another workflow.
 	Call *Call `json:"call,omitempty"`
 	// ContinueOnError makes a failed block's result null instead of failing the step.
@@ -111,15 +111,15 @@ type Call struct {
 // Loop repeats a block until a condition holds after a round.
 type Loop struct {
 	// Max is how many rounds run before the step blocks. Each resume grants as many more.
-	Max   int       `json:"max"`
-	Until Reference `json:"until"`
+	Max   int        `json:"max"`
+	Until Expression `json:"until"`
 }
 
 // Wait has exactly one of ForMs, Until and Signal.
 type Wait struct {
 	ForMs int64 `json:"forMs,omitempty"`
 	// Until gives a time in the form of RFC 3339.
-	Until Reference `json:"until,omitempty"`
+	Until Expression `json:"until,omitempty"`
 	// Signal names a signal, whose data is the step's output.
 	Signal string `json:"signal,omitempty"`
 	// TimeoutMs bounds the wait for Signal. Zero is no bound.
@@ -130,9 +130,9 @@ type Wait struct {
 
 // Route chooses one of several later steps, and skips the others.
 type Route struct {
-	Input   Reference `json:"input"`
-	When    []Branch  `json:"when"`
-	Default string    `json:"default,omitempty"`
+	Input   Expression `json:"input"`
+	When    []Branch   `json:"when"`
+	Default string     `json:"default,omitempty"`
 }
 
 // Branch is taken when the route's input, as a string, equals Match.

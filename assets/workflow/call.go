@@ -57,7 +57,7 @@ func (r *reader) use(s *Step, ref, with *yamldoc.Node) *Use {
 	return use
 }
 
-func (r *reader) bound(from *yamldoc.Node, s *Step) (text ir.Reference, readsItem bool) {
+func (r *reader) bound(from *yamldoc.Node, s *Step) (text ir.Expression, readsItem bool) {
 	r.bindings[position(from)] = true
 	e := r.parse(from, s, asBinding)
 	return frozen(e), e != nil && s.Map != nil && slices.ContainsFunc(e.Paths(), func(p expr.Path) bool { return p[0].Key == "item" })

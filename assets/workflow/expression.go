@@ -52,15 +52,15 @@ func (e expression) nearest(matches func(*Step) bool) *Step {
 }
 
 // expression returns the frozen text of n, which is empty if n is absent or faulty.
-func (r *reader) expression(n *yamldoc.Node, s *Step, role role) ir.Reference {
+func (r *reader) expression(n *yamldoc.Node, s *Step, role role) ir.Expression {
 	return frozen(r.parse(n, s, role))
 }
 
-func frozen(e *expr.Expr) ir.Reference {
+func frozen(e *expr.Expr) ir.Expression {
 	if e == nil {
 		return ""
 	}
-	return ir.Reference(e.String())
+	return ir.Expression(e.String())
 }
 
 func (r *reader) parse(n *yamldoc.Node, s *Step, role role) *expr.Expr {
@@ -85,7 +85,7 @@ func (r *reader) parse(n *yamldoc.Node, s *Step, role role) *expr.Expr {
 // condition reads a step's `if`, which may be absent.
 func (r *reader) condition(n *yamldoc.Node, s *Step) {
 	if n.Is(yamldoc.Bool) {
-		s.If = ir.Reference(strconv.FormatBool(n.Bool()))
+		s.If = ir.Expression(strconv.FormatBool(n.Bool()))
 	} else if e := r.parse(n, s, asCondition); e != nil {
 		s.If, s.handler = frozen(e), e.Calls("failure") || e.Calls("cancelled") || e.Calls("always")
 	}

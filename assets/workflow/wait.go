@@ -46,7 +46,7 @@ func (r *reader) pause(s *Step, step, n *yamldoc.Node) *ir.Wait {
 		if _, err := time.Parse(time.RFC3339, until.Value); err != nil {
 			until.Must("a time with its zone, or an expression", "Write it as in 2030-01-31T09:00:00Z or 2030-01-31T09:00:00+01:00.")
 		}
-		wait.Until = ir.Reference("'" + until.Value + "'")
+		wait.Until = ir.Expression("'" + until.Value + "'")
 	}
 	yamlfield.Exclude(n, "wait-field-conflict", "a wait for a time", "timeout", "on_error")
 	yamlfield.Exclude(step, "step-field-conflict", "a wait for a time", "output")

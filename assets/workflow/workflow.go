@@ -72,10 +72,10 @@ type Step struct {
 	// Needs is sorted, and is the least set of steps of the same list that gives
 	// the step its ancestors.
 	Needs []string
-	If    ir.Reference
+	If    ir.Expression
 	// SkipWith is sorted. See ir.Step.
 	SkipWith []string
-	Inputs   []ir.Reference
+	Inputs   []ir.Expression
 	Unit     *Unit
 	Block    *Block
 	Loop     *ir.Loop
@@ -103,7 +103,7 @@ type Step struct {
 // Block is the steps inside a step, each after all that it needs.
 type Block struct {
 	Steps           []*Step
-	Result          ir.Reference
+	Result          ir.Expression
 	ContinueOnError bool
 }
 
@@ -174,7 +174,7 @@ type Use struct {
 type Binding struct {
 	Name  Word
 	Value ir.JSON
-	From  ir.Reference
+	From  ir.Expression
 	// ReadsItem says that From reads the item of the step's own map.
 	ReadsItem bool
 }

@@ -176,7 +176,7 @@ func TestAReferenceIsAnExpressionWithTheSameValue(t *testing.T) {
 		{"steps.a.output", strings.Repeat("[0]", 200), strings.Repeat("[", 200) + "7" + strings.Repeat("]", 200)},
 	} {
 		text := c[0] + c[1]
-		want, err := ir.Reference(text).Select(ir.JSON(c[2]))
+		want, err := ir.Expression(text).Select(ir.JSON(c[2]))
 		if err != nil {
 			t.Fatal(err)
 		}

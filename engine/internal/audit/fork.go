@@ -75,7 +75,7 @@ func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.J
 func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]bool, err error) {
 	old, judgesChanged := maps.Collect(b.was.Plan.Places()), map[string]bool{}
 	// mapped has the params that each step maps over, itself or by a step around it.
-	mapped := map[string][]ir.Reference{}
+	mapped := map[string][]ir.Expression{}
 	for place, step := range b.plan.Places() {
 		if mapped[place] = mapped[path.Dir(place)]; step.Kind() == ir.MapStep {
 			mapped[place] = append(slices.Clip(mapped[place]), step.Map.Over)
@@ -100,7 +100,7 @@ func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]b
 		}
 		if len(changed) > 0 {
 			b.why[place] = "its " + strings.Join(changed, ", ") + " changed"
-		} else if i := slices.IndexFunc(changedParams, func(name string) bool { return !slices.Contains(mapped[place], ir.Reference("params."+name)) }); i >= 0 {
+		} else if i := slices.IndexFunc(changedParams, func(name string) bool { return !slices.Contains(mapped[place], ir.Expression("params."+name)) }); i >= 0 {
 			b.why[place] = "the param " + changedParams[i] + " changed"
 		}
 	}

@@ -76,7 +76,7 @@ func (d *decider) start(st *Step, prepare func(*StepStarted) error) {
 
 // inputs returns the step's own, and those of the blocks around it.
 func (d *decider) inputs(st *Step) (Value, error) {
-	inputs := map[ir.Reference]ir.JSON{}
+	inputs := map[ir.Expression]ir.JSON{}
 	var marks []ir.Alteration
 	for at := range st.outward() {
 		if at != st && (st.Spec.Unit == nil && st.Spec.Kind() != ir.ApprovalStep || at.Spec.Callee() != nil) {
@@ -103,7 +103,7 @@ func (d *decider) inputs(st *Step) (Value, error) {
 
 // input resolves what st is given, as written at a step. A model or a person can
 // see what was changed in it, and a program cannot.
-func (d *decider) input(st, at *Step, ref ir.Reference) (ir.JSON, []ir.Alteration, error) {
+func (d *decider) input(st, at *Step, ref ir.Expression) (ir.JSON, []ir.Alteration, error) {
 	if !st.Spec.IsProgram() {
 		return d.scopeOf(at).resolve(ref)
 	}
@@ -119,7 +119,7 @@ func (d *decider) taskInputs(st *Step) (Value, error) {
 	if st.Spec.TaskInputs == nil {
 		return Value{}, nil
 	}
-	inputs, err := d.bind(*st.Spec.TaskInputs, "input", func(ref ir.Reference) (ir.JSON, error) {
+	inputs, err := d.bind(*st.Spec.TaskInputs, "input", func(ref ir.Expression) (ir.JSON, error) {
 		value, _, err := d.input(st, st, ref)
 		return value, err
 	})
@@ -127,7 +127,7 @@ func (d *decider) taskInputs(st *Step) (Value, error) {
 }
 
 // bind returns the object of a task's inputs or a call's params, which noun names.
-func (d *decider) bind(bound ir.TaskInputs, noun string, read func(ir.Reference) (ir.JSON, error)) (ir.JSON, error) {
+func (d *decider) bind(bound ir.TaskInputs, noun string, read func(ir.Expression) (ir.JSON, error)) (ir.JSON, error) {
 	values := map[string]ir.JSON{}
 	maps.Copy(values, bound.Values)
 	for _, name := range slices.Sorted(maps.Keys(bound.From)) {

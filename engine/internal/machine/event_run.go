@@ -66,7 +66,7 @@ func (e *RunStarted) apply(s *State) (err error) {
 	s.RunStarted, s.Status, s.CreatedAt, s.Budget = *e, Active, s.UpdatedAt, e.Plan.Budget
 	s.byPath, s.open, s.perEngine = map[string]*Step{}, map[int]*Attempt{}, map[string]int{}
 	s.dearest = map[*ir.Unit]amount{}
-	s.expressions, s.root = map[ir.Reference]*expr.Expr{}, &Frame{}
+	s.expressions, s.root = map[ir.Expression]*expr.Expr{}, &Frame{}
 	var nodes []node
 	for j := range e.Plan.Jobs {
 		nodes = append(nodes, nodesOf(e.Plan.Jobs[j].Steps, &e.Plan.Jobs[j])...)

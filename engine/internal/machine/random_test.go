@@ -25,7 +25,7 @@ func (p *planner) chance(label string, oneIn int) bool {
 }
 
 // list draws steps, which may read the given expressions.
-func (p *planner) list(depth int, readable []ir.Reference) []ir.Step {
+func (p *planner) list(depth int, readable []ir.Expression) []ir.Step {
 	steps := make([]ir.Step, rapid.IntRange(1, 7-2*depth).Draw(p.t, "steps"))
 	for i := range steps {
 		p.made++
@@ -35,17 +35,17 @@ func (p *planner) list(depth int, readable []ir.Reference) []ir.Step {
 		step, sees := &steps[i], slices.Clone(readable)
 		for _, before := range steps[:i] {
 			if p.chance("needs", 2) {
-				step.Needs, sees = append(step.Needs, before.ID), append(sees, ir.Reference("steps."+before.ID+".output"))
+				step.Needs, sees = append(step.Needs, before.ID), append(sees, ir.Expression("steps."+before.ID+".output"))
 			}
 		}
 		if len(sees) > 0 && p.chance("input", 2) {
-			step.Inputs = []ir.Reference{rapid.SampledFrom(sees).Draw(p.t, "reads")}
+			step.Inputs = []ir.Expression{rapid.SampledFrom(sees).Draw(p.t, "reads")}
 		}
 		if p.chance("skip with", 3) {
 			step.SkipWith = slices.Clone(step.Needs)
 		}
 		if p.chance("if", 3) {
-			conditions := []ir.Reference{"always()", "failure()", "cancelled()", "!cancelled()", "false"}
+			conditions := []ir.Expression{"always()", "failure()", "cancelled()", "!cancelled()", "false"}
 			for _, value := range sees {
 				conditions = append(conditions, value+" != 1")
 			}
@@ -71,7 +71,7 @@ func (p *planner) list(depth int, readable []ir.Reference) []ir.Step {
 	return steps
 }
 
-func (p *planner) work(step *ir.Step, block bool, depth int, sees []ir.Reference) {
+func (p *planner) work(step *ir.Step, block bool, depth int, sees []ir.Expression) {
 	request := ir.Request{Engine: &ir.Engine{Name: "model", Concurrency: 2}}
 	if p.chance("map", 3) {
 		step.Map = &ir.Map{Over: "params.list", Concurrency: rapid.IntRange(1, 3).Draw(p.t, "width"), Vote: p.chance("vote", 4), FinishAll: p.chance("all", 2)}
@@ -88,7 +88,7 @@ func (p *planner) work(step *ir.Step, block bool, depth int, sees []ir.Reference
 		step.Block = &ir.Block{Steps: p.list(depth+1, nil), Call: &ir.Call{With: with}}
 	case step.Map == nil && p.chance("loop", 2):
 		step.Block = &ir.Block{Steps: p.list(depth+1, append(sees, "loop.round"))}
-		step.Loop = &ir.Loop{Max: 2, Until: ir.Reference("loop.round > 2 || steps." + step.Block.Steps[0].ID + ".output == 1")}
+		step.Loop = &ir.Loop{Max: 2, Until: ir.Expression("loop.round > 2 || steps." + step.Block.Steps[0].ID + ".output == 1")}
 	default:
 		step.Block = &ir.Block{Steps: p.list(depth+1, sees), ContinueOnError: p.chance("tolerant", 3)}
 	}

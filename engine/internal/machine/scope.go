@@ -29,7 +29,7 @@ type scope struct {
 
 func (d *decider) scopeOf(st *Step) *scope { return &scope{decider: d, frame: st.Frame, step: st} }
 
-func (s *State) parse(text ir.Reference) (e *expr.Expr, err error) {
+func (s *State) parse(text ir.Expression) (e *expr.Expr, err error) {
 	if e = s.expressions[text]; e == nil {
 		e, err = expr.Parse(string(text))
 		s.expressions[text] = e
@@ -39,7 +39,7 @@ func (s *State) parse(text ir.Reference) (e *expr.Expr, err error) {
 
 // resolve returns an expression's value, and the parts of it that akm has
 // changed. Its error is the step's, not the run's.
-func (in *scope) resolve(text ir.Reference) (ir.JSON, []ir.Alteration, error) {
+func (in *scope) resolve(text ir.Expression) (ir.JSON, []ir.Alteration, error) {
 	if !in.Rules.evaluatesExpressions() {
 		value, err := in.follow(text)
 		return value, nil, err
@@ -47,7 +47,7 @@ func (in *scope) resolve(text ir.Reference) (ir.JSON, []ir.Alteration, error) {
 	return in.evaluate(text, false)
 }
 
-func (in *scope) evaluate(text ir.Reference, asCondition bool) (ir.JSON, []ir.Alteration, error) {
+func (in *scope) evaluate(text ir.Expression, asCondition bool) (ir.JSON, []ir.Alteration, error) {
 	e, err := in.parse(text)
 	if err != nil {
 		return nil, nil, err
@@ -76,7 +76,7 @@ func (in *scope) evaluate(text ir.Reference, asCondition bool) (ir.JSON, []ir.Al
 
 // whole is resolve for a reader that computes with the value, and so cannot
 // take one that akm has changed.
-func (in *scope) whole(text ir.Reference) (ir.JSON, error) {
+func (in *scope) whole(text ir.Expression) (ir.JSON, error) {
 	value, altered, err := in.resolve(text)
 	if err == nil && len(altered) > 0 {
 		return nil, alteredError(string(text), altered[0])
@@ -85,7 +85,7 @@ func (in *scope) whole(text ir.Reference) (ir.JSON, error) {
 }
 
 // holds evaluates a condition. A broken one is an error, and never false.
-func (in *scope) holds(text ir.Reference) (bool, error) {
+func (in *scope) holds(text ir.Expression) (bool, error) {
 	value, altered, err := in.evaluate(text, true)
 	switch {
 	case err != nil:
@@ -136,7 +136,7 @@ func (in *scope) Status(function string) bool {
 }
 
 // follow reads a reference under rules that have no expressions.
-func (in *scope) follow(ref ir.Reference) (ir.JSON, error) {
+func (in *scope) follow(ref ir.Expression) (ir.JSON, error) {
 	param, id := ref.Root()
 	if param != "" {
 		if value := in.params()[param]; value != nil {

@@ -67,7 +67,7 @@ type State struct {
 	root    *Frame
 	agenda  agenda
 	// expressions caches the plan's, parsed. It is no part of the state.
-	expressions map[ir.Reference]*expr.Expr
+	expressions map[ir.Expression]*expr.Expr
 }
 
 // Epoch is the time in which one driver holds the run.

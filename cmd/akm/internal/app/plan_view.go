@@ -44,14 +44,14 @@ type PlanView struct {
 
 // PlannedStep has no prompt, script or argument outside Request.
 type PlannedStep struct {
-	ID     string         `json:"id"`
-	Title  string         `json:"title"`
-	Job    string         `json:"job"`
-	Kind   ir.StepKind    `json:"kind"`
-	Needs  []string       `json:"needs"`
-	Inputs []ir.Reference `json:"inputs,omitempty"`
-	Map    *ir.Map        `json:"map,omitempty"`
-	Route  *ir.Route      `json:"route,omitempty"`
+	ID     string          `json:"id"`
+	Title  string          `json:"title"`
+	Job    string          `json:"job"`
+	Kind   ir.StepKind     `json:"kind"`
+	Needs  []string        `json:"needs"`
+	Inputs []ir.Expression `json:"inputs,omitempty"`
+	Map    *ir.Map         `json:"map,omitempty"`
+	Route  *ir.Route       `json:"route,omitempty"`
 	*PlannedUnit
 	Output ir.JSON      `json:"output,omitempty"`
 	Gate   *PlannedGate `json:"gate,omitempty"`

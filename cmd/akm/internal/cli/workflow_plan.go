@@ -76,11 +76,11 @@ type plannedStep struct {
 	Title string `json:"title"`
 	Job   string `json:"job"`
 	// Kind is "unit", "map", "route" or "approval".
-	Kind   string         `json:"kind"`
-	Needs  []string       `json:"needs"`
-	Inputs []ir.Reference `json:"inputs,omitempty"`
-	Map    *ir.Map        `json:"map,omitempty"`
-	Route  *ir.Route      `json:"route,omitempty"`
+	Kind   string          `json:"kind"`
+	Needs  []string        `json:"needs"`
+	Inputs []ir.Expression `json:"inputs,omitempty"`
+	Map    *ir.Map         `json:"map,omitempty"`
+	Route  *ir.Route       `json:"route,omitempty"`
 	*plannedUnit
 	Output ir.JSON      `json:"output,omitempty"`
 	Gate   *plannedGate `json:"gate,omitempty"`

@@ -9,9 +9,11 @@ import (
 	"akm/internal/lazy"
 )
 
-// Reference points into a param or an earlier step's artifact:
-// "params.<name>" or "steps.<id>.output", then any of ".<name>" and "[<n>]".
-type Reference string
+// Expression is the text of one in the language of package expr, without "${{ }}".
+//
+// Version 1 of the rules has only references: "params.<name>" or
+// "steps.<id>.output", then any of ".<name>" and "[<n>]". Root and Select read those.
+type Expression string
 
 var (
 	referencePattern = lazy.Regexp(
@@ -20,8 +22,8 @@ var (
 )
 
 // Root returns the param or the step that r starts from. Both are empty if r
-// is malformed.
-func (r Reference) Root() (param, step string) {
+// is no reference.
+func (r Expression) Root() (param, step string) {
 	m := referencePattern().FindStringSubmatch(string(r))
 	if m == nil {
 		return "", ""
@@ -30,7 +32,7 @@ func (r Reference) Root() (param, step string) {
 }
 
 // Select follows r's path from the value of its root.
-func (r Reference) Select(root JSON) (JSON, error) {
+func (r Expression) Select(root JSON) (JSON, error) {
 	m := referencePattern().FindStringSubmatch(string(r))
 	if m == nil {
 		return nil, fmt.Errorf("%q is not a reference", r)
