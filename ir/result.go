@@ -13,7 +13,7 @@ const (
 	ReasonAborted       Reason = "aborted"
 	ReasonRateLimit     Reason = "llm_rate_limit"
 	ReasonContentFilter Reason = "llm_content_filter"
-	ReasonInvalidJSON   Reason = "llm_invalid_json"
+	reasonInvalidJSON   Reason = "llm_invalid_json"
 )
 
 // Reasons that are never retried.
@@ -40,7 +40,7 @@ const (
 func RetryReasons() []Reason {
 	return []Reason{
 		ReasonTimeout, ReasonSpawnFailed, ReasonNonZeroExit, ReasonParseError, ReasonAborted,
-		ReasonRateLimit, ReasonContentFilter, ReasonInvalidJSON,
+		ReasonRateLimit, ReasonContentFilter, reasonInvalidJSON,
 		"content_policy_reject", "cooldown", "unsupported_type", "no_change",
 	}
 }

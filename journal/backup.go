@@ -16,15 +16,9 @@ import (
 	"akm/journal/internal/link"
 )
 
-// Backup writes the whole store to w. Runs and prunes may go on meanwhile: each
-// is saved as a crash at some moment during the call would have left it.
-func (j *Journal) Backup(ctx context.Context, w io.Writer) error {
-	_, err := j.backup(ctx, w)
-	return err
-}
-
-// BackupFile is Backup to a file, which is synced before it takes its name. It
-// holds each run either whole or pruned. Unless replace is set, a file that is
+// BackupFile writes the whole store to a file, which is synced before it takes its name. Runs
+// and prunes may go on meanwhile: each run is saved as a crash at some moment during the call
+// would have left it, and is either whole or pruned. Unless replace is set, a file that is
 // there already stays, and the error is fs.ErrExist.
 func (j *Journal) BackupFile(ctx context.Context, path string, replace bool) error {
 	return atomicfile.Draft(path, 0o600, replace, func(draft *os.File) error {

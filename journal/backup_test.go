@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,9 +16,9 @@ import (
 
 func backupOf(t *testing.T, j *Journal) []byte {
 	t.Helper()
-	var b bytes.Buffer
-	check(t, j.Backup(t.Context(), &b))
-	return b.Bytes()
+	path := filepath.Join(t.TempDir(), "backup")
+	check(t, j.BackupFile(t.Context(), path, false))
+	return must(os.ReadFile(path))
 }
 
 func (s suite) ABackupOfLiveRunsRestoresWhole(t *testing.T) {

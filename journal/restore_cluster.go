@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"akm/internal/diag"
@@ -63,7 +62,7 @@ func (j *Journal) emptyCluster(ctx context.Context, overwrite bool) (former stri
 	}
 	if info.Records > 0 {
 		former = filepath.Join(j.dir, "replaced-"+NewID()+".backup")
-		if err := j.backUpTo(ctx, former); err != nil {
+		if err := j.BackupFile(ctx, former, false); err != nil {
 			return "", fmt.Errorf("saving the journal that is to be replaced: %w", err)
 		}
 	}
@@ -74,15 +73,4 @@ func (j *Journal) emptyCluster(ctx context.Context, overwrite bool) (former stri
 		}
 	}
 	return former, nil
-}
-
-func (j *Journal) backUpTo(ctx context.Context, path string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(j.Backup(ctx, f), f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
 }

@@ -16,11 +16,10 @@ var copilotTools = dialect{
 	},
 	mcp: func(server, name string) string { return server + strings.TrimSuffix("-"+name, "-*") },
 	pattern: func(t tool) string {
-		prefix, ok := t.commandPrefix()
-		if !ok {
-			return ""
+		if prefix := t.commandPrefix(); prefix != "" {
+			return "shell(" + prefix + ":*)"
 		}
-		return "shell(" + prefix + ":*)"
+		return ""
 	},
 }
 

@@ -23,14 +23,8 @@ var (
 			toolEdit: {"replace"}, toolWrite: {"write_file"}, toolShell: {"run_shell_command"},
 			toolFetch: {"web_fetch"}, toolSearch: {"google_web_search"}, toolTodo: {"write_todos"}, toolSkill: {"activate_skill"},
 		},
-		mcp: func(server, name string) string { return "mcp_" + server + "_" + name },
-		pattern: func(t tool) string {
-			prefix, ok := t.commandPrefix()
-			if !ok {
-				return ""
-			}
-			return prefix
-		},
+		mcp:     func(server, name string) string { return "mcp_" + server + "_" + name },
+		pattern: tool.commandPrefix,
 	}
 	// geminiVariables are those that Gemini replaces in a system prompt's file.
 	geminiVariables = lazy.Regexp(`\$\{(AgentSkills|SubAgents|AvailableTools|\w+_ToolName)\}`)

@@ -80,13 +80,17 @@ func (t tool) mcp() (server, name string, ok bool) {
 	return server, name, ok
 }
 
-// commandPrefix returns "git add" for Bash(git add:*) and Bash(git add *).
-func (t tool) commandPrefix() (string, bool) {
+// commandPrefix returns "git add" for Bash(git add:*) and Bash(git add *), and "" for
+// any other pattern.
+func (t tool) commandPrefix() string {
 	prefix, ok := strings.CutSuffix(t.pattern, ":*")
 	if !ok {
 		prefix, ok = strings.CutSuffix(t.pattern, " *")
 	}
-	return prefix, ok && t.name == toolShell && strings.TrimSpace(prefix) != "" && !strings.ContainsAny(prefix, "*?(),")
+	if !ok || t.name != toolShell || strings.TrimSpace(prefix) == "" || strings.ContainsAny(prefix, "*?(),") {
+		return ""
+	}
+	return prefix
 }
 
 // selection is an ir.Tools in one form. A denial beats an allowance.

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,8 +39,8 @@ const (
 	// SchedulerLost is for a time whose scheduler died before it made the run,
 	// when the next was due before another scheduler came.
 	SchedulerLost Reason = "scheduler-lost"
-	// Unresolved is a failure to make a run of the binding.
-	Unresolved Reason = "unresolved"
+	// unresolved is a failure to make a run of the binding.
+	unresolved Reason = "unresolved"
 )
 
 // Firing is one row of the history: a due time, a stretch of missed ones, or a
@@ -80,7 +79,7 @@ func newFiring(b Binding, due, now time.Time) Firing {
 }
 
 func (f *Firing) fail(cause error) {
-	f.Outcome, f.Reason, f.Run = Failed, Unresolved, ""
+	f.Outcome, f.Reason, f.Run = Failed, unresolved, ""
 	f.Error, f.Code = fmt.Sprintf("%.*s", maxErrorRunes, cause.Error()), string(diag.CodeOf(cause))
 }
 
@@ -142,15 +141,6 @@ func Forget(ctx context.Context, j *journal.Journal, before time.Time) error {
 		}
 		return true, nil
 	})
-}
-
-// encode leaves canonical inputs as they are, which json.Marshal does not.
-func encode(m mark) ([]byte, error) {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(m)
-	return b.Bytes(), err
 }
 
 func decode[T any](row journal.Row, into *T) error {

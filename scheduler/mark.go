@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"akm/internal/diag"
+	"akm/ir"
 	"akm/journal"
 )
 
@@ -65,7 +66,8 @@ func (s *Scheduler) change(ctx context.Context, b Binding, edit func(*mark) (sto
 			return m, err
 		}
 		var data []byte
-		if data, err = encode(m); err != nil {
+		// Unlike json.Marshal, this leaves canonical inputs as they are.
+		if data, err = ir.Encode(m); err != nil {
 			break
 		}
 		if row, err = s.marks.Put(ctx, b.Ref, b.key(), row.Seq, data); err == nil {

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"bytes"
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -11,11 +13,15 @@ import (
 
 // restore moves the world to a store that is made from a backup of its own.
 func (w *world) restore() {
-	var backup bytes.Buffer
+	var backup []byte
+	path := filepath.Join(w.t.TempDir(), "backup")
 	options := journal.Options{Dir: w.t.TempDir()}
-	err := w.journal.Backup(w.t.Context(), &backup)
+	err := w.journal.BackupFile(w.t.Context(), path, false)
 	if err == nil {
-		_, err = journal.Restore(w.t.Context(), options, bytes.NewReader(backup.Bytes()), false)
+		backup, err = os.ReadFile(path)
+	}
+	if err == nil {
+		_, err = journal.Restore(w.t.Context(), options, bytes.NewReader(backup), false)
 	}
 	if err == nil {
 		w.journal, err = journal.Open(w.t.Context(), options)

@@ -1,7 +1,6 @@
 package yamldoc
 
 import (
-	"bytes"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -16,14 +15,11 @@ func (n *Node) JSON() json.RawMessage {
 		return nil
 	}
 	sound := true
-	tree := n.tree(&sound)
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	if !sound || encoder.Encode(tree) != nil {
+	data, err := ir.Encode(n.tree(&sound))
+	if !sound || err != nil {
 		return nil
 	}
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
+	return data
 }
 
 // exact returns a finite Number as JSON, with every digit.

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// ParityFolder is the name, in a store's directory, of that of its redundancy.
+	// ParityFolder is the directory, inside a store's, that holds its parity files.
 	ParityFolder = "parity"
 	protectEvery = 30 * time.Second
 	// checkTurn is how long one Check may keep others waiting.
