@@ -21,12 +21,12 @@ type Binding struct {
 	Policy Policy
 }
 
-// Policy says what becomes of a due time that is not plain sailing. The zero
+// Policy says what to do about an overlap and about missed times. The zero
 // Policy skips an overlap, and catches up once.
 type Policy struct {
 	// AllowOverlap starts a run even while one of the same binding is live.
 	AllowOverlap bool
-	// NoCatchUp starts no run for a time that was slept through.
+	// NoCatchUp starts no run for a time that passed while no scheduler ran.
 	NoCatchUp bool
 }
 
@@ -82,7 +82,7 @@ func (c calendar) latest(t time.Time) (last time.Time) {
 // maxCounted bounds the work of counting missed times: two years of minutes.
 const maxCounted = 1_000_000
 
-// count returns how many times are due from first, which is one, to last.
+// count returns how many times are due from first to last. First must be a due time.
 func (c calendar) count(first, last time.Time) (n int) {
 	for due := first; !due.IsZero() && !due.After(last) && n < maxCounted; due = c.next(due) {
 		n++

@@ -15,7 +15,7 @@ import (
 // Outcome is what became of a firing.
 type Outcome string
 
-// The outcomes. How a Started firing ended is its run's to say.
+// The outcomes. For how a Started firing ended, read its run.
 const (
 	Started Outcome = "started"
 	Skipped Outcome = "skipped"
@@ -28,7 +28,7 @@ type Reason string
 
 // The reasons.
 const (
-	// CatchUp is a late start, in place of the times that were slept through.
+	// CatchUp is a late start, in place of the times that passed while no scheduler ran.
 	CatchUp Reason = "catch-up"
 	// Overlap is a skip because a run of the same binding is live.
 	Overlap Reason = "overlap"
@@ -37,7 +37,7 @@ const (
 	// NoScheduler is for times at which no scheduler was awake.
 	NoScheduler Reason = "no-scheduler"
 	// SchedulerLost is for a time whose scheduler died before it made the run,
-	// when the next was due before another scheduler came.
+	// and that no other scheduler took up before the next was due.
 	SchedulerLost Reason = "scheduler-lost"
 	// unresolved is a failure to make a run of the binding.
 	unresolved Reason = "unresolved"

@@ -13,9 +13,9 @@ import (
 
 const markTable = "marks"
 
-// mark is the row on which the schedulers of one binding race. Taking a due
-// time is one fenced write of it, which also says what must follow. Whoever
-// finds that undone does it, and every part of it can be done twice.
+// mark is the stored state of one binding, which its schedulers share. A scheduler
+// takes a due time with one fenced write of it, which also lists the work to follow.
+// Any scheduler that finds that work pending does it, and doing it twice is harmless.
 type mark struct {
 	// Taken is the latest due time that was taken.
 	Taken time.Time `json:"taken,omitzero"`
@@ -33,7 +33,7 @@ type mark struct {
 	Runs []string `json:"runs,omitempty"`
 }
 
-// maxAhead is the lead at which a mark is put down to a clock that was wrong.
+// maxAhead is how far in the future a mark may be. Beyond that, the clock was wrong.
 const maxAhead = 3 * time.Hour
 
 // floor returns the time after which due times are still open to Run.
@@ -46,7 +46,7 @@ func (m *mark) floor() time.Time {
 
 func (m *mark) ahead(now time.Time) bool { return m.floor().Sub(now) > maxAhead }
 
-// rewind keeps a clock that was once far ahead from silencing the schedule.
+// rewind keeps a clock that was once far ahead from stopping the schedule.
 func (m *mark) rewind(now time.Time) {
 	if m.ahead(now) {
 		m.Taken, m.Since, m.Watched = time.Time{}, time.Time{}, ""
@@ -54,7 +54,7 @@ func (m *mark) rewind(now time.Time) {
 }
 
 // change lets edit alter the binding's mark, and stores it if edit says so.
-// If a rival writes first, edit is called again.
+// If another scheduler writes first, edit is called again.
 func (s *Scheduler) change(ctx context.Context, b Binding, edit func(*mark) (store bool, err error)) (mark, error) {
 	row, err := s.marks.Get(ctx, b.Ref, b.key())
 	for err == nil || errors.Is(err, journal.ErrFenced) {
@@ -83,7 +83,7 @@ func (s *Scheduler) take(ctx context.Context, b Binding, m *mark, f Firing, miss
 		if old.Outcome != Started {
 			continue
 		}
-		// To start it now as well would be a burst.
+		// It is recorded as missed, so that two runs do not start at once.
 		if exists, err := s.exists(ctx, old.Run); err != nil {
 			return err
 		} else if !exists {
@@ -150,9 +150,9 @@ func (s *Scheduler) settle(ctx context.Context, b Binding, m mark) (own *Firing,
 	for _, f := range m.Pending {
 		own = &f
 		if f.Outcome == Started {
-			if rival, err := s.start(ctx, b, &f); err != nil {
+			if byOther, err := s.start(ctx, b, &f); err != nil {
 				return nil, err
-			} else if rival {
+			} else if byOther {
 				own = nil
 			}
 		}
@@ -170,8 +170,8 @@ func (s *Scheduler) settle(ctx context.Context, b Binding, m mark) (own *Firing,
 }
 
 // start makes the firing's run, or marks the firing as failed. It reports
-// whether a rival did so first. After an error the firing is still to be done.
-func (s *Scheduler) start(ctx context.Context, b Binding, f *Firing) (rival bool, err error) {
+// whether another scheduler did so first. After an error the firing is still to be done.
+func (s *Scheduler) start(ctx context.Context, b Binding, f *Firing) (byOther bool, err error) {
 	if exists, err := s.exists(ctx, f.Run); err != nil || exists {
 		return exists, err
 	}

@@ -6,9 +6,9 @@ import "context"
 // The original may have fired it.
 const Restored Reason = "restored"
 
-// learnOrigin reports whether the runner knows where its store came from. That
+// loadOrigin reads where the store came from, once, and reports whether that is known. It
 // cannot change while it runs, since a store that is in use is never replaced.
-func (r *runner) learnOrigin(ctx context.Context) bool {
+func (r *runner) loadOrigin(ctx context.Context) bool {
 	if r.origin == nil {
 		origin, err := r.options.Journal.Origin(ctx)
 		if err == nil {

@@ -12,21 +12,21 @@ import (
 )
 
 const (
-	// nap is the longest that Run goes without reading the wall clock.
-	nap = 2 * time.Second
+	// maxSleep is the longest that Run goes without reading the wall clock.
+	maxSleep = 2 * time.Second
 	// grace is how late a firing may be and still count as on time.
 	grace = 2 * time.Minute
 	// retryPause follows a failure to fire a binding.
 	retryPause = 15 * time.Second
 )
 
-// Feed is how Run learns its bindings, and tells of its troubles.
+// Feed gives Run its bindings, and receives its errors.
 type Feed struct {
-	// Bindings is asked at every waking, before anything is fired. Its list is
+	// Bindings is called at every wake-up, before anything is fired. Its list is
 	// read only if it reports a change. Bindings with the same Ref and Inputs
 	// are merged.
 	Bindings func() (bindings []Binding, changed bool)
-	// Trouble is told of each failure, which Run then tries again.
+	// Trouble is called for each failure. Run then tries again.
 	Trouble func(error)
 }
 
@@ -34,9 +34,9 @@ type Feed struct {
 type watch struct {
 	Binding
 	times calendar
-	// next is when the mark is worth reading again.
+	// next is when to read the mark again.
 	next time.Time
-	// added is set until the mark knows that the binding came while Run ran.
+	// added is set for a binding that was added while Run ran, until its mark is updated.
 	added bool
 }
 
@@ -46,8 +46,8 @@ type runner struct {
 	watches []*watch
 	// bound is set once there has been a list of bindings.
 	bound bool
-	// looked is the clock's last reading, and soonest the earliest next of a watch.
-	looked, soonest time.Time
+	// lastReading is the clock's last reading, and soonest the earliest next of a watch.
+	lastReading, soonest time.Time
 	// origin is nil until it has been read.
 	origin *journal.Origin
 }
@@ -63,10 +63,10 @@ func (s *Scheduler) Run(ctx context.Context, feed Feed) {
 		if bindings, changed := feed.Bindings(); changed {
 			r.bind(ctx, bindings)
 		}
-		pause := nap
-		if len(r.watches) > 0 && r.learnOrigin(ctx) {
+		pause := maxSleep
+		if len(r.watches) > 0 && r.loadOrigin(ctx) {
 			r.tick(ctx, clock.Now())
-			pause = min(nap, r.soonest.Sub(clock.Now()))
+			pause = min(maxSleep, r.soonest.Sub(clock.Now()))
 		}
 		select {
 		case <-clock.After(pause):
@@ -106,7 +106,7 @@ func (r *runner) bind(ctx context.Context, bindings []Binding) {
 	r.watches, r.bound, r.soonest = watches, true, time.Time{}
 }
 
-// unwatch sees to it that the time a binding spends disabled is not caught up.
+// unwatch ensures that the time a binding spends disabled is not caught up.
 func (r *runner) unwatch(ctx context.Context, w *watch) error {
 	_, err := r.change(ctx, w.Binding, func(m *mark) (bool, error) {
 		watched := m.Watched == w.schedule()
@@ -143,13 +143,13 @@ func (r *runner) report(ctx context.Context, w *watch, err error) {
 }
 
 func (r *runner) tick(ctx context.Context, now time.Time) {
-	if now.Before(r.looked) {
+	if now.Before(r.lastReading) {
 		r.soonest = time.Time{}
 		for _, w := range r.watches {
 			w.next = time.Time{}
 		}
 	}
-	if r.looked = now; now.Before(r.soonest) {
+	if r.lastReading = now; now.Before(r.soonest) {
 		return
 	}
 	r.soonest = now.Add(time.Hour)

@@ -111,3 +111,19 @@ func CodeOf(err error) Code {
 	}
 	return ""
 }
+
+// Lines gives an error a line for each fault, with its remedy.
+func Lines(err error) []string {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || len(e.Diagnostics) == 0 && e.Hint == "" {
+		return []string{err.Error()}
+	}
+	if len(e.Diagnostics) == 0 {
+		return []string{strings.TrimSuffix(err.Error(), ".") + ". " + e.Hint}
+	}
+	lines := make([]string, len(e.Diagnostics))
+	for i, d := range e.Diagnostics {
+		lines[i] = strings.TrimSpace(d.Headline() + " " + d.Remedy)
+	}
+	return lines
+}

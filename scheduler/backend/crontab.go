@@ -47,9 +47,9 @@ func (c crontab) Read(ctx context.Context) (Table, error) {
 			part.Broken, part.Env = c.lacksScript(part), installedEnv(part)
 			seen[part.ID] = len(table.Entries)
 			table.Entries = append(table.Entries, part)
-		} else if stranger, ok := strangerIn(part.Text, marked); ok {
-			stranger.Where = fmt.Sprintf("crontab line %d", line)
-			table.Strangers = append(table.Strangers, stranger)
+		} else if foreign, ok := foreignRowIn(part.Text, marked); ok {
+			foreign.Where = fmt.Sprintf("crontab line %d", line)
+			table.Foreign = append(table.Foreign, foreign)
 		}
 		marked = ""
 		if m := otherMarker().FindStringSubmatch(part.Text); m != nil && part.ID == "" {
@@ -60,13 +60,13 @@ func (c crontab) Read(ctx context.Context) (Table, error) {
 	return table, nil
 }
 
-// strangerIn reads a line that is not ours. marked is the id in a marker just above it.
-func strangerIn(line, marked string) (Stranger, bool) {
+// foreignRowIn reads a line that is not ours. marked is the id in a marker just above it.
+func foreignRowIn(line, marked string) (ForeignRow, bool) {
 	words := strings.Fields(line)
 	if len(words) == 0 {
-		return Stranger{}, false
+		return ForeignRow{}, false
 	}
-	s := Stranger{ID: marked, Bundle: valueAfter(words, "--bundle"), Active: words[0][0] != '#', Marked: marked != ""}
+	s := ForeignRow{ID: marked, Bundle: valueAfter(words, "--bundle"), Active: words[0][0] != '#', Marked: marked != ""}
 	if m := taskCommand().FindStringSubmatch(line); m != nil && (s.Active || marked != "") {
 		s.ID = m[1]
 	}
@@ -169,26 +169,26 @@ func splice(table string, put []Entry, remove []string) string {
 }
 
 func listCrontab(ctx context.Context) (string, error) {
-	text, complaint, err := runCrontab(ctx, "", "-l")
-	if err != nil && text == "" && noCrontab().MatchString(complaint) {
+	text, errorText, err := runCrontab(ctx, "", "-l")
+	if err != nil && text == "" && noCrontab().MatchString(errorText) {
 		return "", nil
 	}
 	return text, err
 }
 
-func runCrontab(ctx context.Context, input, arg string) (output, complaint string, err error) {
+func runCrontab(ctx context.Context, input, arg string) (output, errorText string, err error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "crontab", arg)
 	// Its messages are matched, so they must not be translated.
 	cmd.Env = append(os.Environ(), "LC_ALL=C")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	err = cmd.Run()
-	complaint = strings.TrimSpace(stderr.String())
+	errorText = strings.TrimSpace(stderr.String())
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		err = ErrNoScheduler
 	case err != nil:
-		err = fmt.Errorf("`crontab %s` failed (%w): %s", arg, err, complaint)
+		err = fmt.Errorf("`crontab %s` failed (%w): %s", arg, err, errorText)
 	}
-	return stdout.String(), complaint, err
+	return stdout.String(), errorText, err
 }

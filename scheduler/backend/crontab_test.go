@@ -141,12 +141,12 @@ func TestRowsThatAreNotOursAreReportedAndKept(t *testing.T) {
 	c := crontab{scripts: t.TempDir()}
 	e := install(t, c, rowAt(t, "d", "@daily"))
 	table := read(t, c)
-	want := []Stranger{
+	want := []ForeignRow{
 		{"a", "ops", "crontab line 5", true, true}, {"b", "", "crontab line 8", false, true},
 		{"c", "", "crontab line 10", true, false}, {"d", "", "crontab line 12", true, true},
 	}
-	if !slices.Equal(table.Strangers, want) {
-		t.Errorf("strangers = %v, want %v", table.Strangers, want)
+	if !slices.Equal(table.Foreign, want) {
+		t.Errorf("foreign = %v, want %v", table.Foreign, want)
 	}
 	if len(table.Entries) != 1 || table.Entries[0].Origin != e.Origin || table.Entries[0].Text != e.Text {
 		t.Errorf("entries = %+v, want %+v", table.Entries, e)

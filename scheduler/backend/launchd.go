@@ -56,7 +56,7 @@ func (l launchd) Read(context.Context) (Table, error) {
 			continue
 		}
 		words := strings.Fields(xmlTag().ReplaceAllString(string(data), " "))
-		table.Strangers = append(table.Strangers, Stranger{
+		table.Foreign = append(table.Foreign, ForeignRow{
 			ID: strings.TrimPrefix(id, akmLabelPrefix), Bundle: valueAfter(words, "--bundle"), Where: path, Active: true, Marked: true,
 		})
 	}

@@ -62,7 +62,7 @@ func TestAgentsAreLoadedReadBackAndRemoved(t *testing.T) {
 	}
 	e := install(t, l, rowAt(t, "a", "@daily"))
 	table := read(t, l)
-	if len(table.Entries) != 1 || table.Entries[0].Origin != e.Origin || !slices.Equal(table.Strangers, []Stranger{{"old", "ops", old, true, true}}) {
+	if len(table.Entries) != 1 || table.Entries[0].Origin != e.Origin || !slices.Equal(table.Foreign, []ForeignRow{{"old", "ops", old, true, true}}) {
 		t.Errorf("table = %+v", table)
 	}
 	if got, _ := os.ReadFile(calls); !strings.HasSuffix(string(got), "bootstrap\n") {

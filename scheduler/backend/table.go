@@ -56,9 +56,9 @@ type Entry struct {
 	log    string
 }
 
-// Stranger is a row that looks like a task's, and is not ours to change: AKM's,
+// ForeignRow is a row that looks like a task's, and is not ours to change: AKM's,
 // an older release's, or one whose markers are damaged.
-type Stranger struct {
+type ForeignRow struct {
 	// ID is the task's, and Bundle is empty if the row names none.
 	ID, Bundle string
 	// Where is a line of the crontab, or a file.
@@ -71,8 +71,8 @@ type Stranger struct {
 
 // Table is what a scheduler holds.
 type Table struct {
-	Entries   []Entry
-	Strangers []Stranger
+	Entries []Entry
+	Foreign []ForeignRow
 }
 
 // Backend is an operating system's scheduler.

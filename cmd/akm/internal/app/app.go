@@ -7,6 +7,7 @@
 package app
 
 import (
+	"fmt"
 	"sync"
 
 	"akm/engine"
@@ -70,6 +71,8 @@ func (a *App) warn(warnings ...string) {
 		a.Warn(warning)
 	}
 }
+
+func (a *App) warnf(format string, args ...any) { a.Warn(fmt.Sprintf(format, args...)) }
 
 // path makes a relative path start from Dir.
 func (a *App) path(name string) string { return ir.Flags{Dir: a.Dir, Cwd: name}.WorkDir() }

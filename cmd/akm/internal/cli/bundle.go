@@ -1,9 +1,17 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
-	"akm/assets"
+	"akm/cmd/akm/internal/app"
+	"akm/cmd/akm/internal/wording"
 )
 
 func (a *akm) bundleCommand() *cobra.Command {
@@ -17,10 +25,80 @@ func (a *akm) bundleCommand() *cobra.Command {
 	return group
 }
 
-// workingDir returns the working bundle's root, or nil if there is none.
-func workingDir(library *assets.Library) *string {
-	if library.Working == nil {
-		return nil
+func (a *akm) bundleAddCommand() *cobra.Command {
+	var name string
+	var writable bool
+	cmd := &cobra.Command{
+		Use:   "add <directory>",
+		Short: "Register a directory, which is then read in place",
+		Example: `  akm bundle add ~/.claude
+  akm bundle add ./automation --name ops`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var given *bool
+			if cmd.Flags().Changed("writable") {
+				given = &writable
+			}
+			r, err := a.app().AddBundle(cmd.Context(), args[0], name, given)
+			return a.finish(addedBundle(r), false, err)
+		},
 	}
-	return &library.Working.Root
+	cmd.Flags().StringVar(&name, "name", "", "the name in refs, as in name//commands/tidy (default: the directory's)")
+	cmd.Flags().BoolVar(&writable, "writable", true, "let akm create tasks and workflows in it")
+	return cmd
+}
+
+type addedBundle app.AddedBundle
+
+func (r addedBundle) writeText(w io.Writer) {
+	verb := "Added"
+	if r.SourceAdded == nil {
+		verb = "Already added:"
+	}
+	fmt.Fprintf(w, "%s %s at %s (%s).\n", verb, r.Source.Name, r.Source.Path, bundleContents(r.Source))
+}
+
+func (a *akm) bundleListCommand() *cobra.Command {
+	var kinds []string
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the bundles and what they hold",
+		Example: "  akm bundle list --kind filesystem",
+		RunE: func(*cobra.Command, []string) error {
+			r, err := a.app().ListBundles(kinds)
+			return a.finish(bundleList(r), false, err)
+		},
+	}
+	cmd.Flags().StringSliceVar(&kinds, "kind", nil, "list only these `kinds`: "+strings.Join(app.BundleKinds, ","))
+	return cmd
+}
+
+type bundleList app.BundleList
+
+func (bundleList) listKey() string { return "sources" }
+
+func (l bundleList) writeText(w io.Writer) {
+	if len(l.Sources) == 0 {
+		fmt.Fprintln(w, "No bundles. Add one with `akm bundle add <directory>`.")
+		return
+	}
+	rows := [][]string{{"NAME", "FORMAT", "PATH", "CONTENTS"}}
+	for _, s := range l.Sources {
+		if s.Default {
+			s.Name += " (default)"
+		}
+		var adapters []string
+		for _, c := range s.Components {
+			adapters = append(adapters, string(c.Adapter))
+		}
+		rows = append(rows, []string{s.Name, cmp.Or(strings.Join(adapters, ", "), "-"), cmp.Or(s.Path, "-"), bundleContents(s)})
+	}
+	writeTable(w, rows)
+}
+
+func bundleContents(s app.BundleSummary) string {
+	var counts []string
+	for _, kind := range slices.Sorted(maps.Keys(s.ByType)) {
+		counts = append(counts, wording.Count(s.ByType[kind], kind))
+	}
+	return cmp.Or(s.Status.Skipped, strings.Join(counts, ", "), "no assets")
 }

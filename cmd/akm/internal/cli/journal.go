@@ -2,15 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
 	"akm/internal/diag"
-	"akm/journal"
 )
 
 func (a *akm) journalCommand() *cobra.Command {
@@ -31,51 +31,19 @@ func (a *akm) journalCommand() *cobra.Command {
 	return group
 }
 
-// withJournal is withStore for a command about the store itself.
-func (a *akm) withJournal(ctx context.Context, otherwise error, use func(*journal.Journal) error) error {
-	options, err := a.app().JournalOptions()
-	if err != nil {
-		return err
-	}
-	if !journal.Exists(options) {
-		return otherwise
-	}
-	j, err := journal.Open(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = j.Close() }()
-	return a.app().ReportRepairs(options, use(j))
-}
-
 func (a *akm) journalInfoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "info",
 		Short:   "Show where the store is and what it holds",
 		Example: "  akm journal info",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := a.app().JournalOptions()
-			if err != nil {
-				return err
-			}
-			result := journalInfo{Info: journal.Info{Dir: options.Dir}}
-			err = a.withJournal(cmd.Context(), nil, func(j *journal.Journal) (err error) {
-				result.Exists = true
-				result.Info, err = j.Info(cmd.Context())
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			return a.print(result)
+			r, err := a.app().DescribeJournal(cmd.Context())
+			return a.finish(journalInfo(r), false, err)
 		},
 	}
 }
 
-type journalInfo struct {
-	Exists bool `json:"exists"`
-	journal.Info
-}
+type journalInfo app.JournalInfo
 
 func (r journalInfo) writeText(w io.Writer) {
 	if !r.Exists {
@@ -113,10 +81,7 @@ func (a *akm) journalStopCommand() *cobra.Command {
 being driven starts another host, and goes on.`,
 		Example: "  akm journal stop",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.withJournal(cmd.Context(), nil, func(j *journal.Journal) error { return j.StopHost(cmd.Context()) }); err != nil {
-				return err
-			}
-			return a.print(journalStopped{Stopped: true})
+			return a.finish(journalStopped{true}, false, a.app().StopJournal(cmd.Context()))
 		},
 	}
 }
@@ -127,6 +92,145 @@ type journalStopped struct {
 
 func (journalStopped) writeText(w io.Writer) { fmt.Fprintln(w, "The host has stopped.") }
 
-func errNoStore() error {
-	return diag.Errorf(diag.FileNotFound, "there is no store yet").WithHint("`akm journal info` shows where it is looked for.")
+func (a *akm) journalVerifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "verify",
+		Short:   "Check every block, replay every run, and exit 1 if any is damaged",
+		Example: "  akm journal verify",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r, err := a.app().VerifyJournal(cmd.Context())
+			return a.finish(verifyResult(r), len(r.Damaged) > 0, err)
+		},
+	}
+}
+
+type verifyResult app.Verified
+
+func (r verifyResult) writeText(w io.Writer) {
+	for _, damage := range r.Damaged {
+		fmt.Fprintf(w, "%s\n", damage.Error)
+	}
+	for _, path := range r.DamagedBlocks {
+		fmt.Fprintf(w, "A block was found damaged or missing: %s\n", path)
+	}
+	fmt.Fprintf(w, "Replayed %s; %d damaged.\n", wording.Count(r.Runs, "run"), len(r.Damaged))
+	if len(r.Damaged) > 0 {
+		fmt.Fprintln(w, r.Damaged[0].Hint)
+	}
+}
+
+func (a *akm) journalBackupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup [file]",
+		Short: "Write the whole store to one file, even during live runs",
+		Long: `Write the whole store to one file, named here or by --output. Runs may go on
+meanwhile: each is saved as a crash would have left it, and can be resumed.
+
+It first checks the store as "akm journal verify" does. If a run is damaged, it
+names the run and exits 1, and writes the file only if none has that name.`,
+		Example: "  akm journal backup akm.backup",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				args = []string{a.takeOutput()}
+			}
+			if args[0] == "" {
+				return usageError(cmd, diag.MissingArgument, "Name the file to write.")
+			}
+			r, err := a.app().BackUpJournal(cmd.Context(), args[0])
+			return a.finish(backupResult(r), false, err)
+		},
+	}
+}
+
+type backupResult app.Backup
+
+func (r backupResult) writeText(w io.Writer) {
+	fmt.Fprintf(w, "Wrote %s (%s).\n", r.Path, size(r.Bytes))
+}
+
+func (a *akm) journalRestoreCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "restore <file>",
+		Short: "Make the store from a backup",
+		Long: `Make the store from a backup. Nothing changes unless the backup is whole.
+
+Nothing starts by itself afterwards. An unfinished run waits for "akm workflow
+resume", and goes on from where the backup saw it, so steps that finished later
+run again. One with "on_interrupt: block" first blocks the run, once.`,
+		Example: `  akm journal restore akm.backup
+  akm journal restore akm.backup --journal-url tls://nats1:4222`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := a.app().RestoreJournal(cmd.Context(), args[0], force)
+			return a.finish(restoreResult(r), false, err)
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "replace an existing store, which is moved aside and not deleted")
+	return cmd
+}
+
+type restoreResult app.Restored
+
+func (r restoreResult) writeText(w io.Writer) {
+	fmt.Fprintf(w, "Restored %s from %s.\n", cmp.Or(r.Dir, "the cluster's journal"), r.Path)
+	if r.Former != "" {
+		fmt.Fprintf(w, "The store that was there is now in %s.\n", r.Former)
+	}
+}
+
+func (a *akm) journalPruneCommand() *cobra.Command {
+	var olderThan string
+	var yes, scheduled bool
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Delete old runs that are over",
+		Long: `Delete completed, failed and imported runs that have not changed for some time,
+with their blobs, logs and task logs. Active and blocked runs are spared, and forks
+keep all that they reused. Rows of "akm task history" of that age go too.
+Without --yes it only lists them.
+
+To have this done for you, set journal.retention in the config.`,
+		Example: `  akm journal prune --older-than 30d
+  akm journal prune --older-than 30d --yes`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if scheduled && olderThan != "" {
+				return usageError(cmd, diag.InvalidFlagValue, "--scheduled takes its age from journal.retention, so leave out --older-than.")
+			} else if scheduled {
+				r, err := a.app().ApplyRetention(cmd.Context())
+				return a.finish(pruneResult(r), false, err)
+			}
+			if olderThan == "" {
+				return usageError(cmd, diag.MissingArgument, "--older-than is required, such as --older-than 30d.")
+			}
+			before, err := parseSince(olderThan, time.Now())
+			if err != nil {
+				return usageError(cmd, diag.InvalidFlagValue, "--older-than takes an age such as 12h or 30d, or a date.")
+			}
+			r, err := a.app().PruneRuns(cmd.Context(), before, !yes)
+			return a.finish(pruneResult(r), false, err)
+		},
+	}
+	cmd.Flags().StringVar(&olderThan, "older-than", "", "the `age` past which runs go, such as 30d")
+	cmd.Flags().BoolVar(&yes, "yes", false, "delete them")
+	cmd.Flags().BoolVar(&scheduled, "scheduled", false, "delete what is older than journal.retention, unless that was done in the last hour; needs no --yes")
+	return cmd
+}
+
+type pruneResult app.PrunedRuns
+
+func (r pruneResult) writeText(w io.Writer) {
+	if r.NotDue {
+		fmt.Fprintln(w, "journal.retention was applied in the last hour, so nothing was done.")
+		return
+	}
+	if len(r.Runs) == 0 {
+		fmt.Fprintln(w, "No finished run is that old.")
+		return
+	}
+	listResult{Runs: r.Runs}.writeText(w)
+	if r.DryRun {
+		fmt.Fprintf(w, "\nAdd --yes to delete %s.\n", wording.Count(len(r.Runs), "run"))
+	} else {
+		fmt.Fprintf(w, "\nDeleted %s.\n", wording.Count(len(r.Runs), "run"))
+	}
 }

@@ -1,6 +1,14 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"akm/cmd/akm/internal/app"
+	"akm/ir"
+)
 
 func (a *akm) modelsCommand() *cobra.Command {
 	group := &cobra.Command{
@@ -11,4 +19,62 @@ func (a *akm) modelsCommand() *cobra.Command {
 	}
 	group.AddCommand(a.modelsListCommand(), a.modelsCopyDefaultsCommand())
 	return group
+}
+
+func (a *akm) modelsListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List what each alias means for each engine",
+		Example: "  akm models list",
+		RunE: func(*cobra.Command, []string) error {
+			r, err := a.app().ListModels()
+			return a.finish(modelList(r), false, err)
+		},
+	}
+}
+
+type modelList app.ModelList
+
+func (modelList) listKey() string { return "rows" }
+
+func (l modelList) writeText(w io.Writer) {
+	rows := [][]string{{"ALIAS", "COLUMN", "MODEL", "SOURCE", "INFERENCE"}}
+	for _, r := range l.Rows {
+		var inference ir.JSON
+		if !r.Inference.IsZero() {
+			inference, _ = ir.Encode(r.Inference) // The values are JSON already.
+		}
+		if r.Engine != "" {
+			r.Source += ", from engine " + r.Engine
+		}
+		rows = append(rows, []string{r.Alias, r.Column, r.Model, r.Source, string(inference)})
+	}
+	writeTable(w, rows)
+	if len(l.Overrides) > 0 {
+		fmt.Fprintln(w, "\nThese, in config.json, come first:")
+	}
+	for _, o := range l.Overrides {
+		fmt.Fprintf(w, "  %s=%s\n", o.Key, o.Model)
+	}
+}
+
+func (a *akm) modelsCopyDefaultsCommand() *cobra.Command {
+	var overwrite bool
+	cmd := &cobra.Command{
+		Use:     "copy-defaults",
+		Short:   "Copy the built-in model map to models.json, for editing",
+		Example: "  akm models copy-defaults",
+		RunE: func(*cobra.Command, []string) error {
+			r, err := a.app().CopyDefaultModels(overwrite)
+			return a.finish(copiedModels(r), false, err)
+		},
+	}
+	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace an existing models.json")
+	return cmd
+}
+
+type copiedModels app.CopiedModels
+
+func (c copiedModels) writeText(w io.Writer) {
+	fmt.Fprintf(w, "Copied the built-in model map to %s.\n", c.Path)
 }

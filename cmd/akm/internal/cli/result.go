@@ -46,6 +46,16 @@ func (a *akm) printAndExit(result any, status int) error {
 	return err
 }
 
+// finish returns err, or else writes the result. The exit status is 1 if it reports a failure.
+func (a *akm) finish(result any, failed bool, err error) error {
+	if err != nil {
+		return err
+	} else if failed {
+		return a.printAndExit(result, 1)
+	}
+	return a.print(result)
+}
+
 // printBare writes a value with nothing added to it.
 func (a *akm) printBare(value any) error {
 	doc, err := a.document(value)

@@ -1,28 +1,32 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"akm/assets"
-	"akm/cmd/akm/internal/app/timetable"
+	"akm/assets/task"
+	"akm/cmd/akm/internal/app"
+	"akm/cmd/akm/internal/wording"
 	"akm/engine"
 	"akm/engine/view"
 	"akm/internal/diag"
-	"akm/resolver"
-	"akm/scheduler"
+	"akm/internal/terminal"
 )
 
-type taskRunFlags struct {
-	bundle              string
-	dryRun, showRequest bool
-	scheduled           bool
-}
+const scheduledUsage = "fire the latest due minute, unless it has fired or a run is still live"
+
+// configErrorStatus is EX_CONFIG, which a task passes on from its process.
+const configErrorStatus = 78
 
 func (a *akm) taskRunCommand() *cobra.Command {
-	var o taskRunFlags
+	var r app.TaskRequest
+	var dryRun, showRequest, scheduled bool
 	cmd := &cobra.Command{
 		Use:   "run <task> [input flags]",
 		Short: "Run a task now, whether or not it is enabled",
@@ -32,148 +36,198 @@ after that. Each call starts a new run, which is journaled like a workflow's.`,
   akm task run digest --feed security --limit 5
   akm task run ./tasks/digest.yml --feed security --dry-run --show-request`,
 	}
-	declareTaskBundle(cmd, &o.bundle)
-	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "resolve the task and check its inputs, but run nothing")
-	cmd.Flags().BoolVar(&o.showRequest, "show-request", false, "with --dry-run, show the prompt or the script too")
-	cmd.Flags().BoolVar(&o.scheduled, "scheduled", false, scheduledUsage)
-	a.acceptOpenFlags(cmd, func(cmd *cobra.Command, args []string, open []resolver.Flag) error {
-		if o.showRequest && !o.dryRun {
+	declareTaskBundle(cmd, &r.Bundle)
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "resolve the task and check its inputs, but run nothing")
+	cmd.Flags().BoolVar(&showRequest, "show-request", false, "with --dry-run, show the prompt or the script too")
+	cmd.Flags().BoolVar(&scheduled, "scheduled", false, scheduledUsage)
+	a.acceptOpenFlags(cmd, func(cmd *cobra.Command, args []string, open []app.Flag) error {
+		r.Name, r.Inputs = args[0], open
+		ctx := cmd.Context()
+		drive := func(run app.TaskRun) error { return a.driveTask(ctx, run) }
+		switch {
+		case dryRun:
+			return a.previewTask(r, showRequest)
+		case showRequest:
 			return usageError(cmd, diag.InvalidFlagValue, "--show-request needs --dry-run.")
+		case !scheduled:
+			return a.app().StartTask(ctx, r, drive)
 		}
-		if o.scheduled && !o.dryRun {
-			return a.fireTask(cmd.Context(), args[0], o.bundle, open)
-		}
-		r, asset, err := a.locateTask(args[0], o.bundle)
-		if err != nil {
+		row, err := a.app().FireTask(ctx, r, drive)
+		if row == nil {
 			return err
 		}
-		task, err := r.FreezeTask(asset, open)
-		if err != nil {
-			return err
-		}
-		if o.dryRun {
-			return a.previewTask(task, o.showRequest)
-		}
-		for _, warning := range task.Warnings {
-			a.warnf("%s", warning)
-		}
-		a.driving = true
-		return a.withEngine(cmd.Context(), func(e *engine.Engine) error {
-			id, err := a.startByHand(cmd.Context(), e, task, open)
-			if err != nil {
-				return err
-			}
-			return a.driveTask(cmd.Context(), e, task, id)
-		})
+		return a.finish(skippedTask{Result: *row}, false, err)
 	})
 	return cmd
 }
 
-func declareTaskBundle(cmd *cobra.Command, bundle *string) {
-	cmd.Flags().StringVar(bundle, "bundle", "", "look only in this `bundle`")
+// skippedTask is a taskOutcome with no run. It is not ok, and yet exits 0.
+type skippedTask struct {
+	OK       bool           `json:"ok"`
+	Result   app.HistoryRow `json:"result"`
+	ExitCode int            `json:"exitCode"`
 }
 
-func (a *akm) locateTask(name, bundle string) (*resolver.Resolver, assets.Asset, error) {
-	cfg, err := a.app().Config()
-	if err != nil {
-		return nil, assets.Asset{}, err
-	}
-	dir, _ := os.Getwd() // Only a relative path needs it.
-	r := resolver.New(cfg)
-	asset, err := r.LocateTask(name, bundle, dir)
-	return r, asset, err
-}
+func (s skippedTask) writeText(w io.Writer) { fmt.Fprintf(w, "Skipped: %s.\n", s.Result.Message) }
 
 // previewTask prints what `command run --dry-run` would, or for a workflow `workflow plan`.
-func (a *akm) previewTask(task *resolver.TaskRun, showRequest bool) error {
-	if task.Resolution == nil {
-		plan, err := describePlan(task.Plan, showRequest, a.detail() == "full")
+func (a *akm) previewTask(r app.TaskRequest, showRequest bool) error {
+	plan, call, err := a.app().PreviewTask(r, app.PlanDetail{Requests: showRequest, Provenance: a.detail() == "full"})
+	if err != nil {
+		return err
+	} else if call != nil {
+		for _, warning := range call.Warnings {
+			a.warnf("%s", warning)
+		}
+		var reasons strings.Builder
+		writeProvenance(&reasons, call.Provenance, call.Notices)
+		a.verbosef("%s", reasons.String())
+		return a.print(dryRun(*call))
+	}
+	return a.print(struct {
+		DryRun bool `json:"dryRun"`
+		planResult
+	}{true, planResult(*plan)})
+}
+
+// driveTask drives a task's new run, and prints the result.
+func (a *akm) driveTask(ctx context.Context, run app.TaskRun) error {
+	w := app.TaskWatcher{Done: func() {}}
+	if run.Kind() == task.Workflow || a.background != nil {
+		w.Watcher, w.Done = a.watcher()
+	} else if run.Kind() != task.Command && a.format() == "text" && a.flags.output == "" {
+		w.Output = a.echo()
+	}
+	var o app.TaskOutcome
+	_, signalStatus, err := interruptible(ctx, func(ctx context.Context) (_ *view.Report, err error) {
+		o, err = run.Drive(ctx, w)
+		return nil, err
+	})
+	if err != nil {
+		return err
+	}
+	if o.ExitCode = taskExitStatus(o.Result, o.Run, signalStatus); a.format() == "text" {
+		return a.tellTask(ctx, taskOutcome{TaskOutcome: o}, w.Output != nil)
+	}
+	return a.printAndExit(o, o.ExitCode)
+}
+
+// echo returns a function that passes output on to the stream it was printed to.
+func (a *akm) echo() func(engine.Output) {
+	streams := map[string]io.Writer{"stdout": a.stdout, "stderr": os.Stderr}
+	if a.stderrIsTerminal {
+		streams["stderr"] = &terminal.Writer{To: os.Stderr}
+	}
+	return func(o engine.Output) { _, _ = streams[o.Stream].Write(o.Data) } // The log has it.
+}
+
+func taskExitStatus(r app.TaskResult, run view.Run, signalStatus int) int {
+	switch {
+	case run.StoppedBy == view.ByApproval && run.Trigger != view.BySchedule:
+		return waitingStatus
+	case r.Status == string(view.Completed), r.Status == string(view.Active):
+		return 0
+	case run.StoppedBy == view.ByInterrupt && signalStatus != 0:
+		return signalStatus
+	case r.Target.Cmd != nil && r.Detail.ExitCode != nil && *r.Detail.ExitCode == configErrorStatus:
+		return configErrorStatus
+	}
+	return 1
+}
+
+type taskOutcome struct {
+	app.TaskOutcome
+	text string
+}
+
+func (o taskOutcome) writeText(w io.Writer) { fmt.Fprint(w, o.text) }
+
+// tellTask prints the text form. Stdout gets only what the task produced, so
+// that it can be piped; echoed says that a process's output is there already.
+func (a *akm) tellTask(ctx context.Context, o taskOutcome, echoed bool) error {
+	r, run, report, output := o.Result, o.Run, o.Report, o.Result.Output
+	if steps := report.Steps(); output == nil && o.OK && !echoed {
+		last, err := report.Evidence(ctx, steps[len(steps)-1].ID)
 		if err != nil {
 			return err
+		} else if last != nil {
+			output = last.Output
 		}
-		plan.Warnings = append([]string{}, task.Warnings...)
-		return a.print(struct {
-			DryRun bool `json:"dryRun"`
-			*planResult
-		}{true, plan})
 	}
-	resolved := *task.Resolution
-	resolved.Warnings = task.Warnings
-	explained := a.explain(&resolved)
-	if explained.Shape = "task-dry-run"; showRequest {
-		explained.Request = withoutSecretEnv(resolved.Request.Normalized())
+	if text := wording.Text(output); text != "" {
+		o.text = strings.TrimSuffix(text, "\n") + "\n"
 	}
-	return a.print(explained)
+	exit := a.printAndExit(o, o.ExitCode)
+
+	steps, err := report.StepsWithInputs(ctx)
+	if err != nil {
+		return err
+	}
+	var next strings.Builder
+	writeNextMove(&next, run, steps)
+	switch {
+	case o.OK:
+		a.progressf(green, "✓", "%s completed in %s (run %s)", r.ID, wording.Duration(r.FinishedAt.Sub(r.StartedAt)), run.ID)
+	case r.Status == string(view.Active):
+		a.progressf(dim, "·", "run %s %s\n%s", run.ID, wording.Standing(run), next.String())
+	default:
+		why := strings.TrimSpace(r.Detail.Error)
+		if why != "" {
+			why = fmt.Sprintf(": %s [%s]", why, r.Detail.Reason)
+		}
+		a.say(red, "error:", fmt.Sprintf("%s %s%s\n  Its log is %s\n%s", r.ID, r.Status, why, r.Log, indented(wording.Advice(run.Next...))))
+	}
+	return exit
 }
 
-// startByHand creates the task's run, and its row in the task's history.
-func (a *akm) startByHand(ctx context.Context, e *engine.Engine, task *resolver.TaskRun, flags []resolver.Flag) (run string, err error) {
-	scope, err := a.app().Scope()
-	if err != nil {
-		return "", err
-	}
-	firing, err := scheduler.New(scheduler.Options{
-		Journal: e.Journal(),
-		Start: func(ctx context.Context, _ scheduler.Binding, id string) error {
-			return e.Submit(ctx, engine.Submission{ID: id, Plan: task.Plan, Params: task.Params, Scope: scope})
-		},
-		// This only keeps the list of runs short, and an active one may be about to get its driver.
-		Live: func(ctx context.Context, id string) (bool, error) {
-			run, err := e.Outline(ctx, id)
-			if unreadableRun(err) {
-				return false, nil
+func (a *akm) taskHistoryCommand() *cobra.Command {
+	var name, bundle string
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "history [task]",
+		Short: "List what ran, was skipped or was missed, and why, the latest first",
+		Example: `  akm task history
+  akm task history backup --limit 5`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case limit < 0:
+				return usageError(cmd, diag.InvalidFlagValue, "--limit must be 0 or more.")
+			case len(args) > 0 && name != "" && name != args[0]:
+				return usageError(cmd, diag.InvalidFlagValue, "The argument and --id name different tasks.")
+			case len(args) > 0:
+				name = args[0]
 			}
-			return run.Status == view.Active, err
+			r, err := a.app().TaskHistory(cmd.Context(), name, bundle, limit)
+			return a.finish(historyResult(r), false, err)
 		},
-	}).StartNow(ctx, scheduler.Binding{Ref: task.Source.Asset.Ref(), Inputs: timetable.Inputs(task.Source.Inputs, flags)})
-	return firing.Run, err
+	}
+	declareTaskBundle(cmd, &bundle)
+	cmd.Flags().StringVar(&name, "id", "", "only this `task`, as the argument names it")
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `n` rows; 0 lists all")
+	return cmd
 }
 
-func taskDrive(task *resolver.TaskRun) engine.Drive {
-	return engine.Drive{MaxSteps: task.MaxSteps, MaxRetries: task.MaxRetries, Timeout: task.Timeout}
-}
+type historyResult app.History
 
-// driveTask drives a run of the task that has been submitted, keeps its log,
-// and prints the result.
-func (a *akm) driveTask(ctx context.Context, e *engine.Engine, task *resolver.TaskRun, id string) error {
-	dirs, err := a.app().Dirs()
-	if err != nil {
-		return err
+func (historyResult) listKey() string { return "rows" }
+
+func (r historyResult) writeText(w io.Writer) {
+	if len(r.Rows) == 0 {
+		fmt.Fprintln(w, "Nothing has run or fired.")
+		return
 	}
-	log := &taskLog{engine: e, run: id, path: taskLogPath(dirs, task.Source.ID, id), labelled: task.Resolution == nil}
-	drive := taskDrive(task)
-	done := func() {}
-	if task.Resolution == nil || a.background != nil {
-		drive.Watcher, done = a.watcher()
-	} else if task.Resolution.Request.Exec != nil && a.format() == "text" && a.flags.output == "" {
-		log.echo = a.echo()
-	}
-	progress := drive.Progress
-	drive.Progress = func(u view.Update) {
-		if log.follow(ctx); progress != nil {
-			progress(u)
+	rows := [][]string{{"WHEN", "TASK", "TRIGGER", "STATUS", "TOOK", "RUN", "WHY"}}
+	for _, row := range r.Rows {
+		var took string
+		if row.Message == "" && row.Standing == "" {
+			took = wording.Duration(row.FinishedAt.Sub(row.StartedAt))
 		}
+		why, _, _ := strings.Cut(cmp.Or(row.Message, row.Standing, strings.TrimSpace(row.Detail.Error), row.Detail.Reason), "\n")
+		task := strings.TrimSpace(fmt.Sprintf("%s %.40s", row.ID, row.Inputs))
+		rows = append(rows, []string{wording.Minute(cmp.Or(row.DueAt, row.StartedAt)), task, row.Trigger, row.Status, took, row.Detail.RunID, why})
 	}
-	report, signalStatus, err := interruptible(ctx, func(ctx context.Context) (*view.Report, error) { return e.Continue(ctx, id, drive) })
-	done()
-	if err := log.finish(ctx); err != nil {
-		a.warnf("the log is incomplete, but `akm workflow logs %s` has all of it: %v", id, err)
+	writeTable(w, rows)
+	if r.Truncated {
+		fmt.Fprintln(w, "There are more. --limit 0 lists all.")
 	}
-	if err != nil {
-		return err
-	}
-	result, err := describeTaskRun(ctx, dirs, task.Source.ID, report)
-	if err != nil {
-		return err
-	}
-	run, err := report.Run(ctx)
-	if err != nil {
-		return err
-	}
-	outcome := taskOutcome{RunID: id, Result: result, ExitCode: result.exitStatus(run, signalStatus), Warnings: task.Warnings, Next: run.Next}
-	outcome.OK = result.Status == string(view.Completed)
-	if a.format() == "text" {
-		return a.tellTask(ctx, report, outcome, log.echo != nil)
-	}
-	return a.printAndExit(outcome, outcome.ExitCode)
 }

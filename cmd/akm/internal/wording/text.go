@@ -32,6 +32,9 @@ func Duration(d time.Duration) string {
 	}
 }
 
+// Minute gives a time to the minute, in the local zone.
+func Minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
 // Spending gives what is known of tokens and cost, which may be nothing.
 func Spending(usage ir.Usage) string {
 	var parts []string

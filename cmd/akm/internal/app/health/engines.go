@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"akm/assets"
+	"akm/internal/diag"
 	"akm/internal/opt"
 	"akm/ir"
 	"akm/lowering"
@@ -38,7 +39,7 @@ type engineFindings struct {
 	fallbackFault error
 }
 
-func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolver, probe bool) engineFindings {
+func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolver, o Options) engineFindings {
 	names := slices.AppendSeq([]string{cfg.Defaults.Engine, cfg.Workflow.JudgeEngine}, maps.Keys(cfg.Engines))
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
@@ -46,18 +47,18 @@ func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolve
 	faults := make([]error, len(names))
 	var probes sync.WaitGroup
 	for i, name := range names {
-		e, err := resolve(r, opt.Of(name))
+		e, err := resolve(r, o.Dir, opt.Of(name))
 		if err == nil {
 			err = errors.Join(findProgram(ctx, e), findKey(e.Credential))
 		}
-		if faults[i] = err; err == nil && probe && e.Endpoint != "" {
+		if faults[i] = err; err == nil && o.Probe && e.Endpoint != "" {
 			probes.Go(func() { faults[i] = reach(ctx, e.Endpoint) })
 		}
 	}
 	probes.Wait()
 
-	fallback, err := resolve(r, opt.Value[string]{})
-	found := engineFindings{cfg: cfg, faults: map[string]error{}, probed: probe, fallback: err == nil}
+	fallback, err := resolve(r, o.Dir, opt.Value[string]{})
+	found := engineFindings{cfg: cfg, faults: map[string]error{}, probed: o.Probe, fallback: err == nil}
 	if found.fallback && cfg.Defaults.Engine == "" {
 		found.fallbackFault = findProgram(ctx, fallback)
 	}
@@ -68,8 +69,7 @@ func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolve
 }
 
 // resolve returns an engine as a run would freeze it. Its model has a check of its own.
-func resolve(r *resolver.Resolver, name opt.Value[string]) (*ir.Engine, error) {
-	dir, _ := os.Getwd() // An engine's workspace is absolute.
+func resolve(r *resolver.Resolver, dir string, name opt.Value[string]) (*ir.Engine, error) {
 	resolved, err := r.Resolve(resolver.Call{Work: resolver.Prose{Text: "health"}, Dir: dir, Current: assets.Settings{
 		Engine: assets.Setting[string]{Value: name},
 		Model:  assets.Setting[string]{Value: opt.Of("any.model")},
@@ -140,7 +140,7 @@ func (f engineFindings) checkDefault() Check {
 	case f.cfg.Defaults.Engine != "":
 		return f.checkOne(defaultEngine, f.cfg.Defaults.Engine)
 	case f.fallbackFault != nil:
-		return newCheck(defaultEngine, Warn, "defaults.engine is not set, and the fallback opencode-sdk is unavailable.", describe(f.fallbackFault)...)
+		return newCheck(defaultEngine, Warn, "defaults.engine is not set, and the fallback opencode-sdk is unavailable.", diag.Lines(f.fallbackFault)...)
 	case f.fallback:
 		return newCheck(defaultEngine, Pass, "defaults.engine is not set, so the fallback opencode-sdk is used.")
 	default:
@@ -176,7 +176,7 @@ func (f engineFindings) problems(engines ...string) []string {
 	var lines []string
 	for _, name := range engines {
 		if err := f.faults[name]; err != nil {
-			lines = append(lines, name+": "+strings.ReplaceAll(strings.Join(describe(err), "; "), "\n", "; "))
+			lines = append(lines, name+": "+strings.ReplaceAll(strings.Join(diag.Lines(err), "; "), "\n", "; "))
 		}
 	}
 	return lines

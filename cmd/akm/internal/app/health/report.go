@@ -59,6 +59,8 @@ type Report struct {
 
 // Options say what to check.
 type Options struct {
+	// Dir is where an engine with no workspace would run.
+	Dir     string
 	Dirs    config.Dirs
 	Journal journal.Options
 	// Since starts the period that the failure rates cover.

@@ -12,7 +12,7 @@ const (
 	largeStore = 1e9
 )
 
-func (c *census) checkRetention(dirs config.Dirs) Check {
+func (c *storeSurvey) checkRetention(dirs config.Dirs) Check {
 	cfg, err := config.Load(dirs)
 	switch {
 	case err != nil:

@@ -23,7 +23,7 @@ func TestALargeStoreWithNoRetentionIsAWarning(t *testing.T) {
 		if err := os.WriteFile(dirs.ConfigFile(), []byte(c.config), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		found := census{store: journal.Info{Bytes: c.bytes}}
+		found := storeSurvey{store: journal.Info{Bytes: c.bytes}}
 		if got := found.checkRetention(dirs); got.Status != c.want {
 			t.Errorf("%s with %d bytes gives %+v", c.config, c.bytes, got)
 		}

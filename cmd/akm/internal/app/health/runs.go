@@ -8,6 +8,7 @@ import (
 	"akm/cmd/akm/internal/app/retention"
 	"akm/engine"
 	"akm/engine/view"
+	"akm/internal/diag"
 	"akm/ir"
 	"akm/journal"
 )
@@ -30,10 +31,12 @@ type Metrics struct {
 }
 
 func (r *Report) checkJournal(ctx context.Context, o Options) {
-	c := census{since: o.Since}
+	c := storeSurvey{since: o.Since}
 	store := newCheck(journalCheck, Pass, "There is no journal yet. The first run creates it.")
 	if journal.Exists(o.Journal) {
-		c.take(ctx, o.Journal)
+		if err := c.take(ctx, o.Journal); err != nil {
+			c.unreadable = diag.Lines(err)
+		}
 		store.Message = fmt.Sprintf("The journal answers. It holds %d run(s) in %.1f MB.", c.store.Runs, float64(c.store.Bytes)/1e6)
 	}
 	if len(c.store.DamagedBlocks) > 0 {
@@ -56,8 +59,8 @@ func (r *Report) checkJournal(ctx context.Context, o Options) {
 	}
 }
 
-// census is one pass over the run index.
-type census struct {
+// storeSurvey is what one pass over the store finds.
+type storeSurvey struct {
 	since                    time.Time
 	store                    journal.Info
 	lastPass                 retention.Pass
@@ -72,44 +75,37 @@ type tally struct{ ended, failed int }
 
 func (t tally) rate() float64 { return float64(t.failed) / float64(max(t.ended, 1)) }
 
-func (c *census) take(ctx context.Context, options journal.Options) {
-	j, err := journal.Open(ctx, options)
+func (c *storeSurvey) take(ctx context.Context, options journal.Options) error {
+	e, err := engine.Open(ctx, options)
 	if err != nil {
-		c.unreadable = describe(err)
-		return
-	}
-	defer j.Close()
-	var e *engine.Engine
-	if c.store, err = j.Info(ctx); err == nil {
-		e, err = engine.Open(ctx, options)
-	}
-	if err != nil {
-		c.unreadable = describe(err)
-		return
+		return err
 	}
 	defer e.Close()
+	if c.store, err = e.Journal().Info(ctx); err != nil {
+		return err
+	}
 	c.serve = e.Supervisor(ctx)
 	if c.workers, err = e.Workers(ctx); err == nil {
 		c.queued, err = e.Queued(ctx)
 	}
 	if err == nil {
-		c.lastPass, err = retention.Last(ctx, j)
+		c.lastPass, err = retention.Last(ctx, e.Journal())
 	}
 	if err != nil {
-		c.unreadable = describe(err)
-		return
+		return err
 	}
 	for run, err := range e.Runs(ctx, "", "") {
 		if err == nil {
 			c.count(run)
-		} else if c.unreadable = append(c.unreadable, describe(err)...); len(c.unreadable) >= maxListed {
-			return
+		} else if c.unreadable = append(c.unreadable, diag.Lines(err)...); len(c.unreadable) >= maxListed {
+			break
 		}
 	}
+	return nil
 }
 
-func (c *census) count(run view.Run) {
-	// A run that --max-steps paused is where its user wants it.
+func (c *storeSurvey) count(run view.Run) {
+	// A run that --max-steps paused was stopped on purpose.
 	if run.Activity == view.Interrupted && run.StoppedBy != view.ByMaxSteps {
 		// Where a resume cannot help, the run's status says what can.
 		command := map[bool]string{true: "resume", false: "status"}[run.StoppedBy != view.ByOutputs]

@@ -2,7 +2,6 @@ package health
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,7 +27,7 @@ func (r *Report) checkSetup(ctx context.Context, o Options) {
 	cfg, err := config.Load(o.Dirs)
 	if err != nil {
 		skip := func(name string) Check { return newCheck(name, Unknown, "Not checked: the config is invalid.") }
-		r.HardChecks = []Check{newCheck("config-file", Fail, "The config is invalid.", describe(err)...), skip(defaultEngine), skip(defaultLLMEngine)}
+		r.HardChecks = []Check{newCheck("config-file", Fail, "The config is invalid.", diag.Lines(err)...), skip(defaultEngine), skip(defaultLLMEngine)}
 		r.Advisories = []Check{skip(configuredEngines), skip(modelMapFiles), skip(modelAliases), skip(bundles)}
 		return
 	}
@@ -37,32 +36,16 @@ func (r *Report) checkSetup(ctx context.Context, o Options) {
 		file = newCheck("config-file", Warn, "Some of the config is not applied as written.", cfg.Warnings...)
 	}
 	res := resolver.New(cfg)
-	engines := examineEngines(ctx, cfg, res, o.Probe)
+	engines := examineEngines(ctx, cfg, res, o)
 	r.HardChecks = []Check{file, engines.checkDefault(), engines.checkDefaultLLM()}
 	r.Advisories = slices.Concat([]Check{engines.checkAll()}, checkModels(cfg), []Check{checkBundles(cfg, res.Library())})
-}
-
-// describe gives an error a line for each fault, with its remedy.
-func describe(err error) []string {
-	e, ok := errors.AsType[*diag.Error](err)
-	if !ok || len(e.Diagnostics) == 0 && e.Hint == "" {
-		return []string{err.Error()}
-	}
-	if len(e.Diagnostics) == 0 {
-		return []string{strings.TrimSuffix(err.Error(), ".") + ". " + e.Hint}
-	}
-	lines := make([]string, len(e.Diagnostics))
-	for i, d := range e.Diagnostics {
-		lines[i] = strings.TrimSpace(d.Headline() + " " + d.Remedy)
-	}
-	return lines
 }
 
 func checkModels(cfg *config.Config) []Check {
 	models, err := modelmap.Load(cfg)
 	if err != nil {
 		return []Check{
-			newCheck(modelMapFiles, Warn, "models.json is invalid, so nothing that names a model can start.", describe(err)...),
+			newCheck(modelMapFiles, Warn, "models.json is invalid, so nothing that names a model can start.", diag.Lines(err)...),
 			newCheck(modelAliases, Unknown, "Not checked: models.json is invalid."),
 		}
 	}
@@ -73,7 +56,7 @@ func checkAliases(cfg *config.Config, models *modelmap.Map) Check {
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(cfg.Engines)) {
 		if _, _, err := models.Lookup(cfg.Engines[name].Model, cfg.Engines[name]); err != nil {
-			problems = append(problems, describe(err)...)
+			problems = append(problems, diag.Lines(err)...)
 		}
 	}
 	if len(problems) > 0 {
@@ -99,11 +82,11 @@ func checkBundles(cfg *config.Config, library *assets.Library) Check {
 	var problems []string
 	for _, b := range cfg.Bundles {
 		if err := library.Unavailable[b.Name]; err != nil && b.Enabled {
-			problems = append(problems, describe(err)...)
+			problems = append(problems, diag.Lines(err)...)
 		}
 	}
-	if err := library.WorkingErr; err != nil && !slices.Contains(problems, describe(err)[0]) {
-		problems = append(problems, describe(err)...)
+	if err := library.WorkingErr; err != nil && !slices.Contains(problems, diag.Lines(err)[0]) {
+		problems = append(problems, diag.Lines(err)...)
 	}
 	if len(problems) > 0 {
 		return newCheck(bundles, Warn, "Some bundles are skipped.", problems...)

@@ -34,11 +34,7 @@ func (l *Linter) checkPrompt(a assets.Asset) []diag.Diagnostic {
 	if len(faults) == 0 && strings.TrimSpace(prompt.Body.Text) == "" {
 		faults = append(faults, diag.Diagnostic{Path: a.Path(), Code: "empty-prompt", Message: "the command has no text", Remedy: "Write the prompt after the frontmatter."})
 	}
-	agent := prompt.Settings.Agent
-	if selector, _ := agent.Value.Get(); assets.NamesAgent(selector) {
-		faults = append(faults, l.checkRef(a, agent.Line, assets.Agents, selector, true)...)
-	}
-	return faults
+	return append(faults, l.checkAgent(a, prompt.Settings, true)...)
 }
 
 func (l *Linter) checkEnv(a assets.Asset) []diag.Diagnostic {

@@ -50,13 +50,9 @@ func (l *Linter) Bundle(b *assets.Bundle) {
 	}
 }
 
-// Path checks a file, a skill's folder, or the bundle in a directory together
+// Path checks, by absolute path, a file, a skill's folder, or the bundle in a directory together
 // with the .claude and .opencode bundles directly under it.
 func (l *Linter) Path(path string) error {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return err
-	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return diag.Errorf(diag.FileNotFound, "cannot lint: %w", err)

@@ -30,7 +30,7 @@ type Pass struct {
 }
 
 func (last Pass) due(retention time.Duration, now time.Time) bool {
-	// A pass in the future is put down to a clock that was wrong.
+	// A pass in the future means that the clock was wrong.
 	return last.Retention != retention || now.Sub(last.At).Abs() >= min(interval, retention)
 }
 
@@ -50,7 +50,7 @@ func Due(ctx context.Context, j *journal.Journal, cfg *config.Config) (bool, err
 }
 
 // Apply prunes what is older than journal.retention, if that is set and a pass
-// is due or forced. Of the processes that find one due, one makes it.
+// is due or forced. If several processes find one due, only one prunes.
 func Apply(ctx context.Context, e *engine.Engine, cfg *config.Config, force bool) ([]view.Run, error) {
 	if cfg.Journal.Retention == 0 {
 		return nil, nil

@@ -49,9 +49,9 @@ type callerEnv struct {
 	recorded environment
 	// warnings name the credentials that are left out.
 	warnings []string
-	// unfit is why a row could not reach this process's journal. On another
+	// unrecordable is why a row could not reach this process's journal. On another
 	// journal it would not know what `serve` has fired.
-	unfit error
+	unrecordable error
 }
 
 func readCallerEnv(dirs config.Dirs) callerEnv {
@@ -67,7 +67,7 @@ func readCallerEnv(dirs config.Dirs) callerEnv {
 		case own[name] != "":
 			c.recorded[name] = own[name]
 		case name == "AKM_JOURNAL_URL" && strings.Contains(value, "@"):
-			c.unfit = fmt.Errorf("a row cannot record the credential in AKM_JOURNAL_URL; use AKM_JOURNAL_CREDS or a certificate, or %w", backend.ErrInexpressible)
+			c.unrecordable = fmt.Errorf("a row cannot record the credential in AKM_JOURNAL_URL; use AKM_JOURNAL_CREDS or a certificate, or %w", backend.ErrInexpressible)
 		case slices.Contains(journalFiles, name):
 			// A value that names no file may be the secret itself.
 			if _, err := os.Stat(value); err == nil {

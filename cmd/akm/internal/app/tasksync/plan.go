@@ -31,11 +31,11 @@ type Failure struct {
 	Path   string `json:"path"`
 	Ref    string `json:"ref,omitempty"`
 	Reason string `json:"reason"`
-	// NeedsServe is set if the source is sound, and only the backend is lacking.
+	// NeedsServe is set if the source is valid, but the backend cannot express it.
 	NeedsServe bool `json:"-"`
 }
 
-// Skip is a task that rightly has no row.
+// Skip is a task that needs no row.
 type Skip struct {
 	Ref    string `json:"ref"`
 	Reason string `json:"reason"`
@@ -49,13 +49,13 @@ type Plan struct {
 	Warnings                          []string
 }
 
-// planner is a Plan in the making.
+// planner builds a Plan.
 type planner struct {
 	*State
 	Plan
 	Options
 	enabled map[string]bool
-	// known has the refs that have a file, sound or not.
+	// known has the refs that have a file, valid or not.
 	known map[string]bool
 	// held has the entry that keeps each id after the sync.
 	held   map[string]backend.Entry
@@ -133,21 +133,7 @@ func (p *planner) readSources() (wanted []resolver.Binding, failed map[string]bo
 }
 
 // Reason puts an error's faults, with their remedies, on one line.
-func Reason(err error) string {
-	coded, ok := errors.AsType[*diag.Error](err)
-	if !ok {
-		return err.Error()
-	}
-	var parts []string
-	for _, fault := range coded.Diagnostics {
-		parts = append(parts, strings.TrimSpace(fault.Headline()+" "+fault.Remedy))
-	}
-	message := coded.Message
-	if coded.Hint != "" {
-		message = strings.TrimSuffix(message, ".") + ". " + coded.Hint
-	}
-	return cmp.Or(strings.Join(parts, " "), message)
-}
+func Reason(err error) string { return strings.Join(diag.Lines(err), " ") }
 
 func (p *planner) keepOrRemove(wanted []resolver.Binding, failed map[string]bool) {
 	asked := map[[2]string]bool{}
@@ -158,7 +144,7 @@ func (p *planner) keepOrRemove(wanted []resolver.Binding, failed map[string]bool
 		bundle, configured := p.Config.Bundle(bundleOf(e.Ref))
 		switch {
 		case !p.ours(e) || !p.inScope(bundleOf(e.Ref)):
-		case !p.enabled[e.Ref], configured && !bundle.Enabled, p.sees(e) && !failed[e.Ref] && !asked[[2]string{e.ID, e.Ref}]:
+		case !p.enabled[e.Ref], configured && !bundle.Enabled, p.bundleWasRead(e) && !failed[e.Ref] && !asked[[2]string{e.ID, e.Ref}]:
 			p.Removes = append(p.Removes, e)
 			continue
 		case p.Orphaned(e):
@@ -168,9 +154,9 @@ func (p *planner) keepOrRemove(wanted []resolver.Binding, failed map[string]bool
 	}
 }
 
-// sees reports whether an entry's bundle is among those that were read. The
+// bundleWasRead reports whether an entry's bundle is among those that were read. The
 // working bundle has the same name whichever directory AKM_BUNDLE_DIR gives.
-func (s *State) sees(e backend.Entry) bool {
+func (s *State) bundleWasRead(e backend.Entry) bool {
 	_, configured := s.Config.Bundle(bundleOf(e.Ref))
 	return s.ours(e) && slices.ContainsFunc(s.Resolver.Library().Bundles, func(b *assets.Bundle) bool {
 		return b.Name == bundleOf(e.Ref) && (configured || b.Root == e.BundleDir || missing(e.BundleDir))
@@ -186,13 +172,13 @@ func missing(dir string) bool {
 func (s *State) Orphaned(e backend.Entry) bool {
 	_, configured := s.Config.Bundle(bundleOf(e.Ref))
 	unregistered := s.ours(e) && !configured && bundleOf(e.Ref) != resolver.UnnamedBundle
-	return !s.sees(e) && (unregistered || missing(e.BundleDir))
+	return !s.bundleWasRead(e) && (unregistered || missing(e.BundleDir))
 }
 
 // place decides on the row of one enabled binding.
 func (p *planner) place(b resolver.Binding, program string) {
 	old, installed := p.held[b.ID]
-	if installed && (old.Ref != b.Ref || !p.sees(old)) {
+	if installed && (old.Ref != b.Ref || !p.bundleWasRead(old)) {
 		p.Failures = append(p.Failures, Failure{Path: b.Path, Ref: b.Ref, Reason: fmt.Sprintf(
 			"the id %q is already scheduled from %s (%s, config in %s); rename the task, or disable that one", b.ID, old.BundleDir, old.Ref, old.ConfigDir)})
 		return
@@ -206,8 +192,8 @@ func (p *planner) place(b resolver.Binding, program string) {
 	env := p.caller.recorded
 	if installed && !p.Rebind && old.Env != nil {
 		env = p.keptEnv(old, b)
-	} else if p.caller.unfit != nil && !p.NoScheduler() {
-		p.Failures = append(p.Failures, Failure{Path: b.Path, Ref: b.Ref, Reason: p.caller.unfit.Error(), NeedsServe: true})
+	} else if p.caller.unrecordable != nil && !p.NoScheduler() {
+		p.Failures = append(p.Failures, Failure{Path: b.Path, Ref: b.Ref, Reason: p.caller.unrecordable.Error(), NeedsServe: true})
 		return
 	}
 	e, err := p.render(b, program, env.pairs())
@@ -233,9 +219,9 @@ func (p *planner) place(b resolver.Binding, program string) {
 
 // noteOthers warns of other programs' rows, and of settings that name nothing.
 func (p *planner) noteOthers() {
-	for _, stranger := range p.Table.Strangers {
-		warning := fmt.Sprintf("%s, for task %s, is AKM's, an older release's or hand-written, and is left alone", stranger.Where, stranger.ID)
-		if ref := p.refOf(stranger); stranger.Active && p.enabled[ref] {
+	for _, foreign := range p.Table.Foreign {
+		warning := fmt.Sprintf("%s, for task %s, is AKM's, an older release's or hand-written, and is left alone", foreign.Where, foreign.ID)
+		if ref := p.refOf(foreign); foreign.Active && p.enabled[ref] {
 			warning += fmt.Sprintf("; %s is enabled here too and may run twice, so remove that row", ref)
 		}
 		p.Warnings = append(p.Warnings, warning)

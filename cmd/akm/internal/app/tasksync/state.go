@@ -16,12 +16,12 @@ import (
 	"akm/scheduler/backend"
 )
 
-const lockPatience = 5 * time.Second
+const lockTimeout = 5 * time.Second
 
 // Lock takes the lock that every command that changes rows or enables tasks
 // holds from before it reads them. The caller closes it.
 func Lock(ctx context.Context, dirs config.Dirs) (*flock.Flock, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	lock := flock.New(filepath.Join(dirs.State, "scheduler.lock"))
 	err := os.MkdirAll(dirs.State, 0o700)
@@ -43,7 +43,7 @@ type State struct {
 	Resolver *resolver.Resolver
 	Backend  backend.Backend
 	Table    backend.Table
-	// Unreadable is why Table is empty, if it is not known to be. Nothing is written then.
+	// Unreadable is the error from reading the rows. If it is set, Table is empty and nothing is written.
 	Unreadable error
 }
 
@@ -81,8 +81,8 @@ func (s *State) Enabled() []string {
 			refs = append(refs, e.Ref)
 		}
 	}
-	for _, stranger := range s.Table.Strangers {
-		if ref := s.refOf(stranger); ref != "" && stranger.Active && stranger.Marked {
+	for _, foreign := range s.Table.Foreign {
+		if ref := s.refOf(foreign); ref != "" && foreign.Active && foreign.Marked {
 			refs = append(refs, ref)
 		}
 	}
@@ -91,8 +91,8 @@ func (s *State) Enabled() []string {
 }
 
 // refOf returns the task that another program's row runs, or "".
-func (s *State) refOf(stranger backend.Stranger) string {
-	asset, err := s.Resolver.LocateTask("tasks/"+stranger.ID, stranger.Bundle, "")
+func (s *State) refOf(foreign backend.ForeignRow) string {
+	asset, err := s.Resolver.LocateTask("tasks/"+foreign.ID, foreign.Bundle, "")
 	if err != nil {
 		return ""
 	}

@@ -52,14 +52,14 @@ func Invoked(cfg *config.Config, asset assets.Asset, declared map[string]ir.JSON
 	return invoked
 }
 
-// Unscheduled is Invoked where there is no file, or no call to read it.
+// Unscheduled returns the binding of a ref and its flags with no schedule. It reads no file.
 func Unscheduled(cfg *config.Config, ref string, declared map[string]ir.JSON, flags []resolver.Flag) scheduler.Binding {
 	return scheduler.Binding{Ref: ref, Inputs: Inputs(declared, flags), Policy: policy(cfg, ref)}
 }
 
 // Inputs returns the typed values of the flags, so that a crontab row and
 // `serve` name a binding alike. Defaults are left out: editing one makes no
-// new binding. Flags that do not bind stand as text.
+// new binding. Flags that do not bind are kept as text.
 func Inputs(declared map[string]ir.JSON, flags []resolver.Flag) ir.JSON {
 	if len(flags) == 0 {
 		return nil

@@ -15,9 +15,9 @@ import (
 	"akm/scheduler"
 )
 
-// sweep is how many files one Refresh looks at, so that its cost does not grow
+// filesPerRefresh is how many files one Refresh looks at, so that its cost does not grow
 // with their number. The next goes on from there.
-const sweep = 500
+const filesPerRefresh = 500
 
 // Entry is one ref of scheduler.enabled.
 type Entry struct {
@@ -80,9 +80,9 @@ func (t *Timetable) Refresh() (bindings []scheduler.Binding, changed bool) {
 		t.rebuild(library, moved)
 		changed = true
 	}
-	for range min(sweep, len(t.entries)) {
+	for range min(filesPerRefresh, len(t.entries)) {
 		t.cursor = (t.cursor + 1) % len(t.entries)
-		if e := &t.entries[t.cursor]; e.Path == "" || !e.stamp.holds() {
+		if e := &t.entries[t.cursor]; e.Path == "" || !e.stamp.unchanged() {
 			changed = t.reread(library, e) || changed
 		}
 	}
@@ -107,7 +107,7 @@ func (t *Timetable) Refresh() (bindings []scheduler.Binding, changed bool) {
 // reloadConfig reports whether the scheduler's settings have changed. Those and
 // the bundles are never in a base config, so one file is all there is to watch.
 func (t *Timetable) reloadConfig() bool {
-	if t.configFault == "" && t.configStamp.holds() {
+	if t.configFault == "" && t.configStamp.unchanged() {
 		return false
 	}
 	t.configStamp = stampOf(t.Dirs.ConfigFile())
@@ -137,7 +137,7 @@ func (t *Timetable) rebuild(library *assets.Library, moved bool) {
 			continue
 		}
 		e, old := known[ref]
-		if e.Ref = ref; !old || moved || !e.stamp.holds() {
+		if e.Ref = ref; !old || moved || !e.stamp.unchanged() {
 			t.reread(library, &e)
 		}
 		if !old && e.Problem != nil {
