@@ -22,6 +22,8 @@ func (a *App) Preview(flags ir.Flags, detail PlanDetail) (PlanView, error) {
 
 // PlanView is a frozen plan as it is shown.
 type PlanView struct {
+	// DryRun is set for the plan of a task.
+	DryRun       bool   `json:"dryRun,omitempty"`
 	Ref          string `json:"ref"`
 	Title        string `json:"title"`
 	SourceFormat string `json:"sourceFormat"`

@@ -52,6 +52,15 @@ func (o Outcome) Failed() bool {
 	return o.Aborted || o.Run.Status == view.Failed || o.Run.Status == view.Blocked || o.Run.StoppedBy == view.ByOutputs
 }
 
+// After joins the outcome to that of an earlier call on the same run, which may be the zero one.
+func (o Outcome) After(earlier Outcome) Outcome {
+	if earlier.Run.ID != "" {
+		o.Executed, o.Warnings = append(earlier.Executed, o.Executed...), append(earlier.Warnings, o.Warnings...)
+		o.StepsProcessed, o.Resumed = len(o.Executed), earlier.Resumed
+	}
+	return o
+}
+
 // Continue drives an active run onward. The warnings are those of its freeze, if that was just now.
 func (a *App) Continue(ctx context.Context, name RunName, d Driving, warnings ...string) (Outcome, error) {
 	return onRun(ctx, a.toDrive(), name, func(e *engine.Engine, id string) (Outcome, error) {

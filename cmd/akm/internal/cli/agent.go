@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -11,10 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"akm/internal/diag"
-	"akm/internal/opt"
-	"akm/ir"
-	"akm/lowering"
-	"akm/resolver"
 )
 
 const maxPromptBytes = 16 << 20
@@ -37,29 +34,25 @@ With no prompt, agent or model, the engine's own interface opens, and nothing is
   akm agent --engine codex`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				call.agent.Value = opt.Of(args[0])
+				call.Agent = &args[0]
 			}
-			var err error
-			switch {
-			case fromStdin:
+			err := call.check(cmd)
+			if err == nil && fromStdin {
 				prompt, err = readPrompt(os.Stdin)
-			case !cmd.Flags().Changed("prompt"):
-				return a.interact(cmd, &call)
 			}
-			if err == nil {
-				err = checkText("The prompt", prompt)
-			}
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			}
-			if strings.TrimSpace(prompt) == "" {
+			case !fromStdin && !cmd.Flags().Changed("prompt"):
+				return a.interact(cmd.Context(), call)
+			case strings.TrimSpace(prompt) == "":
 				return usageError(cmd, diag.MissingArgument, "The prompt is empty.")
 			}
-			resolved, err := a.resolveCall(cmd, &call, resolver.Prose{Text: prompt})
+			resolved, err := a.app().ResolvePrompt(call.Flags, prompt)
 			if err != nil {
 				return err
 			}
-			return a.runCall(cmd, &call, resolved, ir.KindAgent)
+			return a.send(cmd.Context(), call, resolved)
 		},
 	}
 	flags := cmd.Flags()
@@ -83,33 +76,21 @@ func readPrompt(r io.Reader) (string, error) {
 
 // interact replaces this process with the harness, which then has the terminal,
 // the signals and the exit status to itself.
-func (a *akm) interact(cmd *cobra.Command, c *callFlags) error {
-	if c.agent.String() != "" || c.model.String() != "" || cmd.Flags().Changed("timeout-ms") {
-		return diag.Errorf(diag.MissingArgument, "An agent, a model or a timeout needs a prompt.").
-			WithHint("Add --prompt or --prompt-stdin. To open the engine's own interface, leave all three out.")
-	}
-	resolved, err := a.resolveCall(cmd, c, resolver.Interactive{})
+func (a *akm) interact(ctx context.Context, c callFlags) error {
+	call, argv, err := a.app().ResolveSession(c.Flags)
 	if err != nil {
 		return err
+	} else if c.dryRun {
+		return a.send(ctx, c, call)
 	}
-	request := resolved.Request
-	argv, err := lowering.Interactive(*request.Engine)
-	if err != nil {
-		return diag.Errorf(diag.MissingArgument, "%w", err).WithHint("Add --prompt or --prompt-stdin.")
-	}
-	if request.Model != "" {
-		resolved.Warnings = append(resolved.Warnings, "the model of engine "+request.Engine.Name+" is not passed to an interactive session")
-	}
-	if c.dryRun {
-		return a.runCall(cmd, c, resolved, ir.KindAgent)
-	}
+	request := call.Request()
 	program, err := exec.LookPath(argv[0])
 	if err != nil {
 		return diag.Errorf(diag.InvalidConfig, "Engine %q cannot start: %w", request.Engine.Name, err).
 			WithHint("Install %s, or set engines.%s.bin. PATH is %s", argv[0], request.Engine.Name, os.Getenv("PATH"))
 	}
 	a.flushConfigWarnings()
-	a.explain(resolved)
+	a.explain(call.Explained)
 	// Some harnesses take their directory from PWD.
 	if err = errors.Join(os.Chdir(request.Context.Dir), os.Setenv("PWD", request.Context.Dir)); err == nil {
 		err = syscall.Exec(program, argv, os.Environ())

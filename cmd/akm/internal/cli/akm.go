@@ -2,15 +2,17 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"sync"
 
 	"golang.org/x/term"
 
 	"akm/cmd/akm/internal/app"
+	"akm/cmd/akm/internal/cli/livetree"
 	"akm/internal/terminal"
-	"akm/resolver/config"
 )
 
 // akm is what every command shares: the global flags, the config and the streams.
@@ -21,8 +23,8 @@ type akm struct {
 	title string
 	// background is nil unless `akm mcp` started this process to drive a run.
 	background *background
-	// driving is set by a command that is about to drive a run, before it opens the engine.
-	driving bool
+	// tree is the live tree on stderr, while one is drawn.
+	tree *livetree.View
 	// lateFlags names akm's own flags that stand after the target, where params go.
 	lateFlags []string
 
@@ -50,7 +52,10 @@ func newAKM() *akm {
 	}
 	a.app = sync.OnceValue(func() *app.App {
 		dir, _ := os.Getwd() // What needs a directory that is gone says so itself.
-		made := app.New(dir, userName, func(text string) { a.warnf("%s", text) })
+		made := app.New(dir, userName, func(text string) {
+			a.closeTree()
+			a.warnf("%s", text)
+		})
 		made.Quiet, made.UsedConfig = a.flags.quiet, a.noteConfigWarnings
 		return made
 	})
@@ -76,13 +81,13 @@ func (a *akm) flushConfigWarnings() {
 }
 
 // outputDefaults returns the config's output.* settings. A broken config costs only a warning.
-func (a *akm) outputDefaults() config.Output {
+func (a *akm) outputDefaults() (format, detail string) {
 	cfg, err := a.app().LoadConfig()
 	if err != nil {
 		a.configNoted.Do(func() { a.configWarnings = []string{"the config is invalid, and was not used: " + err.Error()} })
-		return config.Output{}
+		return "", ""
 	}
-	return cfg.Output
+	return cfg.Output.Format, cfg.Output.Detail
 }
 
 // format returns the output format in force.
@@ -91,10 +96,27 @@ func (a *akm) format() string {
 	if a.stdoutIsTerminal && a.flags.output == "" && a.flags.shape.value != "agent" {
 		usual = "text"
 	}
-	return cmp.Or(a.flags.format.value, a.outputDefaults().Format, usual)
+	configured, _ := a.outputDefaults()
+	return cmp.Or(a.flags.format.value, configured, usual)
 }
 
 // detail returns brief, normal or full.
 func (a *akm) detail() string {
-	return cmp.Or(a.flags.detail.value, a.outputDefaults().Detail, "brief")
+	_, configured := a.outputDefaults()
+	return cmp.Or(a.flags.detail.value, configured, "brief")
+}
+
+// outputs says which steps' outputs to load: all for a structured format, and inText for text.
+func (a *akm) outputs(inText app.Outputs) app.Outputs {
+	if a.format() == "text" {
+		return inText
+	}
+	return app.AllOutputs
+}
+
+func userName() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return cmp.Or(os.Getenv("USER"), fmt.Sprintf("uid %d", os.Getuid()))
 }

@@ -7,10 +7,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"akm/cmd/akm/internal/mcp"
 	"akm/engine/view"
 )
 
-// background is a command that mcp.BackgroundArg came before.
+// background is the state of a driver that `akm mcp` started, with mcp.BackgroundArg.
 type background struct {
 	// warnings wait for the announcement.
 	warnings []string
@@ -22,26 +23,19 @@ func newBackground() *background {
 	return &background{}
 }
 
-type announcement struct {
-	Run struct {
-		ID string `json:"id"`
-	} `json:"run"`
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// announcer prints a run's id at the first news of it, which comes once this
-// process is its driver, and then lets go of whoever reads that.
+// announcer prints a run's id at its first update, which comes once this process
+// is its driver. It then closes stdout, so that the reader stops waiting.
 func (a *akm) announcer() func(view.Update) {
 	var once sync.Once
 	return func(u view.Update) {
 		once.Do(func() {
 			a.flushConfigWarnings()
-			result := announcement{Warnings: a.background.warnings}
+			result := mcp.Announcement{Warnings: a.background.warnings}
 			result.Run.ID = u.Run
-			// The run goes on whether or not anyone is left to hear of it.
+			// The run goes on even if the reader is gone.
 			_ = a.print(result)
 			if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
-				_, _, _ = unix.Dup2(int(null.Fd()), unix.Stdout), unix.Dup2(int(null.Fd()), unix.Stderr), null.Close()
+				_, _ = unix.Dup2(int(null.Fd()), unix.Stdout), null.Close()
 			}
 		})
 	}

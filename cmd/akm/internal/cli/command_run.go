@@ -1,11 +1,6 @@
 package cli
 
-import (
-	"github.com/spf13/cobra"
-
-	"akm/ir"
-	"akm/resolver"
-)
+import "github.com/spf13/cobra"
 
 func (a *akm) commandCommand() *cobra.Command {
 	group := &cobra.Command{Use: "command", Short: "Run stored commands", Example: "  akm command run ./commands/review.md"}
@@ -14,10 +9,7 @@ func (a *akm) commandCommand() *cobra.Command {
 }
 
 func (a *akm) commandRunCommand() *cobra.Command {
-	var (
-		call      callFlags
-		arguments string
-	)
+	var call callFlags
 	cmd := &cobra.Command{
 		Use:   "run <ref>",
 		Short: "Send a stored command to an engine",
@@ -27,25 +19,29 @@ path of an AKM, Claude or OpenCode command file. The run is journaled like a wor
   akm command run commands/review --agent agents/editor --model fast
   akm command run commands/review --dry-run --show-request`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			call.given.Target = args[0]
-			work := resolver.Command{Ref: args[0], Literal: call.given.Literal}
-			if cmd.Flags().Changed("arguments") {
-				if err := checkText("--arguments", arguments); err != nil {
-					return err
-				}
-				work.Arguments = &arguments
+			if err := call.check(cmd); err != nil {
+				return err
 			}
-			resolved, err := a.resolveCall(cmd, &call, work)
+			call.Target, call.Agent = args[0], given(cmd, "agent")
+			resolved, err := a.app().ResolveCommand(call.Flags, given(cmd, "arguments"))
 			if err != nil {
 				return err
 			}
-			return a.runCall(cmd, &call, resolved, ir.KindCommand)
+			return a.send(cmd.Context(), call, resolved)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&arguments, "arguments", "", "the `text` that replaces $ARGUMENTS")
-	flags.Var(&call.agent, "agent", "an agents/ ref, a file, or a harness's own agent; '' for none")
-	flags.BoolVar(&call.given.Literal, "literal", false, "send template syntax that akm does not expand as plain text")
+	flags.String("arguments", "", "the `text` that replaces $ARGUMENTS")
+	flags.String("agent", "", "an agents/ ref, a file, or a harness's own agent; '' for none")
+	flags.BoolVar(&call.Literal, "literal", false, "send template syntax that akm does not expand as plain text")
 	call.declare(flags)
 	return cmd
+}
+
+// given returns a flag's value, or nil if it was omitted.
+func given(cmd *cobra.Command, name string) *string {
+	if !cmd.Flags().Changed(name) {
+		return nil
+	}
+	return new(cmd.Flag(name).Value.String())
 }

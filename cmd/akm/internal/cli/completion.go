@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,16 +12,16 @@ import (
 	"github.com/spf13/pflag"
 
 	"akm/assets"
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
 	"akm/engine"
 	"akm/engine/view"
 	"akm/internal/terminal"
-	"akm/resolver"
 )
 
 const (
-	// completionPatience keeps a journal that is out of reach from hanging the shell.
-	completionPatience = 10 * time.Second
+	// completionTimeout keeps a journal that is out of reach from hanging the shell.
+	completionTimeout = 10 * time.Second
 	// maxRunsOffered are offered, out of the maxRunsSearched that changed last.
 	maxRunsOffered, maxRunsSearched = 20, 500
 )
@@ -56,7 +55,7 @@ type completion struct {
 }
 
 func (a *akm) complete(cmd *cobra.Command, args []string, typed string, flag *pflag.Flag) ([]cobra.Completion, cobra.ShellCompDirective) {
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	a.flags.quiet = true
 	c := &completion{akm: a, cmd: cmd, args: args, typed: typed}
@@ -112,7 +111,7 @@ func (c *completion) flagValue(ctx context.Context, flag *pflag.Flag) (files boo
 	case "":
 		return true
 	case "status":
-		c.addAll(listStates)
+		c.addAll(app.RunStates)
 		return false
 	case "from", "ref":
 		placeholder, _ = pflag.UnquoteUsage(flag)
@@ -169,14 +168,10 @@ func (c *completion) addAll(words []string) {
 
 // assets offers each asset once, in the spelling that has been begun.
 func (c *completion) assets(kind assets.Kind) {
-	cfg, err := c.akm.app().LoadConfig()
-	if err != nil {
-		return
-	}
-	list, _ := catalogue(resolver.New(cfg).Library(), kind)
+	list, _, _ := c.akm.app().Catalogue(kind)
 	for _, asset := range list {
-		spellings := []string{asset.name, strings.TrimPrefix(asset.name, string(kind)+"/"), asset.Ref()}
-		if assets.IsPath(asset.name) {
+		spellings := []string{asset.Name, strings.TrimPrefix(asset.Name, string(kind)+"/"), asset.Ref()}
+		if assets.IsPath(asset.Name) {
 			spellings = []string{asset.File}
 		}
 		if i := slices.IndexFunc(spellings, func(s string) bool { return strings.HasPrefix(s, c.typed) }); i >= 0 {
@@ -190,15 +185,12 @@ func (c *completion) params() {
 	if len(c.args) == 0 || c.cmd.Name() != "run" {
 		return
 	}
-	_, asset, err := c.akm.locateWorkflow(c.args[0])
+	kind := assets.Workflows
 	if c.cmd.Parent().Name() == "task" {
-		_, asset, err = c.akm.locateTask(c.args[0], "")
+		kind = assets.Tasks
 	}
-	if err == nil {
-		entry, _ := describeStartable(asset)
-		for _, name := range slices.Sorted(maps.Keys(entry.Params)) {
-			c.add("--"+name, "")
-		}
+	for _, name := range c.akm.app().ParamNames(kind, c.args[0]) {
+		c.add("--"+name, "")
 	}
 }
 
@@ -247,12 +239,10 @@ func (c *completion) steps(ctx context.Context) {
 		return
 	}
 	answering := c.cmd.Name() == "approve" || c.cmd.Name() == "reject"
-	_ = c.akm.withReport(ctx, c.args[0], func(report *view.Report) error {
-		for _, step := range report.Steps() {
-			if !answering || step.Question != "" {
-				c.add(step.ID, wording.StepState(step))
-			}
+	steps, _ := app.OnReport(ctx, c.akm.app(), c.args[0], func(report *view.Report) ([]view.Step, error) { return report.Steps(), nil })
+	for _, step := range steps {
+		if !answering || step.Question != "" {
+			c.add(step.ID, wording.StepState(step))
 		}
-		return nil
-	})
+	}
 }

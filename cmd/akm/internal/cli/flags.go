@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"akm/cmd/akm/internal/app"
 	"akm/internal/diag"
-	"akm/resolver/config"
 )
 
 type globalFlags struct {
@@ -22,7 +22,7 @@ type globalFlags struct {
 
 func (g *globalFlags) declare(flags *pflag.FlagSet) {
 	g.set = flags
-	g.format.allowed, g.detail.allowed, g.shape.allowed = config.Formats, config.Details, []string{"human", "agent"}
+	g.format.allowed, g.detail.allowed, g.shape.allowed = app.Formats, app.DetailLevels, []string{"human", "agent"}
 	flags.Var(&g.format, "format", "json, jsonl, yaml, text, md or html (default: text on a terminal, else json)")
 	flags.StringVar(&g.output, "output", "", "write the result to this `file`")
 	flags.Var(&g.detail, "detail", "brief, normal or full (default: brief)")

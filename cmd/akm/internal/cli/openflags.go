@@ -1,21 +1,19 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"akm/cmd/akm/internal/app"
 	"akm/internal/diag"
-	"akm/ir"
-	"akm/resolver"
 )
 
 // acceptOpenFlags makes run the body of cmd, which then takes any flag after
 // its first argument: --name value, --name=value or --name. They reach run in
 // order, repeats included. --param name=value passes one whose name is taken.
-func (a *akm) acceptOpenFlags(cmd *cobra.Command, run func(cmd *cobra.Command, args []string, open []resolver.Flag) error) {
+func (a *akm) acceptOpenFlags(cmd *cobra.Command, run func(cmd *cobra.Command, args []string, open []app.Flag) error) {
 	cmd.Flags().StringArray("param", nil, "pass `name=value`, where the name is also one of these flags")
 	cmd.DisableFlagParsing, cmd.Args = true, cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
@@ -43,7 +41,7 @@ func (a *akm) acceptOpenFlags(cmd *cobra.Command, run func(cmd *cobra.Command, a
 }
 
 // splitOpenFlags also returns, as late, the names of cmd's own flags that follow the target.
-func splitOpenFlags(cmd *cobra.Command, words []string) (own, late []string, open []resolver.Flag, err error) {
+func splitOpenFlags(cmd *cobra.Command, words []string) (own, late []string, open []app.Flag, err error) {
 	flags := cmd.Flags()
 	afterTarget := false
 	for i := 0; i < len(words); i++ {
@@ -83,21 +81,9 @@ func splitOpenFlags(cmd *cobra.Command, words []string) (own, late []string, ope
 		case !hasValue:
 			value = "true"
 		}
-		open = append(open, resolver.Flag{Name: name, Value: value, Bare: !hasValue})
+		open = append(open, app.Flag{Name: name, Value: value, Bare: !hasValue})
 	}
 	return own, late, open, nil
-}
-
-// bindParams refuses a flag that may have been meant for a param of the same name,
-// which would otherwise run with its default.
-func (a *akm) bindParams(declared map[string]ir.JSON, open []resolver.Flag) (params ir.JSON, warnings []string, err error) {
-	for _, name := range a.lateFlags {
-		if declared[name] != nil && !slices.ContainsFunc(open, func(f resolver.Flag) bool { return f.Name == name }) {
-			return nil, nil, diag.Errorf(diag.InvalidFlagValue, "--%s is both a flag of akm and a param of this workflow", name).
-				WithHint("For the param, write --param %s=<value>. For akm's flag, put it before the workflow or run.", name)
-		}
-	}
-	return resolver.BindParams(declared, open)
 }
 
 // isFlag tells a flag from a value, such as -5, that only starts with a dash.

@@ -5,16 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/cli/render"
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
 	"akm/internal/terminal"
-	"akm/ir"
 )
 
 // readable is a result with a text form of its own. Any other is shown as
@@ -25,7 +23,7 @@ type readable interface{ writeText(w io.Writer) }
 // array is repeated under "results", and jsonl gives each item a line.
 type listing interface{ listKey() string }
 
-// exitStatus ends a command that has said all it has to say.
+// exitStatus ends a command that has already printed its result.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -36,7 +34,7 @@ func (a *akm) print(result any) error { return a.printAndExit(result, 0) }
 // printAndExit writes a result, and returns the error that makes akm exit with
 // status. A result with no "ok" of its own gets one, true if status is 0.
 func (a *akm) printAndExit(result any, status int) error {
-	data, err := a.render(result, status == 0)
+	data, err := a.render(result, new(status == 0))
 	if err == nil {
 		err = a.emit(data)
 	}
@@ -58,31 +56,25 @@ func (a *akm) finish(result any, failed bool, err error) error {
 
 // printBare writes a value with nothing added to it.
 func (a *akm) printBare(value any) error {
-	doc, err := a.document(value)
-	if err != nil {
-		return err
-	}
-	data, err := doc.As(a.format())
+	data, err := a.render(value, nil)
 	if err != nil {
 		return err
 	}
 	return a.emit(data)
 }
 
-func (a *akm) render(result any, ok bool) ([]byte, error) {
+func (a *akm) render(result any, ok *bool) ([]byte, error) {
 	format := a.format()
 	if r, is := result.(readable); is && format == "text" {
 		var b bytes.Buffer
 		r.writeText(&b)
 		return b.Bytes(), nil
 	}
-	doc, err := a.document(result)
+	root, err := app.Document(result, ok)
 	if err != nil {
 		return nil, err
 	}
-	if doc.Root.Is(jsondoc.Object) && doc.Root.Get("ok") == nil {
-		doc.Root.Children = slices.Insert(doc.Root.Children, 0, &jsondoc.Node{Key: "ok", Kind: jsondoc.Bool, Text: strconv.FormatBool(ok)})
-	}
+	doc := render.Document{Title: a.title, Root: root}
 	if l, is := result.(listing); is {
 		doc.List = l.listKey()
 		list := jsondoc.Node{Kind: jsondoc.Array}
@@ -95,18 +87,6 @@ func (a *akm) render(result any, ok bool) ([]byte, error) {
 		}
 	}
 	return doc.As(format)
-}
-
-func (a *akm) document(value any) (render.Document, error) {
-	data, err := ir.Encode(value)
-	if err != nil {
-		return render.Document{}, err
-	}
-	root, faults := jsondoc.Parse("result", bytes.ToValidUTF8(data, []byte("\ufffd")))
-	if root == nil {
-		return render.Document{}, fmt.Errorf("encoding the result: %s", faults[0].Message)
-	}
-	return render.Document{Title: a.title, Root: root}, nil
 }
 
 // emit writes finished output to stdout, or to the file that --output names.
@@ -137,4 +117,11 @@ func writeTable(w io.Writer, rows [][]string) {
 	for line := range strings.Lines(b.String()) {
 		fmt.Fprintln(w, strings.TrimRight(line, " \n"))
 	}
+}
+
+// takeOutput returns --output for a command that writes its own file there. The
+// result then goes to stdout.
+func (a *akm) takeOutput() (path string) {
+	path, a.flags.output = a.flags.output, ""
+	return path
 }

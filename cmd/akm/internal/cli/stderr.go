@@ -6,8 +6,8 @@ import (
 	"os"
 	"strings"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
-	"akm/internal/diag"
 	"akm/internal/terminal"
 )
 
@@ -61,37 +61,30 @@ func (a *akm) verbosef(format string, args ...any) {
 	}
 }
 
-type failure struct {
-	OK          bool              `json:"ok"`
-	Error       string            `json:"error"`
-	Code        diag.Code         `json:"code,omitempty"`
-	Hint        string            `json:"hint,omitempty"`
-	Diagnostics []diag.Diagnostic `json:"diagnostics,omitempty"`
-}
-
 // fail reports err on stderr, and returns the exit status.
 func (a *akm) fail(err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	f, status := failure{Error: err.Error()}, internalErrorStatus
-	if e, ok := errors.AsType[*diag.Error](err); ok {
-		f.Code, f.Hint, f.Diagnostics, status = e.Code, e.Hint, e.Diagnostics, e.Code.Exit()
+	f, status := app.FailureOf(err), internalErrorStatus
+	if f.Code != "" {
+		status = f.Code.Exit()
 	}
-	if format := a.format(); format != "text" {
-		if doc, err := a.document(f); err == nil {
-			if data, err := doc.As(format); err == nil {
-				a.say(red, "", string(data))
-				return status
-			}
+	if a.background != nil {
+		_ = a.print(f) // Whoever started this process may be gone.
+		return status
+	} else if a.format() != "text" {
+		if data, err := a.render(f, nil); err == nil {
+			a.say(red, "", string(data))
+			return status
 		}
 	}
-	a.say(red, "error:", f.text())
+	a.say(red, "error:", failureText(f))
 	return status
 }
 
-// text shows each diagnostic in full, in place of its headline in the message.
-func (f failure) text() string {
+// failureText shows each diagnostic in full, in place of its headline in the message.
+func failureText(f app.Failure) string {
 	summary, hint := f.Error, f.Hint
 	var faults strings.Builder
 	for _, d := range f.Diagnostics {

@@ -21,16 +21,8 @@ params, settings, prompts, argv, outputs, cost and time.`,
 		Example: `  akm workflow diff 01JFY3Q8 01JG0B7M
   akm workflow diff worked.jsonl 01JG0B7M`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			return a.withReport(ctx, args[0], func(first *view.Report) error {
-				return a.withReport(ctx, args[1], func(second *view.Report) error {
-					difference, err := view.Diff(ctx, first, second)
-					if err != nil {
-						return err
-					}
-					return a.print(diffResult{difference})
-				})
-			})
+			difference, err := a.app().Diff(cmd.Context(), args[0], args[1])
+			return a.finish(diffResult{difference}, false, err)
 		},
 	}
 }

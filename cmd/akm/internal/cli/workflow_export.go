@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
-	"akm/engine"
-	"akm/internal/atomicfile"
-	"akm/internal/diag"
 )
 
 func (a *akm) workflowExportCommand() *cobra.Command {
@@ -24,21 +20,11 @@ or else to stdout. replay, show and diff read it with no journal.
 It holds prompts, params and outputs in clear.`,
 		Example: "  akm workflow export 01JFY3Q8 --output run.jsonl",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			return a.withReplay(ctx, args[0], func(replay *engine.Replay) error {
-				write := func(w io.Writer) error { return replay.Export(ctx, w) }
-				if a.flags.output == "" {
-					return write(a.stdout)
-				}
-				result, err := describeTransfer(cmd, replay, a.takeOutput())
-				if err == nil {
-					err = writeWhole(result.Path, write)
-				}
-				if err != nil {
-					return err
-				}
-				return a.print(result)
-			})
+			transfer, err := a.app().Export(cmd.Context(), args[0], a.takeOutput(), a.stdout)
+			if transfer.Path == "" {
+				return err
+			}
+			return a.finish(transferResult{transfer, "exported"}, false, err)
 		},
 	}
 }
@@ -51,52 +37,52 @@ func (a *akm) workflowImportCommand() *cobra.Command {
 never executes: only "workflow fork --refreeze" goes on from it, with local sources.`,
 		Example: "  akm workflow import run.jsonl",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			replay, err := engine.ReplayFile(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			result, err := describeTransfer(cmd, replay, args[0])
-			if err == nil {
-				err = a.withEngine(ctx, func(e *engine.Engine) error { return e.Import(ctx, replay) })
-			}
-			if err != nil {
-				return err
-			}
-			return a.print(result)
+			transfer, err := a.app().Import(cmd.Context(), args[0])
+			return a.finish(transferResult{transfer, "imported"}, false, err)
 		},
 	}
 }
 
-// takeOutput returns --output for a command that writes its own file there. The
-// result then goes to stdout.
-func (a *akm) takeOutput() (path string) {
-	path, a.flags.output = a.flags.output, ""
-	return path
-}
-
-// writeWhole leaves a private file at path only if write succeeds.
-func writeWhole(path string, write func(io.Writer) error) error {
-	err := atomicfile.Write(path, 0o600, write)
-	if _, is := errors.AsType[*os.PathError](err); is && diag.CodeOf(err) == "" {
-		return diag.Errorf(diag.InvalidFlagValue, "cannot write %s: %w", path, err)
-	}
-	return err
-}
-
 type transferResult struct {
-	RunID string `json:"runId"`
-	Path  string `json:"path"`
-	*engine.Replay
-
+	app.Transfer
 	verb string
 }
 
-func describeTransfer(cmd *cobra.Command, replay *engine.Replay, path string) (transferResult, error) {
-	run, err := replay.Report.Run(cmd.Context())
-	return transferResult{RunID: run.ID, Path: path, Replay: replay, verb: cmd.Name()}, err
+func (r transferResult) writeText(w io.Writer) {
+	fmt.Fprintf(w, "Run %s was %s: %s, %s.\nHead %s\n", r.RunID, r.verb, r.Path, wording.Count(int(r.Records), "record"), r.Head)
 }
 
-func (r transferResult) writeText(w io.Writer) {
-	fmt.Fprintf(w, "Run %s was %sed: %s, %s.\nHead %s\n", r.RunID, r.verb, r.Path, wording.Count(int(r.Records), "record"), r.Head)
+func (a *akm) workflowReplayCommand() *cobra.Command {
+	var until int
+	cmd := &cobra.Command{
+		Use:   "replay <run-or-file>",
+		Short: "Verify a run and derive every decision again, executing nothing",
+		Long: `Verify a run's hash chain and blobs, fold its events, and check that each
+recorded decision follows from the events before it. Nothing is executed.
+
+It exits 1 and names the first bad record if the run is damaged.`,
+		Example: `  akm workflow replay 01JFY3Q8
+  akm workflow replay run.jsonl --until 12`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var after *int
+			if cmd.Flags().Changed("until") {
+				after = &until
+			}
+			replayed, err := a.app().Replay(cmd.Context(), args[0], after, a.outputs(app.NoOutputs))
+			return a.finish(replayResult(replayed), false, err)
+		},
+	}
+	cmd.Flags().IntVar(&until, "until", 0, "show the run as it stood after event `n`; show's timeline numbers them")
+	return cmd
+}
+
+type replayResult app.Replayed
+
+func (r replayResult) writeText(w io.Writer) {
+	fmt.Fprintf(w, "Verified %s and %s, and derived %d of %s again.\nHead %s\n\n",
+		wording.Count(int(r.Records), "record"), wording.Count(r.Blobs, "blob"), r.Decisions, wording.Count(r.Events, "event"), r.Head)
+	if r.Until > 0 {
+		fmt.Fprintf(w, "After event %d:\n", r.Until)
+	}
+	statusResult(r.Status).writeSteps(w)
 }

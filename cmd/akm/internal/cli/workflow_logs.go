@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"akm/cmd/akm/internal/app"
 	"akm/engine"
 	"akm/internal/diag"
 	"akm/ir"
@@ -36,24 +31,16 @@ first lines of each result. --raw shows the harness's own events, in full.
 				return usageError(cmd, diag.InvalidFlagValue, "--output cannot be used with --follow. Redirect stdout instead.")
 			}
 			query.Readable = !raw
-			return a.withRun(cmd.Context(), args[0], func(e *engine.Engine, id string) error {
-				result := logsResult{RunID: id, Logs: []logEntry{}}
-				lines := lineJoiner{open: map[logStream]*logEntry{}, emit: func(entry logEntry) error {
-					result.Logs = append(result.Logs, entry)
-					return nil
-				}}
-				streaming := query.Follow || (a.format() == "text" && a.flags.output == "")
-				if streaming {
-					lines.emit = a.streamLog
-				}
-				if err := e.Logs(cmd.Context(), id, query, lines.add); err != nil {
-					return err
-				}
-				if err := lines.flush(); err != nil || streaming {
-					return err
-				}
-				return a.print(result)
+			if query.Follow || (a.format() == "text" && a.flags.output == "") {
+				_, err := a.app().Logs(cmd.Context(), args[0], query, a.streamLog)
+				return err
+			}
+			logs := []app.LogEntry{}
+			id, err := a.app().Logs(cmd.Context(), args[0], query, func(entry app.LogEntry) error {
+				logs = append(logs, entry)
+				return nil
 			})
+			return a.finish(logsResult{id, logs}, false, err)
 		},
 	}
 	cmd.Flags().StringVar(&query.Step, "step", "", "only the output of this step's `id`")
@@ -62,9 +49,9 @@ first lines of each result. --raw shows the harness's own events, in full.
 	return cmd
 }
 
-func (a *akm) streamLog(entry logEntry) error {
+func (a *akm) streamLog(entry app.LogEntry) error {
 	if a.format() == "text" {
-		entry.writeText(a.stdout)
+		writeLog(a.stdout, entry)
 		return nil
 	}
 	line, err := ir.Encode(entry)
@@ -75,80 +62,20 @@ func (a *akm) streamLog(entry logEntry) error {
 }
 
 type logsResult struct {
-	RunID string     `json:"runId"`
-	Logs  []logEntry `json:"logs"`
+	RunID string         `json:"runId"`
+	Logs  []app.LogEntry `json:"logs"`
 }
 
 func (logsResult) listKey() string { return "logs" }
 
 func (r logsResult) writeText(w io.Writer) {
 	for _, entry := range r.Logs {
-		entry.writeText(w)
+		writeLog(w, entry)
 	}
 }
 
-// logEntry is whole lines of one stream of one attempt.
-type logEntry struct {
-	StepID  string    `json:"stepId"`
-	UnitID  string    `json:"unitId"`
-	Attempt int       `json:"attempt"`
-	Stream  string    `json:"stream"`
-	Time    time.Time `json:"time"`
-	Text    string    `json:"text"`
-
-	pending []byte
-}
-
-func (e logEntry) writeText(w io.Writer) {
-	for line := range strings.Lines(e.Text) {
-		fmt.Fprintf(w, "%s #%d | %s\n", e.StepID, e.Attempt, strings.TrimSuffix(line, "\n"))
+func writeLog(w io.Writer, entry app.LogEntry) {
+	for line := range entry.Lines {
+		fmt.Fprintln(w, line)
 	}
-}
-
-type logStream struct {
-	attempt int
-	name    string
-}
-
-// lineJoiner holds back the unfinished last line of each stream, so that
-// attempts which run at once do not cut into each other's lines.
-type lineJoiner struct {
-	open map[logStream]*logEntry
-	emit func(logEntry) error
-}
-
-func (j *lineJoiner) add(output engine.Output) error {
-	key := logStream{output.Attempt, output.Stream}
-	entry := j.open[key]
-	if len(output.Data) == 0 {
-		return nil
-	} else if entry == nil {
-		entry = &logEntry{StepID: output.StepID, UnitID: output.UnitID, Attempt: output.Attempt, Stream: output.Stream, Time: output.Time}
-		j.open[key] = entry
-	}
-	end := bytes.LastIndexByte(output.Data, '\n') + 1
-	if end == 0 {
-		entry.pending = append(entry.pending, output.Data...)
-		return nil
-	}
-	whole := *entry
-	whole.Text = string(entry.pending) + string(output.Data[:end])
-	if entry.pending, entry.Time = slices.Clone(output.Data[end:]), output.Time; len(entry.pending) == 0 {
-		delete(j.open, key)
-	}
-	return j.emit(whole)
-}
-
-// flush gives up on the lines that were never finished.
-func (j *lineJoiner) flush() error {
-	for _, key := range slices.SortedFunc(maps.Keys(j.open), func(a, b logStream) int {
-		return cmp.Or(a.attempt-b.attempt, cmp.Compare(a.name, b.name))
-	}) {
-		entry := *j.open[key]
-		entry.Text = string(entry.pending)
-		if err := j.emit(entry); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,18 +2,19 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
+	"fmt"
+	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
-	"akm/internal/secret"
+	"akm/cmd/akm/internal/app"
 	"akm/ir"
 )
 
 func (a *akm) workflowPlanCommand() *cobra.Command {
 	var (
-		options            freezeFlags
+		options            ir.Flags
 		graph, showRequest bool
 	)
 	cmd := &cobra.Command{
@@ -22,11 +23,8 @@ func (a *akm) workflowPlanCommand() *cobra.Command {
 		Example: `  akm workflow plan ./review.md
   akm workflow plan workflows/release --graph > release.mmd`,
 		RunE: func(_ *cobra.Command, args []string) error {
-			plan, err := a.freezeWorkflow(args[0], options)
-			if err != nil {
-				return err
-			}
-			result, err := describePlan(plan, showRequest, a.detail() == "full")
+			options.Target = args[0]
+			result, err := a.app().Preview(options, a.planDetail(showRequest))
 			if err != nil {
 				return err
 			}
@@ -34,186 +32,70 @@ func (a *akm) workflowPlanCommand() *cobra.Command {
 				result.Graph = mermaid(result.Steps)
 			}
 			if graph && cmp.Or(a.flags.format.value, "text") == "text" {
-				for _, warning := range plan.Warnings {
+				for _, warning := range result.Warnings {
 					a.warnf("%s", warning)
 				}
 				return a.emit([]byte(result.Graph))
 			}
-			return a.print(result)
+			return a.print(planResult(result))
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&graph, "graph", false, "print the steps as a Mermaid flowchart")
 	flags.BoolVar(&showRequest, "show-request", false, "add each step's resolved request, with its prompt")
-	options.declare(cmd)
+	declareFreezeFlags(cmd, &options)
 	return cmd
 }
 
-type planResult struct {
-	Ref          string `json:"ref"`
-	Title        string `json:"title"`
-	SourceFormat string `json:"sourceFormat"`
-	SourcePath   string `json:"sourcePath"`
-	IRVersion    int    `json:"irVersion"`
-	PlanHash     string `json:"planHash"`
-	Published    bool   `json:"published"`
-	Execution    struct {
-		MaxConcurrency int `json:"maxConcurrency"`
-	} `json:"execution"`
-	Budget        ir.Budget            `json:"budget,omitzero"`
-	Params        map[string]ir.JSON   `json:"params,omitempty"`
-	Outputs       map[string]ir.Output `json:"outputs,omitempty"`
-	Steps         []plannedStep        `json:"steps"`
-	SourceReadSet []ir.SourceFile      `json:"sourceReadSet"`
-	Notices       []ir.Notice          `json:"notices"`
-	Warnings      []string             `json:"warnings"`
-	Graph         string               `json:"graph,omitempty"`
+func (a *akm) planDetail(showRequest bool) app.PlanDetail {
+	return app.PlanDetail{Requests: showRequest, Provenance: a.detail() == "full"}
 }
 
-// plannedStep has no prompt, script or argument outside Request.
-type plannedStep struct {
-	ID    string `json:"id"`
-	Title string `json:"title"`
-	Job   string `json:"job"`
-	// Kind is "unit", "map", "route" or "approval".
-	Kind   string          `json:"kind"`
-	Needs  []string        `json:"needs"`
-	Inputs []ir.Expression `json:"inputs,omitempty"`
-	Map    *ir.Map         `json:"map,omitempty"`
-	Route  *ir.Route       `json:"route,omitempty"`
-	*plannedUnit
-	Output ir.JSON      `json:"output,omitempty"`
-	Gate   *plannedGate `json:"gate,omitempty"`
-}
-
-type plannedUnit struct {
-	Uses    string `json:"uses,omitempty"`
-	Program string `json:"program,omitempty"`
-	Engine  string `json:"engine,omitempty"`
-	Model   string `json:"model,omitempty"`
-	Agent   string `json:"agent,omitempty"`
-	// TimeoutMs is null for no limit.
-	TimeoutMs   *int64          `json:"timeoutMs"`
-	Retry       *ir.Retry       `json:"retry,omitempty"`
-	OnError     string          `json:"onError,omitempty"`
-	OnInterrupt string          `json:"onInterrupt,omitempty"`
-	Isolation   string          `json:"isolation,omitempty"`
-	Queue       string          `json:"queue,omitempty"`
-	Provenance  []ir.Provenance `json:"provenance,omitempty"`
-	Request     *ir.Request     `json:"request,omitempty"`
-}
-
-type plannedGate struct {
-	MaxLoops int          `json:"maxLoops"`
-	Judge    *plannedUnit `json:"judge,omitempty"`
-}
-
-func describePlan(plan *ir.Plan, requests, provenance bool) (*planResult, error) {
-	hash, err := plan.Hash()
-	if err != nil {
-		return nil, err
-	}
-	result := &planResult{
-		Ref: plan.Ref, Title: plan.Title, SourceFormat: plan.Format, SourcePath: plan.Path, IRVersion: plan.Version, PlanHash: hash,
-		Budget: plan.Budget, Params: withoutSecretDefaults(plan.Params), Outputs: plan.Outputs, SourceReadSet: plan.Sources,
-		Notices: []ir.Notice{}, Warnings: append([]string{}, plan.Warnings...),
-	}
-	result.Execution.MaxConcurrency = plan.MaxConcurrency
-	noticed := map[ir.Notice]bool{}
-	describe := func(unit *ir.Unit) *plannedUnit {
-		if unit == nil {
-			return nil
+// mermaid draws the steps. Nodes are numbered, since an id such as "end" is
+// Mermaid's own, and an author's text appears only inside labels.
+func mermaid(steps []app.PlannedStep) string {
+	var b strings.Builder
+	b.WriteString("flowchart TD\n")
+	node := make(map[string]int, len(steps))
+	severalJobs := steps[0].Job != steps[len(steps)-1].Job
+	for i, s := range steps {
+		node[s.ID] = i
+		if severalJobs && (i == 0 || steps[i-1].Job != s.Job) {
+			fmt.Fprintf(&b, "  subgraph j%d [\"%s\"]\n", i, mermaidLabel(s.Job))
 		}
-		for _, notice := range unit.Notices {
-			if !noticed[notice] {
-				noticed[notice], result.Notices = true, append(result.Notices, notice)
+		label := mermaidLabel(s.Title)
+		if s.Gate != nil {
+			label += " (gate)"
+		}
+		fmt.Fprintf(&b, "  s%d"+stepKinds[s.Kind].shape+"\n", i, label)
+		if severalJobs && (i+1 == len(steps) || steps[i+1].Job != s.Job) {
+			b.WriteString("  end\n")
+		}
+	}
+	chosen := map[[2]string]bool{}
+	for i, s := range steps {
+		for _, need := range s.Needs {
+			if !chosen[[2]string{need, s.ID}] {
+				fmt.Fprintf(&b, "  s%d --> s%d\n", node[need], i)
 			}
 		}
-		planned := describePlannedUnit(unit)
-		if provenance {
-			planned.Provenance = unit.Provenance
-		}
-		if requests {
-			planned.Request = withoutSecretEnv(unit.Request.Normalized())
-		}
-		return planned
-	}
-	for _, job := range plan.Jobs {
-		for _, s := range job.Steps {
-			step := plannedStep{
-				ID: s.ID, Title: s.Title, Job: job.ID, Kind: "unit", Needs: append([]string{}, s.Needs...), Inputs: s.Inputs,
-				Map: s.Map, Route: s.Route, plannedUnit: describe(s.Unit), Output: s.Output,
-			}
-			switch {
-			case s.Map != nil:
-				step.Kind = "map"
-			case s.Route != nil:
-				step.Kind = "route"
-			case s.Approval != nil:
-				step.Kind = "approval"
-			}
-			if s.Gate != nil {
-				step.Gate = &plannedGate{MaxLoops: s.Gate.MaxLoops, Judge: describe(s.Gate.Judge)}
-			}
-			result.Steps = append(result.Steps, step)
+		for _, branch := range branches(s) {
+			chosen[[2]string{s.ID, branch.Step}] = true
+			fmt.Fprintf(&b, "  s%d -.->|\"%s\"| s%d\n", i, mermaidLabel(branch.Match), node[branch.Step])
 		}
 	}
-	return result, nil
+	return b.String()
 }
 
-func describePlannedUnit(unit *ir.Unit) *plannedUnit {
-	request := unit.Request
-	planned := &plannedUnit{Model: request.Model, Agent: request.Agent, Retry: unit.Retry, Queue: unit.Queue}
-	if request.Exec != nil {
-		planned.Program = request.Exec.Argv[0]
-	} else {
-		planned.Engine = request.Engine.Name
-	}
-	if request.Command != nil {
-		planned.Uses = request.Command.Ref
-	}
-	if request.PersonaSource != nil {
-		planned.Agent = request.PersonaSource.Ref
-	}
-	if limit, limited := request.Timeout(); limited {
-		planned.TimeoutMs = new(limit.Milliseconds())
-	}
-	if unit.ContinueOnError {
-		planned.OnError = "continue"
-	}
-	if unit.BlockOnInterrupt {
-		planned.OnInterrupt = "block"
-	}
-	if request.Worktree {
-		planned.Isolation = "worktree"
-	}
-	return planned
-}
-
-const redactedValue = "<redacted>"
-
-func withoutSecretEnv(request ir.Request) *ir.Request {
-	request.Env = maps.Clone(request.Env)
-	for name, value := range request.Env {
-		if secret.LooksSecret(name, value) {
-			request.Env[name] = redactedValue
+// mermaidLabel writes all but plain words as Mermaid's entity codes.
+func mermaidLabel(text string) string {
+	var b strings.Builder
+	for _, r := range cmp.Or(strings.Join(strings.Fields(text), " "), "(empty)") {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -_.,/", r) {
+			b.WriteRune(r)
+		} else {
+			fmt.Fprintf(&b, "#%d;", r)
 		}
 	}
-	return &request
-}
-
-func withoutSecretDefaults(params map[string]ir.JSON) map[string]ir.JSON {
-	shown := maps.Clone(params)
-	for name, schema := range params {
-		var keywords map[string]ir.JSON
-		var value string
-		if json.Unmarshal(schema, &keywords) != nil || json.Unmarshal(keywords["default"], &value) != nil {
-			continue
-		}
-		if secret.LooksSecret(name, value) {
-			keywords["default"], _ = ir.Encode(redactedValue) // A string always encodes.
-			shown[name], _ = ir.Encode(keywords)              // It has just been decoded.
-		}
-	}
-	return shown
+	return b.String()
 }

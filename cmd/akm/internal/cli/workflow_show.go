@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -9,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
 	"akm/engine/view"
-	"akm/ir"
 )
 
 func (a *akm) workflowShowCommand() *cobra.Command {
@@ -27,14 +26,8 @@ body, its models, where each setting came from, its output and its cost.`,
   akm workflow show 01JFY3Q8 --step review
   akm workflow show run.jsonl --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withReport(cmd.Context(), args[0], func(report *view.Report) error {
-				result, err := describeRun(cmd.Context(), report, step)
-				if err != nil {
-					return err
-				}
-				result.inFull = step != "" || a.detail() == "full" || len(report.Steps()) == 1
-				return a.print(result)
-			})
+			details, err := a.app().Show(cmd.Context(), args[0], step)
+			return a.finish(showResult{details, step != "" || a.detail() == "full" || details.OneStep}, false, err)
 		},
 	}
 	cmd.Flags().StringVar(&step, "step", "", "show only this step's `id`, in full")
@@ -42,56 +35,8 @@ body, its models, where each setting came from, its output and its cost.`,
 }
 
 type showResult struct {
-	Run      view.Run        `json:"run"`
-	Totals   showTotals      `json:"totals"`
-	Sources  []ir.SourceFile `json:"sources"`
-	Steps    []view.Step     `json:"steps"`
-	Attempts []view.Attempt  `json:"attempts"`
-	Timeline []view.Moment   `json:"timeline"`
-	Warnings []string        `json:"warnings,omitempty"`
-
+	app.Details
 	inFull bool
-}
-
-// showTotals cover the steps that are shown.
-type showTotals struct {
-	ir.Usage
-	Attempts     int `json:"attempts"`
-	LostAttempts int `json:"lostAttempts"`
-	ReusedUnits  int `json:"reusedUnits"`
-	// DurationMs is the whole run's, waits and downtime included.
-	DurationMs int64 `json:"durationMs"`
-}
-
-func describeRun(ctx context.Context, report *view.Report, step string) (r showResult, err error) {
-	r.Sources, r.Warnings = append([]ir.SourceFile{}, report.Plan().Sources...), report.Plan().Warnings
-	if r.Attempts, err = report.Attempts(ctx, step); err != nil {
-		return r, err
-	}
-	if r.Timeline, err = report.Timeline(ctx, step); err != nil {
-		return r, err
-	}
-	if r.Steps, err = report.StepsWithInputs(ctx); err != nil {
-		return r, err
-	}
-	r.Steps = slices.DeleteFunc(r.Steps, func(s view.Step) bool { return step != "" && s.ID != step })
-	for i, s := range r.Steps {
-		r.Totals.Usage, r.Totals.ReusedUnits = r.Totals.Add(s.Usage), r.Totals.ReusedUnits+s.Reused
-		if r.Steps[i].Evidence, err = report.Evidence(ctx, s.ID); err != nil {
-			return r, err
-		}
-	}
-	for _, attempt := range r.Attempts {
-		if attempt.StartedAt != nil {
-			r.Totals.Attempts++
-		}
-		if attempt.Outcome == "lost" {
-			r.Totals.LostAttempts++
-		}
-	}
-	r.Run, err = report.Run(ctx)
-	r.Totals.DurationMs = r.Run.UpdatedAt.Sub(r.Run.CreatedAt).Milliseconds()
-	return r, err
 }
 
 // routineEvents add nothing, for a reader, to the table of attempts.

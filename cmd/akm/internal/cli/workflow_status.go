@@ -2,22 +2,15 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
-	"akm/cmd/akm/internal/wording"
-	"akm/engine"
+	"akm/cmd/akm/internal/app"
 	"akm/engine/view"
 )
 
 func (a *akm) workflowStatusCommand() *cobra.Command {
-	var units, allScopes bool
+	var q app.StatusQuery
 	cmd := &cobra.Command{
 		Use:   "status <workflow-or-run>",
 		Short: "Show where a run stands",
@@ -25,128 +18,48 @@ func (a *akm) workflowStatusCommand() *cobra.Command {
 		Example: `  akm workflow status 01JFY3Q8
   akm workflow status ./review.md --units`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			return a.withTarget(ctx, args[0], allScopes, func(e *engine.Engine, id string) error {
-				report, err := e.Inspect(ctx, id)
-				if err != nil {
-					return err
-				}
-				return a.printStatus(ctx, report, units)
-			})
+			q.Run, q.Outputs = args[0], a.outputs(app.NoOutputs)
+			status, err := a.app().Status(cmd.Context(), q)
+			return a.finish(statusResult(status), false, err)
 		},
 	}
-	cmd.Flags().BoolVar(&units, "units", false, "list every unit of every step")
-	cmd.Flags().BoolVar(&allScopes, "all-scopes", false, "look for the workflow's runs in every scope")
+	cmd.Flags().BoolVar(&q.Units, "units", false, "list every unit of every step")
+	cmd.Flags().BoolVar(&q.AllScopes, "all-scopes", false, "look for the workflow's runs in every scope")
 	return cmd
 }
 
-type statusResult struct {
-	Run      view.Run        `json:"run"`
-	Workflow *workflowStatus `json:"workflow"`
-	Units    []view.Unit     `json:"units,omitzero"`
-	Warnings []string        `json:"warnings,omitempty"`
-}
+func (a *akm) workflowWatchCommand() *cobra.Command {
+	var q app.StatusQuery
+	cmd := &cobra.Command{
+		Use:   "watch <workflow-or-run>",
+		Short: "Follow a run that another process drives",
+		Long: `Follow a run until no process works on it: as a live tree on a terminal, else in
+plain lines on stderr. A workflow's ref or path means its latest run in this scope.
 
-type workflowStatus struct {
-	Ref   string      `json:"ref"`
-	Title string      `json:"title"`
-	Steps []view.Step `json:"steps"`
-}
-
-func (a *akm) printStatus(ctx context.Context, report *view.Report, units bool) error {
-	result, err := a.describeStatus(ctx, report, units)
-	if err != nil {
-		return err
+Ctrl-C ends the watching, and leaves the run alone. The result is that of
+"status". The exit status is 1 if the run is left failed, blocked or interrupted,
+and 3 if it waits.`,
+		Example: `  akm workflow watch 01JFY3Q8
+  akm workflow watch workflows/review`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			q.Run, q.Outputs = args[0], a.outputs(app.LastOutput)
+			status, exit, err := interruptible(cmd.Context(), func(until context.Context) (app.Status, error) {
+				watcher, done := a.watcher()
+				defer done()
+				return a.app().Watch(cmd.Context(), until, q, watcher)
+			})
+			switch {
+			case err != nil:
+				return err
+			case exit != 0:
+			case status.Stuck():
+				exit = 1
+			case status.Run.Activity == view.Waiting:
+				exit = waitingStatus
+			}
+			return a.printAndExit(watchResult(status), exit)
+		},
 	}
-	return a.print(result)
-}
-
-func (a *akm) describeStatus(ctx context.Context, report *view.Report, units bool) (result statusResult, err error) {
-	result.Warnings = slices.Clone(report.Plan().Warnings)
-	if result.Run, err = report.Run(ctx); err != nil {
-		return result, err
-	}
-	if units {
-		result.Units = report.Units()
-	}
-	result.Workflow, err = describeWorkflow(ctx, report, a.format() != "text")
-	return result, err
-}
-
-func describeWorkflow(ctx context.Context, report *view.Report, evidence bool) (w *workflowStatus, err error) {
-	w = &workflowStatus{Ref: report.Plan().Ref, Title: report.Plan().Title}
-	w.Steps, err = report.StepsWithInputs(ctx)
-	for i := 0; evidence && err == nil && i < len(w.Steps); i++ {
-		w.Steps[i].Evidence, err = report.Evidence(ctx, w.Steps[i].ID)
-	}
-	return w, err
-}
-
-func (r statusResult) writeText(w io.Writer) {
-	r.writeSteps(w)
-	if !r.Run.Imported {
-		writeNextMove(w, r.Run, r.Workflow.Steps)
-	}
-}
-
-func (r statusResult) writeSteps(w io.Writer) {
-	fmt.Fprintf(w, "%s  %s\n%s\n\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
-	var rows [][]string
-	for _, step := range r.Workflow.Steps {
-		state := wording.StepState(step)
-		rows = append(rows, []string{mark(step) + " " + step.ID, state, wording.Took(step), strings.TrimPrefix(step.Summary, state)})
-	}
-	writeTable(w, rows)
-	if r.Units != nil {
-		rows = [][]string{{"UNIT", "STATUS", "ATTEMPTS", "TOKENS", "REASON"}}
-		for _, u := range r.Units {
-			rows = append(rows, []string{u.ID, string(u.Status), fmt.Sprint(u.Attempts), orBlank(u.Tokens), orBlank(u.FailureReason)})
-		}
-		fmt.Fprintln(w)
-		writeTable(w, rows)
-	}
-}
-
-func orBlank[T any](value *T) string {
-	if value == nil {
-		return ""
-	}
-	return fmt.Sprint(*value)
-}
-
-// writeNextMove says what holds the run up, and the command that moves it on.
-func writeNextMove(w io.Writer, run view.Run, steps []view.Step) {
-	if run.Error != "" {
-		fmt.Fprintf(w, "\n%s\n", run.Error)
-	}
-	asking := map[string]view.Step{}
-	for _, step := range steps {
-		if step.FailureReason != "" {
-			fmt.Fprintf(w, "\nStep %s %s [%s]:\n%s\n", step.ID, step.Status, step.FailureReason, indented(step.Notes))
-		} else if step.Question != "" {
-			asking[step.ID] = step
-		}
-	}
-	for _, advice := range run.Next {
-		if step, ok := asking[advice.StepID]; ok {
-			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, question(step))
-		}
-		fmt.Fprint(w, "\n", wording.Advice(advice))
-	}
-}
-
-// question gives what an approval step shows, and then what it asks.
-func question(step view.Step) string {
-	return indented(inputsText(step) + step.Question)
-}
-
-func inputsText(step view.Step) (text string) {
-	for _, reference := range slices.Sorted(maps.Keys(step.Inputs)) {
-		text += fmt.Sprintf("%s:\n%s\n\n", reference, indented(wording.Pretty(step.Inputs[reference])))
-	}
-	return text
-}
-
-func indented(text string) string {
-	return "  " + strings.ReplaceAll(strings.TrimRightFunc(strings.TrimLeft(text, "\r\n"), unicode.IsSpace), "\n", "\n  ")
+	cmd.Flags().BoolVar(&q.AllScopes, "all-scopes", false, "look for the workflow's runs in every scope")
+	return cmd
 }

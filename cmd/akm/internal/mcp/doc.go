@@ -1,6 +1,7 @@
-// Package mcp serves akm's commands to a coding agent, as tools of the Model
-// Context Protocol. Of ours it imports only leaves.
+// Package mcp serves akm's operations to a coding agent, as tools of the Model
+// Context Protocol. Each tool calls app, as the command line does.
 //
-// Each call runs the command that a person would type, in a process of its own.
-// So the two cannot disagree, and an idle server holds nothing open.
+// A run must outlive the server, so start and resume leave it to a detached akm
+// process. Each call reads the config and opens the journal anew, so an idle
+// server holds nothing open.
 package mcp

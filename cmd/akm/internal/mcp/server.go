@@ -3,20 +3,18 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"akm/internal/diag"
-	"akm/internal/jsondoc"
+	"akm/cmd/akm/internal/app"
 )
 
 // Options configures Serve.
 type Options struct {
 	Version string
-	// Catalogue lists what can be started.
-	Catalogue func() (Catalogue, error)
+	// NewApp is called for each use of a tool.
+	NewApp func() *app.App
 }
 
 const instructions = `akm runs durable workflows of coding-agent, LLM and shell steps.
@@ -63,8 +61,14 @@ func constrain(name string, property *jsonschema.Schema) {
 	}
 }
 
-// add offers a tool whose arguments are an In, and whose result is a JSON object.
-func add[In any](s *server, tool *sdk.Tool, call func(context.Context, *sdk.CallToolRequest, In) ([]byte, error)) {
+// toolCall is one use of a tool.
+type toolCall struct {
+	app     *app.App
+	request *sdk.CallToolRequest
+}
+
+// add offers a tool whose arguments are an In, and whose result is an Out as a JSON object.
+func add[In, Out any](s *server, tool *sdk.Tool, call func(toolCall, context.Context, In) (Out, error)) {
 	schema, err := jsonschema.For[In](nil)
 	if err != nil {
 		panic(err) // In is fixed when the program is built.
@@ -77,39 +81,16 @@ func add[In any](s *server, tool *sdk.Tool, call func(context.Context, *sdk.Call
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.serving, cancel)()
-		data, err := call(ctx, request, in)
+		out, failed := call(toolCall{s.NewApp(), request}, ctx, in)
+		var value any = out
+		if failed != nil {
+			value = app.FailureOf(failed)
+		}
+		root, err := app.Document(value, new(true))
 		if err != nil {
-			data = describeFailure(err)
+			return nil, nil, err
 		}
-		root, _ := jsondoc.Parse("result", data)
-		if !root.Is(jsondoc.Object) {
-			return nil, nil, errors.New("akm gave a result that is not a JSON object")
-		}
-		root.Delete("results") // A listing has its items under their own name too.
 		result := shorten(root, maxResult)
-		return &sdk.CallToolResult{IsError: err != nil, StructuredContent: result, Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}}, nil, nil
+		return &sdk.CallToolResult{IsError: failed != nil, StructuredContent: result, Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}}, nil, nil
 	})
-}
-
-// refusal is the JSON error that a command printed.
-type refusal []byte
-
-func (r refusal) Error() string { return string(r) }
-
-// describeFailure gives any error the form that a command's has.
-func describeFailure(err error) []byte {
-	if printed, ok := errors.AsType[refusal](err); ok {
-		return printed
-	}
-	failure := struct {
-		OK    bool      `json:"ok"`
-		Error string    `json:"error"`
-		Code  diag.Code `json:"code,omitempty"`
-		Hint  string    `json:"hint,omitempty"`
-	}{Error: err.Error()}
-	if e, ok := errors.AsType[*diag.Error](err); ok {
-		failure.Code, failure.Hint = e.Code, e.Hint
-	}
-	data, _ := json.Marshal(failure) // It has only strings.
-	return data
 }

@@ -1,44 +1,38 @@
 package mcp
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 
+	"akm/cmd/akm/internal/app"
 	"akm/internal/terminal"
 )
 
 // maxLine is how much of a line's beginning is kept, in bytes.
 const maxLine = 2000
 
-// tail keeps the last whole lines that are written to it.
+// tail keeps the last lines of a log.
 type tail struct {
 	most int
 
 	count int
 	lines []string
-	open  []byte
 }
 
-func (t *tail) Write(p []byte) (int, error) {
-	for piece := range bytes.Lines(p) {
-		text, ended := bytes.CutSuffix(piece, []byte("\n"))
-		t.open = append(t.open, text[:min(len(text), maxLine+1-len(t.open))]...)
-		if ended {
-			t.lines = append(t.lines[max(len(t.lines)+1-t.most, 0):], string(t.open))
-			t.count, t.open = t.count+1, t.open[:0]
+func (t *tail) add(entry app.LogEntry) error {
+	for line := range entry.Lines {
+		if len(line) > maxLine {
+			line = line[:maxLine] + "…"
 		}
+		t.lines, t.count = append(t.lines[max(len(t.lines)+1-t.most, 0):], line), t.count+1
 	}
-	return len(p), nil
+	return nil
 }
 
 // within returns as many of the last lines as fit in room bytes of JSON, without control sequences.
 func (t *tail) within(room int) []string {
 	lines := []string{}
 	for _, line := range slices.Backward(t.lines) {
-		if len(line) > maxLine {
-			line = line[:maxLine] + "…"
-		}
 		line = terminal.Clean(line + "\n")
 		line = line[:len(line)-1]
 		quoted, _ := json.Marshal(line) // Any string can be.

@@ -6,18 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-
-	"akm/engine"
-	"akm/engine/view"
 )
-
-// withEngine calls use with an engine, creating the store if there is none.
-func (a *akm) withEngine(ctx context.Context, use func(*engine.Engine) error) error {
-	if a.driving {
-		return a.app().WithDriver(ctx, use)
-	}
-	return a.app().WithEngine(ctx, use)
-}
 
 // caughtSignal is the cause of a context that a signal ended.
 type caughtSignal syscall.Signal
@@ -27,7 +16,7 @@ func (s caughtSignal) Error() string { return syscall.Signal(s).String() }
 // interruptible calls drive with a context that SIGINT and SIGTERM end, and
 // returns the exit status that the signal asks for, or zero. A second signal
 // ends the process, and the worker then finishes the stopping alone.
-func interruptible(ctx context.Context, drive func(context.Context) (*view.Report, error)) (*view.Report, int, error) {
+func interruptible[T any](ctx context.Context, drive func(context.Context) (T, error)) (T, int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -41,15 +30,15 @@ func interruptible(ctx context.Context, drive func(context.Context) (*view.Repor
 		case <-ctx.Done():
 		}
 	}()
-	report, err := drive(ctx)
+	result, err := drive(ctx)
 	cancel(nil)
 	<-listening
 	s, caught := errors.AsType[caughtSignal](context.Cause(ctx))
 	if !caught {
-		return report, 0, err
+		return result, 0, err
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, s) {
 		err = exitStatus(128 + s)
 	}
-	return report, 128 + int(s), err
+	return result, 128 + int(s), err
 }

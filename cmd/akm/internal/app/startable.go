@@ -1,0 +1,93 @@
+package app
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"akm/assets"
+	"akm/assets/workflow"
+	"akm/ir"
+	"akm/resolver"
+)
+
+// Startables are the workflows and tasks that can be started.
+type Startables struct {
+	Entries  []Startable `json:"entries"`
+	Warnings []string    `json:"warnings,omitempty"`
+}
+
+// Startable is a workflow or a task. Ref is the shortest name that finds it from Dir.
+type Startable struct {
+	Kind        string `json:"kind"`
+	Ref         string `json:"ref"`
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Params has each one's JSON Schema.
+	Params map[string]ir.JSON `json:"params,omitempty"`
+	// Error says why the file does not load.
+	Error string `json:"error,omitempty"`
+}
+
+// Startables lists those whose ref, title or description holds each word of the query.
+func (a *App) Startables(query string) (Startables, error) {
+	cfg, err := a.LoadConfig()
+	if err != nil {
+		return Startables{}, err
+	}
+	result, words := Startables{Entries: []Startable{}, Warnings: cfg.Warnings}, strings.Fields(strings.ToLower(query))
+	for _, kind := range []assets.Kind{assets.Workflows, assets.Tasks} {
+		list, faults, _ := a.Catalogue(kind) // The config has loaded.
+		for _, fault := range faults {
+			result.Warnings = append(result.Warnings, fault.Headline())
+		}
+		for _, asset := range list {
+			entry, err := describeStartable(asset.Asset)
+			if entry.Kind, entry.Ref = kind.Singular(), asset.Name; err != nil {
+				entry.Error = err.Error()
+			}
+			text := strings.ToLower(entry.Ref + " " + entry.Title + " " + entry.Description)
+			if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
+				result.Entries = append(result.Entries, entry)
+			}
+		}
+	}
+	return result, nil
+}
+
+// ParamNames lists what a workflow or a task declares. It is empty if that cannot be read.
+func (a *App) ParamNames(kind assets.Kind, target string) []string {
+	r, err := a.resolverHere()
+	if err != nil {
+		return nil
+	}
+	asset, err := r.Library().Locate(kind, target, a.Dir)
+	if err != nil {
+		return nil
+	}
+	entry, _ := describeStartable(asset)
+	return slices.Sorted(maps.Keys(entry.Params))
+}
+
+func describeStartable(asset assets.Asset) (Startable, error) {
+	if asset.Kind == assets.Tasks {
+		t, err := resolver.ReadTask(asset)
+		if err != nil {
+			return Startable{}, err
+		}
+		return Startable{Title: t.Name, Description: strings.TrimSpace(t.Description + " " + t.WhenToUse), Params: withoutSecretDefaults(t.Inputs)}, nil
+	}
+	w, err := parseWorkflow(asset)
+	if err != nil {
+		return Startable{}, err
+	}
+	return Startable{Title: w.Title, Description: w.Description, Params: withoutSecretDefaults(w.Params)}, nil
+}
+
+func parseWorkflow(asset assets.Asset) (*workflow.Workflow, error) {
+	file, err := asset.Read()
+	if err != nil {
+		return nil, err
+	}
+	return workflow.Parse(file.Path, []byte(file.Text))
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"akm/cmd/akm/internal/app"
+	"akm/cmd/akm/internal/wording"
+	"akm/engine/view"
+	"akm/ir"
+)
+
+type runResult app.Outcome
+
+func (r runResult) writeText(w io.Writer) {
+	if r.Detached {
+		fmt.Fprintf(w, "Run %[1]s is left to `akm serve`. Follow it with:\n  akm workflow watch %[1]s\n", r.Run.ID)
+	} else {
+		writeOutcome(w, r.Status)
+	}
+}
+
+// watchResult is that of "status", with the text form of "run".
+type watchResult app.Status
+
+func (r watchResult) writeText(w io.Writer) {
+	if r.Busy {
+		fmt.Fprintf(w, "\nRun %[1]s goes on. Come back to it, or stop it, with:\n  akm workflow watch %[1]s\n  akm workflow cancel %[1]s\n", r.Run.ID)
+	} else {
+		writeOutcome(w, app.Status(r))
+	}
+}
+
+// maxShown bounds the output that ends a run's text form, in characters.
+const maxShown = 8000
+
+func writeOutcome(w io.Writer, r app.Status) {
+	var outputs map[string]ir.JSON
+	shown := r.Run.Outputs
+	if json.Unmarshal(shown, &outputs) == nil && len(outputs) == 1 {
+		for _, only := range outputs {
+			shown = only
+		}
+	} else if shown == nil && r.Last != nil {
+		shown = r.Last.Output
+	}
+	if text := strings.TrimRight(wording.Text(shown), "\n"); text != "" {
+		if cut := fmt.Sprintf("%.*s", maxShown, text); cut != text {
+			text = fmt.Sprintf("%s\n… `akm workflow status %s --format json` has all of it.", cut, r.Run.ID)
+		}
+		fmt.Fprintf(w, "\n%s\n", text)
+	}
+	fmt.Fprintf(w, "\nRun %s %s.\n", r.Run.ID, wording.Standing(r.Run))
+	if r.Run.Imported {
+		return
+	}
+	writeNextMove(w, r.Run, r.Workflow.Steps)
+	if r.Run.Status == view.Completed {
+		fmt.Fprintf(w, "See what ran, and why, with:\n  akm workflow show %s\n", r.Run.ID)
+	}
+}
+
+type statusResult app.Status
+
+func (r statusResult) writeText(w io.Writer) {
+	r.writeSteps(w)
+	if !r.Run.Imported {
+		writeNextMove(w, r.Run, r.Workflow.Steps)
+	}
+}
+
+func (r statusResult) writeSteps(w io.Writer) {
+	fmt.Fprintf(w, "%s  %s\n%s\n\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
+	var rows [][]string
+	for _, step := range r.Workflow.Steps {
+		state := wording.StepState(step)
+		rows = append(rows, []string{wording.Mark(step) + " " + step.ID, state, wording.Took(step), strings.TrimPrefix(step.Summary, state)})
+	}
+	writeTable(w, rows)
+	if r.Units != nil {
+		rows = [][]string{{"UNIT", "STATUS", "ATTEMPTS", "TOKENS", "REASON"}}
+		for _, u := range r.Units {
+			rows = append(rows, []string{u.ID, string(u.Status), fmt.Sprint(u.Attempts), orBlank(u.Tokens), orBlank(u.FailureReason)})
+		}
+		fmt.Fprintln(w)
+		writeTable(w, rows)
+	}
+}
+
+func orBlank[T any](value *T) string {
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(*value)
+}
+
+// writeNextMove says what holds the run up, and the command that moves it on.
+func writeNextMove(w io.Writer, run view.Run, steps []view.Step) {
+	if run.Error != "" {
+		fmt.Fprintf(w, "\n%s\n", run.Error)
+	}
+	asking := map[string]view.Step{}
+	for _, step := range steps {
+		if step.FailureReason != "" {
+			fmt.Fprintf(w, "\nStep %s %s [%s]:\n%s\n", step.ID, step.Status, step.FailureReason, indented(step.Notes))
+		} else if step.Question != "" {
+			asking[step.ID] = step
+		}
+	}
+	for _, advice := range run.Next {
+		if step, ok := asking[advice.StepID]; ok {
+			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, question(step))
+		}
+		fmt.Fprint(w, "\n", wording.Advice(advice))
+	}
+}
+
+// question gives what an approval step shows, and then what it asks.
+func question(step view.Step) string {
+	return indented(inputsText(step) + step.Question)
+}
+
+func inputsText(step view.Step) (text string) {
+	for _, reference := range slices.Sorted(maps.Keys(step.Inputs)) {
+		text += fmt.Sprintf("%s:\n%s\n\n", reference, indented(wording.Pretty(step.Inputs[reference])))
+	}
+	return text
+}
+
+func indented(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimRightFunc(strings.TrimLeft(text, "\r\n"), unicode.IsSpace), "\n", "\n  ")
+}
