@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"akm/cmd/akm/internal/app"
 	"akm/internal/jsondoc"
 )
 
@@ -38,13 +39,13 @@ func TestAResultOfAnyShapeIsCutToFitAndSaysWhere(t *testing.T) {
 func TestALogsTailIsItsLastLinesCleaned(t *testing.T) {
 	last := &tail{most: 3}
 	log := "one\ntwo\n\x1b[31mthree\x1b[0m\r\n" + strings.Repeat("x", 5000) + "\nfive\n"
-	for piece := range slices.Chunk([]byte(log), 7) {
-		_, _ = last.Write(piece)
+	for line := range strings.Lines(log) {
+		_ = last.add(app.LogEntry{StepID: "a", Attempt: 1, Text: line})
 	}
-	if got, want := last.within(1<<20), []string{"three", strings.Repeat("x", maxLine) + "…", "five"}; !slices.Equal(got, want) || last.count != 5 {
+	if got, want := last.within(1<<20), []string{"a #1 | three", "a #1 | " + strings.Repeat("x", maxLine-7) + "…", "a #1 | five"}; !slices.Equal(got, want) || last.count != 5 {
 		t.Errorf("got %.40q of %d lines", got, last.count)
 	}
-	if got := last.within(100); !slices.Equal(got, []string{"five"}) {
+	if got := last.within(100); !slices.Equal(got, []string{"a #1 | five"}) {
 		t.Errorf("in 100 bytes: %.40q", got)
 	}
 }
