@@ -24,7 +24,7 @@ type Call struct {
 }
 
 // Request returns the call's request, with its prompt and persona.
-func (c Call) Request() ir.Request { return c.request.Normalized() }
+func (c Call) Request() ir.Request { return c.request }
 
 // ResolveCommand resolves the stored command that flags.Target names. Its arguments may be nil.
 func (a *App) ResolveCommand(flags ir.Flags, arguments *string) (Call, error) {

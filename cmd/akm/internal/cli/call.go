@@ -65,7 +65,7 @@ func (f *nonEmpty) Set(value string) error {
 func (a *akm) send(ctx context.Context, c callFlags, call app.Call) error {
 	a.explain(call.Explained)
 	if c.showRequest {
-		call.Explained.Request = new(call.Request())
+		call.Explained.Request = new(call.Request().Normalized())
 	}
 	if c.dryRun {
 		return a.print(dryRun(call.Explained))
