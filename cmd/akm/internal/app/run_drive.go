@@ -81,12 +81,21 @@ func (a *App) Resume(ctx context.Context, name RunName, d Driving) (Outcome, err
 	})
 }
 
-// Answer records the user's reply to an approval step. After an approval it drives
-// the run onward, if no other process does.
+// Answer records the user's reply to an approval step or a gate. It drives the run
+// onward if no other process does, unless the reply is a rejection that fails it.
 func (a *App) Answer(ctx context.Context, name RunName, answer engine.Answer, d Driving) (Outcome, error) {
 	answer.By = a.User()
 	return onRun(ctx, a, name, func(e *engine.Engine, id string) (Outcome, error) {
 		return a.drive(ctx, d, nil, func() (*view.Report, error) { return e.Answer(ctx, id, answer, d.Drive) })
+	})
+}
+
+// Signal records a signal from the user. If a step waits for it, it drives the run
+// onward, if no other process does.
+func (a *App) Signal(ctx context.Context, name RunName, signal engine.Signal, d Driving) (Outcome, error) {
+	signal.By = a.User()
+	return onRun(ctx, a, name, func(e *engine.Engine, id string) (Outcome, error) {
+		return a.drive(ctx, d, nil, func() (*view.Report, error) { return e.Signal(ctx, id, signal, d.Drive) })
 	})
 }
 

@@ -130,6 +130,9 @@ func (c *completion) offer(ctx context.Context, placeholder string) (files bool)
 	case "step":
 		c.steps(ctx)
 		return false
+	case "signal":
+		c.signals(ctx)
+		return false
 	case "param flags", "input flags":
 		return false
 	case "run-or-file", "a", "b":
@@ -224,13 +227,26 @@ func (c *completion) suits(run view.Run) bool {
 	switch c.cmd.Name() {
 	case "resume":
 		return wording.Resumable(run) && !run.Imported
-	case "run", "cancel", "approve", "reject":
+	case "run", "cancel", "approve", "reject", "signal":
 		return run.Status == view.Active && !run.Imported
 	case "abandon":
 		return run.Status != view.Completed && !run.Imported
 	default:
 		return true
 	}
+}
+
+// signals offers those that the run which the first argument names can take.
+func (c *completion) signals(ctx context.Context) {
+	names, _ := app.OnReport(ctx, c.akm.app(), c.args[0], func(report *view.Report) (names []string, _ error) {
+		for step := range report.Plan().Steps() {
+			if step.Wait != nil && step.Wait.Signal != "" {
+				names = append(names, step.Wait.Signal)
+			}
+		}
+		return names, nil
+	})
+	c.addAll(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
 // steps offers those of the run that the first argument names.

@@ -83,7 +83,7 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 			return err
 		}
 		outcome = outcome.After(earlier)
-		waits := outcome.Run.StoppedBy == view.ByApproval
+		waits := outcome.Run.StoppedBy.IsWait()
 		if waits && status == 0 && f.MaxSteps == 0 {
 			if answer, given := a.askApproval(outcome.Status.Workflow.Steps); given {
 				earlier, operation = outcome, func(ctx context.Context, d app.Driving) (app.Outcome, error) {

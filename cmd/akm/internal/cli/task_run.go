@@ -123,7 +123,7 @@ func (a *akm) echo() func(engine.Output) {
 
 func taskExitStatus(r app.TaskResult, run view.Run, signalStatus int) int {
 	switch {
-	case run.StoppedBy == view.ByApproval && run.Trigger != view.BySchedule:
+	case run.StoppedBy.IsWait() && run.Trigger != view.BySchedule:
 		return waitingStatus
 	case r.Status == string(view.Completed), r.Status == string(view.Active):
 		return 0

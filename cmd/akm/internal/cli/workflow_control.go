@@ -9,6 +9,7 @@ import (
 	"akm/cmd/akm/internal/app"
 	"akm/engine"
 	"akm/internal/diag"
+	"akm/ir"
 )
 
 func (a *akm) workflowResumeCommand() *cobra.Command {
@@ -58,7 +59,11 @@ func (a *akm) answerCommand(name, short string) *cobra.Command {
 		Long: short + `.
 
 The answer is recorded with your user name and the time. If no process drives
-the run, this one does; after a rejection it starts nothing.`,
+the run, this one does. A gate with loops left sends a rejected step back, with
+the comment as its feedback. A rejection that fails the run starts only handlers.
+
+The step is a path such as 'migrate[2]/confirm', or an id that only one waiting
+step has. The exit status is 3 if the run then waits again.`,
 		Example: "  akm workflow " + name + ` 01JFY3Q8 sign-off --comment "Read the changelog"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			answer.Step = args[1]
@@ -68,6 +73,32 @@ the run, this one does; after a rejection it starts nothing.`,
 		},
 	}
 	cmd.Flags().StringVar(&answer.Comment, "comment", "", "a `remark` for the record, which later steps can read")
+	return cmd
+}
+
+func (a *akm) workflowSignalCommand() *cobra.Command {
+	var data string
+	cmd := &cobra.Command{
+		Use:   "signal <run> <signal>",
+		Short: "Send the signal that a step waits for, and go on with the run",
+		Long: `Send the signal that a step waits for, and go on with the run.
+
+The data becomes the step's output, and must fit its schema. If no process drives
+the run, this one does. A signal that comes early is kept, and starts nothing.
+The exit status is 3 if the run then waits.`,
+		Example: `  akm workflow signal 01JFY3Q8 deployed
+  akm workflow signal 01JFY3Q8 deployed --data '{"version": "1.4.0"}'`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			signal := engine.Signal{Name: args[1]}
+			if signal.Data, err = ir.Canonicalize([]byte(data)); err != nil {
+				return usageError(cmd, diag.InvalidFlagValue, `--data is not JSON: %w. Text needs quotes of its own, as in --data '"done"'.`, err)
+			}
+			return a.drive(cmd.Context(), driveFlags{withStatus: true}, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
+				return a.app().Signal(ctx, args[0], signal, d)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&data, "data", "null", "the step's output, as `json`")
 	return cmd
 }
 

@@ -26,7 +26,8 @@ as flags after that.
 
 If the workflow has an active run in this project, that run goes on instead,
 from its frozen plan, provided that the params, flags and directory are the same.
---new starts another. The exit status is 3 while the run waits for an approval.`,
+--new starts another. The exit status is 3 while the run waits for an approval
+or a signal.`,
 		Example: `  akm workflow run examples/workflows/repo-report.md
   akm workflow run workflows/review --base main --engine claude
   akm workflow run ./release.yml --new --timeout 2h
