@@ -39,6 +39,9 @@ const (
 	// SchedulerLost is for a time whose scheduler died before it made the run,
 	// and that no other scheduler took up before the next was due.
 	SchedulerLost Reason = "scheduler-lost"
+	// Restored is for a time that was due before the store was restored or copied.
+	// The original may have fired it.
+	Restored Reason = "restored"
 	// unresolved is a failure to make a run of the binding.
 	unresolved Reason = "unresolved"
 )

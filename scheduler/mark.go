@@ -79,17 +79,9 @@ func (s *Scheduler) change(ctx context.Context, b Binding, edit func(*mark) (sto
 
 // take moves the mark to f.Due, and decides f. Missed, if any, are recorded before it.
 func (s *Scheduler) take(ctx context.Context, b Binding, m *mark, f Firing, missed ...Firing) error {
-	for i, old := range m.Pending {
-		if old.Outcome != Started {
-			continue
-		}
-		// It is recorded as missed, so that two runs do not start at once.
-		if exists, err := s.exists(ctx, old.Run); err != nil {
-			return err
-		} else if !exists {
-			m.Pending[i] = missedFiring(b, old.Due, old.Due, 1, f.At)
-			m.Pending[i].Reason = SchedulerLost
-		}
+	// Earlier firings with no run are recorded as missed, so that two runs do not start at once.
+	if _, err := s.missUnstarted(ctx, b, m, func(Firing) bool { return true }, f.At, SchedulerLost); err != nil {
+		return err
 	}
 	m.Taken, m.Pending = f.Due, append(m.Pending, missed...)
 	// After the clock was set back, only the history knows what has fired.
@@ -109,6 +101,22 @@ func (s *Scheduler) take(ctx context.Context, b Binding, m *mark, f Firing, miss
 	}
 	m.Pending = append(m.Pending, f)
 	return nil
+}
+
+// missUnstarted turns into misses those of the pending starts that pick accepts and that have no run.
+func (s *Scheduler) missUnstarted(ctx context.Context, b Binding, m *mark, pick func(Firing) bool, now time.Time, reason Reason) (changed bool, err error) {
+	for i, f := range m.Pending {
+		if f.Outcome != Started || !pick(f) {
+			continue
+		}
+		if exists, err := s.exists(ctx, f.Run); err != nil {
+			return false, err
+		} else if !exists {
+			m.Pending[i], changed = missedFiring(b, f.Due, f.Due, 1, now), true
+			m.Pending[i].Reason = reason
+		}
+	}
+	return changed, nil
 }
 
 func missedFiring(b Binding, first, last time.Time, count int, now time.Time) Firing {

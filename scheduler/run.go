@@ -181,7 +181,8 @@ func (r *runner) visit(ctx context.Context, w *watch, now time.Time) error {
 				m.Inputs = w.Inputs
 			}
 		}
-		dropped, err := r.dropRestored(ctx, w, m)
+		// The original store may have started what was pending when it was copied.
+		dropped, err := r.missUnstarted(ctx, w.Binding, m, func(f Firing) bool { return f.Due.Before(r.origin.At) }, now, Restored)
 		first := w.times.next(m.floor().In(now.Location()))
 		if err != nil || first.After(now) {
 			return changed || dropped, err
@@ -221,4 +222,18 @@ func (r *runner) decide(ctx context.Context, w *watch, m *mark, first, now time.
 		return r.take(ctx, w.Binding, m, f)
 	}
 	return r.take(ctx, w.Binding, m, f, missedUpTo(w.times.latest(latest.Add(-time.Second))))
+}
+
+// loadOrigin reads where the store came from, once, and reports whether that is known. It
+// cannot change while it runs, since a store that is in use is never replaced.
+func (r *runner) loadOrigin(ctx context.Context) bool {
+	if r.origin == nil {
+		origin, err := r.options.Journal.Origin(ctx)
+		if err == nil {
+			r.origin = &origin
+		} else if ctx.Err() == nil {
+			r.feed.Trouble(err)
+		}
+	}
+	return r.origin != nil
 }

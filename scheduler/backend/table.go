@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"akm/internal/cron"
+	"akm/internal/lazy"
 )
 
 // markerPrefix starts the text that marks a row as ours. AKM's is "akm:task".
@@ -115,4 +117,21 @@ func valueAfter(words []string, flag string) string {
 		}
 	}
 	return ""
+}
+
+var markerPattern = lazy.Regexp(markerPrefix + ` (\S+) BEGIN (\{.*\})`)
+
+// marker is one line that is safe in a crontab comment and in an XML comment.
+// JSON escapes line ends and angle brackets, and XML forbids "--".
+func marker(id string, origin Origin) string {
+	data, _ := json.Marshal(origin) // Strings always encode.
+	return markerPrefix + " " + id + " BEGIN " + strings.ReplaceAll(string(data), "--", `-\u002d`)
+}
+
+func parseMarker(text string) (id string, origin Origin, ok bool) {
+	m := markerPattern().FindStringSubmatch(text)
+	if m == nil || json.Unmarshal([]byte(m[2]), &origin) != nil {
+		return "", Origin{}, false
+	}
+	return m[1], origin, true
 }

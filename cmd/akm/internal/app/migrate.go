@@ -52,7 +52,7 @@ type migratedFile struct {
 // Migrate plans the conversion to version 4 of the given task files, or of those of every
 // bundle. With apply it backs them up and converts them. withText adds each new text.
 func (a *App) Migrate(ctx context.Context, paths []string, apply, withText bool) (Migration, error) {
-	return withRows(ctx, a, apply, func(s *tasksync.State) (r Migration, err error) {
+	return tasksync.With(ctx, a.Config, apply, func(s *tasksync.State) (r Migration, err error) {
 		r = Migration{SchemaVersion: 1, Blockers: []string{}, Enables: []string{}}
 		sources, err := r.findSources(s.Resolver.Library(), paths, a.Dir)
 		if err != nil {

@@ -71,28 +71,34 @@ func (a *App) SubmitScheduled(ctx context.Context, b scheduler.Binding, run, sco
 // FireWorkflow fires a workflow's latest due minute, and hands the new run to drive. If that
 // minute has fired, or a run is still live, it returns the row that says so.
 func (a *App) FireWorkflow(ctx context.Context, r StartRequest, drive func(on *App, id string, warnings []string) error) (skipped *HistoryRow, _ error) {
-	asset, err := a.LocateWorkflow(r.Target)
-	return a.fire(ctx, r.Target, asset, err, r, func(on *App, s scheduledRun) error { return drive(on, s.ID, s.warnings) })
+	locate := func(res *resolver.Resolver) (assets.Asset, error) { return res.LocateWorkflow(r.Target, a.Dir) }
+	return a.fire(ctx, r.Target, locate, r, func(on *App, s scheduledRun) error { return drive(on, s.ID, s.warnings) })
 }
 
 // FireTask is FireWorkflow for a task.
 func (a *App) FireTask(ctx context.Context, r TaskRequest, drive func(TaskRun) error) (skipped *HistoryRow, _ error) {
-	asset, err := a.LocateTask(r.Name, r.Bundle)
-	return a.fire(ctx, qualifiedTask(r.Name, r.Bundle), asset, err, StartRequest{Params: Params{Flags: r.Inputs}}, func(on *App, s scheduledRun) error {
+	locate := func(res *resolver.Resolver) (assets.Asset, error) { return res.LocateTask(r.Name, r.Bundle, a.Dir) }
+	return a.fire(ctx, qualifiedTask(r.Name, r.Bundle), locate, StartRequest{Params: Params{Flags: r.Inputs}}, func(on *App, s scheduledRun) error {
 		a.warn(s.warnings...)
 		return drive(TaskRun{on, s.task, s.ID})
 	})
 }
 
 // fire records a firing, even of an asset that is missing or does not freeze. If it
-// is missing, unresolved says why, and the firing is recorded under ref.
-func (a *App) fire(ctx context.Context, ref string, asset assets.Asset, unresolved error, r StartRequest, drive func(*App, scheduledRun) error) (skipped *HistoryRow, err error) {
-	cfg, _ := a.LoadConfig() // A broken config is in unresolved.
+// is missing, the firing is recorded under ref.
+func (a *App) fire(ctx context.Context, ref string, locate func(*resolver.Resolver) (assets.Asset, error), r StartRequest, drive func(*App, scheduledRun) error) (skipped *HistoryRow, err error) {
+	cfg, unresolved := a.Config()
+	var res *resolver.Resolver
+	var asset assets.Asset
+	if unresolved == nil {
+		res = resolver.New(cfg)
+		asset, unresolved = locate(res)
+	}
 	var s scheduledRun
 	var binding scheduler.Binding
 	switch {
 	case unresolved == nil:
-		s, unresolved = a.freezeScheduled(resolver.New(cfg), asset, r.Flags, r.Params)
+		s, unresolved = a.freezeScheduled(res, asset, r.Flags, r.Params)
 		binding = timetable.Invoked(cfg, asset, s.declared(asset), r.Params.Flags)
 	case strings.Contains(ref, "//"):
 		binding = timetable.Unscheduled(cmp.Or(cfg, new(config.Config)), ref, nil, r.Params.Flags)
@@ -130,9 +136,7 @@ func (a *App) fire(ctx context.Context, ref string, asset assets.Asset, unresolv
 
 // declared returns the asset's inputs or params, as far as they can be read.
 func (s scheduledRun) declared(asset assets.Asset) map[string]ir.JSON {
-	if s.task != nil {
-		return s.task.Source.Inputs
-	} else if s.Plan != nil {
+	if s.task == nil && s.Plan != nil {
 		return s.Plan.Params
 	} else if source, err := resolver.ReadTask(asset); err == nil {
 		return source.Inputs

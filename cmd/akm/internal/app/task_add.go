@@ -49,7 +49,7 @@ func (a *App) AddTask(ctx context.Context, id string, o NewTask) (r AddedTask, e
 	if err := o.check(id); err != nil {
 		return r, err
 	}
-	return withRows(ctx, a, true, func(s *tasksync.State) (r AddedTask, err error) {
+	return tasksync.With(ctx, a.Config, true, func(s *tasksync.State) (r AddedTask, err error) {
 		if r, err = a.addTask(s, id, o); err != nil {
 			return r, err
 		}

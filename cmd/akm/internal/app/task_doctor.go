@@ -47,7 +47,7 @@ var rowRemedies = map[string]string{
 
 // CheckRows gives each row a status, and says what to run about it.
 func (a *App) CheckRows(ctx context.Context) (RowReport, error) {
-	return withRows(ctx, a, false, func(s *tasksync.State) (r RowReport, err error) {
+	return tasksync.With(ctx, a.Config, false, func(s *tasksync.State) (r RowReport, err error) {
 		plan, err := s.Plan(tasksync.Options{})
 		if err != nil {
 			return r, err
@@ -65,7 +65,7 @@ func (a *App) CheckRows(ctx context.Context) (RowReport, error) {
 			r.Warnings = append(r.Warnings, f.Ref+": "+f.Reason)
 		}
 		if s.Unreadable != nil {
-			r.Warnings = append(r.Warnings, tasksync.Reason(s.Unreadable))
+			r.Warnings = append(r.Warnings, diag.Lines(s.Unreadable)...)
 		} else {
 			r.examine(s, plan)
 		}
@@ -122,7 +122,7 @@ type orphanRow struct {
 
 // PruneRows removes the rows whose bundle is gone: all of them, or those with the given ids.
 func (a *App) PruneRows(ctx context.Context, ids []string, dryRun bool) (PrunedRows, error) {
-	return withRows(ctx, a, !dryRun, func(s *tasksync.State) (r PrunedRows, err error) {
+	return tasksync.With(ctx, a.Config, !dryRun, func(s *tasksync.State) (r PrunedRows, err error) {
 		if s.Unreadable != nil {
 			return r, s.Unreadable
 		}
@@ -140,7 +140,7 @@ func (a *App) PruneRows(ctx context.Context, ids []string, dryRun bool) (PrunedR
 			r.Preview = append(r.Preview, orphanRow{e.ID, e.Ref, e.BundleDir})
 		}
 		if !dryRun {
-			r.Removed, err = tasksync.IDs(orphans), s.Remove(ctx, orphans)
+			r.Removed, err = tasksync.IDs(orphans), s.Write(ctx, nil, orphans)
 		}
 		return r, err
 	})

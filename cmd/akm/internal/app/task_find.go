@@ -10,12 +10,7 @@ import (
 	"akm/resolver"
 )
 
-// LocateTask finds a task by id, ref or path, without parsing it. A bundle, if given, is the only one searched.
-func (a *App) LocateTask(name, bundle string) (assets.Asset, error) {
-	_, asset, err := a.locateTask(name, bundle)
-	return asset, err
-}
-
+// locateTask finds a task by id, ref or path, without parsing it. A bundle, if given, is the only one searched.
 func (a *App) locateTask(name, bundle string) (*resolver.Resolver, assets.Asset, error) {
 	cfg, err := a.Config()
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"akm/internal/diag"
 	"akm/ir"
 	"akm/resolver"
-	"akm/resolver/config"
 	"akm/scheduler"
 )
 
@@ -45,10 +44,6 @@ type History struct {
 // TaskHistory lists what ran, was skipped or was missed, the latest first. The name and
 // the bundle narrow it if they are given. A limit of 0 lists all.
 func (a *App) TaskHistory(ctx context.Context, name, bundle string, limit int) (r History, err error) {
-	dirs, err := a.Dirs()
-	if err != nil {
-		return r, err
-	}
 	// A task that is gone has no ref, and its rows are found by name among all.
 	var ref string
 	if cfg, err := a.LoadConfig(); err == nil && name != "" {
@@ -67,7 +62,7 @@ func (a *App) TaskHistory(ctx context.Context, name, bundle string, limit int) (
 			if r.Truncated = limit > 0 && len(r.Rows) == limit; r.Truncated {
 				break
 			}
-			row, err := a.describeFiring(ctx, e, dirs, f)
+			row, err := a.On(e).describeFiring(ctx, f)
 			if err != nil {
 				return err
 			}
@@ -99,19 +94,19 @@ func firingRow(f scheduler.Firing) HistoryRow {
 	return row
 }
 
-func (a *App) describeFiring(ctx context.Context, e *engine.Engine, dirs config.Dirs, f scheduler.Firing) (HistoryRow, error) {
+func (a *App) describeFiring(ctx context.Context, f scheduler.Firing) (HistoryRow, error) {
 	row := firingRow(f)
 	if f.Outcome != scheduler.Started {
 		return row, nil
 	}
-	report, err := e.Inspect(ctx, f.Run)
+	report, err := a.Engine.Inspect(ctx, f.Run)
 	if unreadableRun(err) {
 		row.Status, row.Detail.RunID, row.Message, row.Code = "unknown", f.Run, err.Error(), string(diag.CodeOf(err))
 		return row, nil
 	} else if err != nil {
 		return row, err
 	}
-	if row.TaskResult, err = describeTaskRun(ctx, dirs, row.ID, report); err != nil {
+	if row.TaskResult, err = a.describeTaskRun(ctx, row.ID, report); err != nil {
 		return row, err
 	}
 	row.Output = nil
@@ -121,7 +116,7 @@ func (a *App) describeFiring(ctx context.Context, e *engine.Engine, dirs config.
 	} else if row.Status == string(view.Active) || row.Status == string(view.Interrupted) {
 		row.Standing = wording.Standing(run)
 	}
-	if err := a.On(e).RefreshTaskLog(ctx, f.Ref, report); err != nil {
+	if err := a.RefreshTaskLog(ctx, f.Ref, report); err != nil {
 		a.warnf("%s is not up to date, but `akm workflow logs %s` is: %v", row.Log, f.Run, err)
 	}
 	return row, nil

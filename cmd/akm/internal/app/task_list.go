@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"akm/assets"
-	"akm/internal/cron"
 	"akm/resolver"
+	"akm/scheduler"
 )
 
 // TaskList is the tasks that match a query.
@@ -104,18 +104,16 @@ func (a *App) NextDue(name, bundle string, after time.Time, count int) (r NextTi
 		return r, err
 	}
 	r = NextTimes{Ref: asset.Ref(), Enabled: slices.Contains(cfg.Scheduler.Enabled, asset.Ref()), Times: []time.Time{}}
+	var all scheduler.Binding
 	for _, entry := range entries {
-		schedule, err := cron.Parse(entry.Cron)
-		if err != nil {
-			return r, err
-		}
-		// RFC 3339 has four digits for the year.
-		for n, due := 0, schedule.Next(after.Local()); n < count && !due.IsZero() && due.Year() <= 9999; n, due = n+1, schedule.Next(due) {
-			r.Times = append(r.Times, due)
-		}
+		all.Crons = append(all.Crons, entry.Cron)
 	}
-	slices.SortStableFunc(r.Times, time.Time.Compare)
-	r.Times = slices.CompactFunc(r.Times, time.Time.Equal)
-	r.Times = r.Times[:min(count, len(r.Times))]
-	return r, nil
+	for len(r.Times) < count {
+		// RFC 3339 has four digits for the year.
+		if after, err = all.Next(after.Local()); after.IsZero() || after.Year() > 9999 {
+			break
+		}
+		r.Times = append(r.Times, after)
+	}
+	return r, err
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +11,10 @@ import (
 	"akm/engine"
 	"akm/engine/view"
 	"akm/ir"
-	"akm/resolver/config"
 )
 
-func taskLogPath(dirs config.Dirs, task, run string) string {
+func (a *App) taskLogPath(task, run string) string {
+	dirs, _ := a.Dirs() // The run's engine was opened from them.
 	return filepath.Join(dirs.TaskLogs(), task, run+".log")
 }
 
@@ -25,8 +24,7 @@ func (a *App) RefreshTaskLog(ctx context.Context, ref string, report *view.Repor
 	if err != nil {
 		return err
 	}
-	dirs, _ := a.Dirs() // The engine was opened from them.
-	path := taskLogPath(dirs, shortName(ref), run.ID)
+	path := a.taskLogPath(shortName(ref), run.ID)
 	if info, err := os.Stat(path); err == nil {
 		whole := run.Status != view.Active && info.ModTime().After(run.UpdatedAt)
 		if whole || !run.Unattended && (run.Activity == view.Working || run.WaitingUntil != nil && run.Activity == view.Waiting) {
@@ -88,7 +86,8 @@ func (l *taskLog) finish(ctx context.Context) error {
 
 func (l *taskLog) copy(ctx context.Context, follow bool) error {
 	// A file that cannot be written does not keep the output from the terminal.
-	fileErr, seen := l.open(), 0
+	l.failed = l.open()
+	seen := 0
 	err := l.engine.Logs(ctx, l.run, engine.LogQuery{Follow: follow}, func(o engine.Output) error {
 		if seen++; seen <= l.copied {
 			return nil
@@ -96,13 +95,12 @@ func (l *taskLog) copy(ctx context.Context, follow bool) error {
 		if l.echo != nil {
 			l.echo(o)
 		}
-		if fileErr == nil {
-			fileErr = l.write(o)
+		if l.failed == nil {
+			l.failed = l.write(o)
 		}
 		l.copied, l.last = seen, o
 		return nil
 	})
-	l.failed = cmp.Or(l.failed, fileErr)
 	return errors.Join(err, l.failed)
 }
 

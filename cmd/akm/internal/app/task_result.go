@@ -10,7 +10,6 @@ import (
 	"akm/assets/task"
 	"akm/engine/view"
 	"akm/ir"
-	"akm/resolver/config"
 )
 
 // TaskOutcome is how a call left the run of a task.
@@ -72,14 +71,14 @@ func targetOf(plan *ir.Plan) ranTarget {
 }
 
 // describeTaskRun needs only the journal, so the task may have changed or gone.
-func describeTaskRun(ctx context.Context, dirs config.Dirs, taskID string, report *view.Report) (TaskResult, error) {
+func (a *App) describeTaskRun(ctx context.Context, taskID string, report *view.Report) (TaskResult, error) {
 	run, err := report.Run(ctx)
 	if err != nil {
 		return TaskResult{}, err
 	}
 	r := TaskResult{
 		ID: taskID, Status: string(run.Status), StartedAt: run.CreatedAt, FinishedAt: run.UpdatedAt,
-		DurationMs: run.UpdatedAt.Sub(run.CreatedAt).Milliseconds(), Log: taskLogPath(dirs, taskID, run.ID),
+		DurationMs: run.UpdatedAt.Sub(run.CreatedAt).Milliseconds(), Log: a.taskLogPath(taskID, run.ID),
 		Target: targetOf(report.Plan()), Detail: taskDetail{RunID: run.ID, Reason: string(run.StoppedBy), Error: run.Error},
 		Output: run.Outputs, Usage: run.Usage,
 	}

@@ -101,9 +101,8 @@ func taskDrive(task *resolver.TaskRun) engine.Drive {
 
 // Drive drives the run and writes its log. If ctx ends, the run stops and Drive still returns its outcome.
 func (t TaskRun) Drive(ctx context.Context, w TaskWatcher) (o TaskOutcome, err error) {
-	dirs, _ := t.app.Dirs() // The engine was opened from them.
 	reading := context.WithoutCancel(ctx)
-	log := &taskLog{engine: t.app.Engine, run: t.id, path: taskLogPath(dirs, t.task.Source.ID, t.id), labelled: t.task.Resolution == nil, echo: w.Output}
+	log := &taskLog{engine: t.app.Engine, run: t.id, path: t.app.taskLogPath(t.task.Source.ID, t.id), labelled: t.task.Resolution == nil, echo: w.Output}
 	drive := taskDrive(t.task)
 	drive.Watcher = w.Watcher
 	drive.Progress = func(u view.Update) {
@@ -119,7 +118,7 @@ func (t TaskRun) Drive(ctx context.Context, w TaskWatcher) (o TaskOutcome, err e
 	if err != nil {
 		return o, err
 	}
-	if o.Result, err = describeTaskRun(reading, dirs, t.task.Source.ID, o.Report); err != nil {
+	if o.Result, err = t.app.describeTaskRun(reading, t.task.Source.ID, o.Report); err != nil {
 		return o, err
 	}
 	o.Run, err = o.Report.Run(reading)

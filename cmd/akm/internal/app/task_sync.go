@@ -25,7 +25,7 @@ type SyncResult struct {
 
 // SyncTasks brings crontab or launchd in line with the enabled schedules.
 func (a *App) SyncTasks(ctx context.Context, o tasksync.Options, dryRun bool) (SyncResult, error) {
-	return withRows(ctx, a, !dryRun, func(s *tasksync.State) (r SyncResult, err error) {
+	return tasksync.With(ctx, a.Config, !dryRun, func(s *tasksync.State) (r SyncResult, err error) {
 		if s.Unreadable != nil {
 			return r, s.Unreadable
 		}
@@ -38,26 +38,6 @@ func (a *App) SyncTasks(ctx context.Context, o tasksync.Options, dryRun bool) (S
 		}
 		return newSyncResult(s, plan), err
 	})
-}
-
-// withRows reads the config and the installed rows, under the schedules' lock if use may write.
-func withRows[T any](ctx context.Context, a *App, writes bool, use func(*tasksync.State) (T, error)) (r T, err error) {
-	cfg, err := a.Config()
-	if err != nil {
-		return r, err
-	}
-	if writes {
-		lock, err := tasksync.Lock(ctx, cfg.Dirs)
-		if err != nil {
-			return r, err
-		}
-		defer lock.Close()
-	}
-	s, err := tasksync.Read(ctx, cfg.Dirs)
-	if err != nil {
-		return r, err
-	}
-	return use(s)
 }
 
 func newSyncResult(s *tasksync.State, p *tasksync.Plan) SyncResult {
@@ -82,7 +62,7 @@ type Activation struct {
 
 // SetEnabled decides whether the schedule of a task or a workflow fires on this machine.
 func (a *App) SetEnabled(ctx context.Context, name, bundle string, enable bool) (Activation, error) {
-	return withRows(ctx, a, true, func(s *tasksync.State) (r Activation, err error) {
+	return tasksync.With(ctx, a.Config, true, func(s *tasksync.State) (r Activation, err error) {
 		find := a.refToDisable
 		if enable {
 			find = a.refToEnable

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"akm/cmd/akm/internal/app"
+	"akm/cmd/akm/internal/wording"
 	"akm/internal/diag"
 )
 
@@ -223,4 +225,56 @@ func (v taskValidation) writeText(w io.Writer) {
 	}
 	verdicts := map[string]string{"valid": "is a valid task", "blocked": "needs migration", "invalid": "is not valid", "not-a-task": "is not a task"}
 	fmt.Fprintf(w, "%s %s.\n", v.Path, verdicts[v.Outcome])
+}
+
+func (a *akm) taskHistoryCommand() *cobra.Command {
+	var name, bundle string
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "history [task]",
+		Short: "List what ran, was skipped or was missed, and why, the latest first",
+		Example: `  akm task history
+  akm task history backup --limit 5`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case limit < 0:
+				return usageError(cmd, diag.InvalidFlagValue, "--limit must be 0 or more.")
+			case len(args) > 0 && name != "" && name != args[0]:
+				return usageError(cmd, diag.InvalidFlagValue, "The argument and --id name different tasks.")
+			case len(args) > 0:
+				name = args[0]
+			}
+			r, err := a.app().TaskHistory(cmd.Context(), name, bundle, limit)
+			return a.finish(historyResult(r), false, err)
+		},
+	}
+	declareTaskBundle(cmd, &bundle)
+	cmd.Flags().StringVar(&name, "id", "", "only this `task`, as the argument names it")
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `n` rows; 0 lists all")
+	return cmd
+}
+
+type historyResult app.History
+
+func (historyResult) listKey() string { return "rows" }
+
+func (r historyResult) writeText(w io.Writer) {
+	if len(r.Rows) == 0 {
+		fmt.Fprintln(w, "Nothing has run or fired.")
+		return
+	}
+	rows := [][]string{{"WHEN", "TASK", "TRIGGER", "STATUS", "TOOK", "RUN", "WHY"}}
+	for _, row := range r.Rows {
+		var took string
+		if row.Message == "" && row.Standing == "" {
+			took = wording.Duration(row.FinishedAt.Sub(row.StartedAt))
+		}
+		why, _, _ := strings.Cut(cmp.Or(row.Message, row.Standing, strings.TrimSpace(row.Detail.Error), row.Detail.Reason), "\n")
+		task := strings.TrimSpace(fmt.Sprintf("%s %.40s", row.ID, row.Inputs))
+		rows = append(rows, []string{wording.Minute(cmp.Or(row.DueAt, row.StartedAt)), task, row.Trigger, row.Status, took, row.Detail.RunID, why})
+	}
+	writeTable(w, rows)
+	if r.Truncated {
+		fmt.Fprintln(w, "There are more. --limit 0 lists all.")
+	}
 }

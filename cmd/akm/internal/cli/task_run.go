@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -178,56 +177,4 @@ func (a *akm) tellTask(ctx context.Context, o taskOutcome, echoed bool) error {
 		a.say(red, "error:", fmt.Sprintf("%s %s%s\n  Its log is %s\n%s", r.ID, r.Status, why, r.Log, indented(wording.Advice(run.Next...))))
 	}
 	return exit
-}
-
-func (a *akm) taskHistoryCommand() *cobra.Command {
-	var name, bundle string
-	var limit int
-	cmd := &cobra.Command{
-		Use:   "history [task]",
-		Short: "List what ran, was skipped or was missed, and why, the latest first",
-		Example: `  akm task history
-  akm task history backup --limit 5`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			switch {
-			case limit < 0:
-				return usageError(cmd, diag.InvalidFlagValue, "--limit must be 0 or more.")
-			case len(args) > 0 && name != "" && name != args[0]:
-				return usageError(cmd, diag.InvalidFlagValue, "The argument and --id name different tasks.")
-			case len(args) > 0:
-				name = args[0]
-			}
-			r, err := a.app().TaskHistory(cmd.Context(), name, bundle, limit)
-			return a.finish(historyResult(r), false, err)
-		},
-	}
-	declareTaskBundle(cmd, &bundle)
-	cmd.Flags().StringVar(&name, "id", "", "only this `task`, as the argument names it")
-	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `n` rows; 0 lists all")
-	return cmd
-}
-
-type historyResult app.History
-
-func (historyResult) listKey() string { return "rows" }
-
-func (r historyResult) writeText(w io.Writer) {
-	if len(r.Rows) == 0 {
-		fmt.Fprintln(w, "Nothing has run or fired.")
-		return
-	}
-	rows := [][]string{{"WHEN", "TASK", "TRIGGER", "STATUS", "TOOK", "RUN", "WHY"}}
-	for _, row := range r.Rows {
-		var took string
-		if row.Message == "" && row.Standing == "" {
-			took = wording.Duration(row.FinishedAt.Sub(row.StartedAt))
-		}
-		why, _, _ := strings.Cut(cmp.Or(row.Message, row.Standing, strings.TrimSpace(row.Detail.Error), row.Detail.Reason), "\n")
-		task := strings.TrimSpace(fmt.Sprintf("%s %.40s", row.ID, row.Inputs))
-		rows = append(rows, []string{wording.Minute(cmp.Or(row.DueAt, row.StartedAt)), task, row.Trigger, row.Status, took, row.Detail.RunID, why})
-	}
-	writeTable(w, rows)
-	if r.Truncated {
-		fmt.Fprintln(w, "There are more. --limit 0 lists all.")
-	}
 }

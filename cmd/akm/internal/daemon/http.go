@@ -97,11 +97,8 @@ var (
 // queues asks the journal at each scrape.
 type queues struct{ engine *engine.Engine }
 
-func (queues) Describe(to chan<- *prometheus.Desc) {
-	to <- journalUp
-	to <- queueDepth
-	to <- queueWorkers
-}
+// Describe names no metric, since which ones exist is known only at a scrape.
+func (queues) Describe(chan<- *prometheus.Desc) {}
 
 func (q queues) Collect(to chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {

@@ -32,7 +32,8 @@ const (
 type engineFindings struct {
 	cfg    *config.Config
 	faults map[string]error
-	probed bool
+	// caveat ends the message of a check that passed.
+	caveat string
 	// fallback is set if work that names no engine finds one.
 	fallback bool
 	// fallbackFault is why that one cannot run.
@@ -58,7 +59,10 @@ func examineEngines(ctx context.Context, cfg *config.Config, r *resolver.Resolve
 	probes.Wait()
 
 	fallback, err := resolve(r, o.Dir, opt.Value[string]{})
-	found := engineFindings{cfg: cfg, faults: map[string]error{}, probed: o.Probe, fallback: err == nil}
+	found := engineFindings{cfg: cfg, faults: map[string]error{}, fallback: err == nil}
+	if !o.Probe {
+		found.caveat = " No endpoint was probed."
+	}
 	if found.fallback && cfg.Defaults.Engine == "" {
 		found.fallbackFault = findProgram(ctx, fallback)
 	}
@@ -159,7 +163,7 @@ func (f engineFindings) checkOne(check, engine string) Check {
 	if problems := f.problems(engine); len(problems) > 0 {
 		return newCheck(check, Warn, fmt.Sprintf("The engine %q is unavailable.", engine), problems...)
 	}
-	return newCheck(check, Pass, fmt.Sprintf("The engine %q is available.%s", engine, f.caveat()))
+	return newCheck(check, Pass, fmt.Sprintf("The engine %q is available.%s", engine, f.caveat))
 }
 
 func (f engineFindings) checkAll() Check {
@@ -169,7 +173,7 @@ func (f engineFindings) checkAll() Check {
 	if problems := f.problems(slices.Sorted(maps.Keys(f.faults))...); len(problems) > 0 {
 		return newCheck(configuredEngines, Warn, "Some engines are unavailable.", problems...)
 	}
-	return newCheck(configuredEngines, Pass, "Every engine is available."+f.caveat())
+	return newCheck(configuredEngines, Pass, "Every engine is available."+f.caveat)
 }
 
 func (f engineFindings) problems(engines ...string) []string {
@@ -180,11 +184,4 @@ func (f engineFindings) problems(engines ...string) []string {
 		}
 	}
 	return lines
-}
-
-func (f engineFindings) caveat() string {
-	if f.probed {
-		return ""
-	}
-	return " No endpoint was probed."
 }

@@ -27,6 +27,8 @@ type Pass struct {
 	Retention time.Duration `json:"retentionNs"`
 	// Error is why it failed. It is empty for one that is under way.
 	Error string `json:"error,omitempty"`
+	// seq is that of the row it was read from.
+	seq uint64
 }
 
 func (last Pass) due(retention time.Duration, now time.Time) bool {
@@ -35,8 +37,10 @@ func (last Pass) due(retention time.Duration, now time.Time) bool {
 }
 
 // Last returns this machine's latest pass, or the zero Pass.
-func Last(ctx context.Context, j *journal.Journal) (Pass, error) {
-	last, _, err := read(ctx, j)
+func Last(ctx context.Context, j *journal.Journal) (last Pass, err error) {
+	row, err := j.Table(passTable).Get(ctx, passGroup, machine())
+	_ = json.Unmarshal(row.Data, &last) // A row that is missing or unreadable makes a pass due.
+	last.seq = row.Seq
 	return last, err
 }
 
@@ -55,12 +59,13 @@ func Apply(ctx context.Context, e *engine.Engine, cfg *config.Config, force bool
 	if cfg.Journal.Retention == 0 {
 		return nil, nil
 	}
-	last, seq, err := read(ctx, e.Journal())
+	last, err := Last(ctx, e.Journal())
 	pass := Pass{At: time.Now(), Retention: cfg.Journal.Retention}
 	if err != nil || !force && !last.due(pass.Retention, pass.At) {
 		return nil, err
 	}
-	if seq, err = write(ctx, e.Journal(), seq, pass); errors.Is(err, journal.ErrFenced) {
+	seq, err := write(ctx, e.Journal(), last.seq, pass)
+	if errors.Is(err, journal.ErrFenced) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -73,17 +78,8 @@ func Apply(ctx context.Context, e *engine.Engine, cfg *config.Config, force bool
 	return runs, err
 }
 
-func read(ctx context.Context, j *journal.Journal) (last Pass, seq uint64, err error) {
-	row, err := j.Table(passTable).Get(ctx, passGroup, machine())
-	_ = json.Unmarshal(row.Data, &last) // A row that is missing or unreadable makes a pass due.
-	return last, row.Seq, err
-}
-
 func write(ctx context.Context, j *journal.Journal, after uint64, pass Pass) (seq uint64, err error) {
-	data, err := json.Marshal(pass)
-	if err != nil {
-		return 0, err
-	}
+	data, _ := json.Marshal(pass) // Its time is the present, which always encodes.
 	row, err := j.Table(passTable).Put(ctx, passGroup, machine(), after, data)
 	return row.Seq, err
 }

@@ -117,11 +117,3 @@ func holdsEveryFolder(path, other string) bool {
 	folders := filepath.SplitList(path)
 	return !slices.ContainsFunc(filepath.SplitList(other), func(folder string) bool { return !slices.Contains(folders, folder) })
 }
-
-// noteUnrecorded warns of what this shell sets and some installed row lacks.
-func (p *planner) noteUnrecorded() {
-	if len(p.unrecorded) > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("rows keep the environment that they were installed with, which differs from this shell's in %s; `akm task sync --rebind` records this one",
-			strings.Join(slices.Sorted(maps.Keys(p.unrecorded)), ", ")))
-	}
-}

@@ -91,7 +91,10 @@ func (s *State) Plan(o Options) (*Plan, error) {
 	}
 	// An id that passes from one task to another is written, not removed.
 	p.Removes = slices.DeleteFunc(p.Removes, func(e backend.Entry) bool { return p.held[e.ID].ID != "" })
-	p.noteUnrecorded()
+	if len(p.unrecorded) > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("rows keep the environment that they were installed with, which differs from this shell's in %s; `akm task sync --rebind` records this one",
+			strings.Join(slices.Sorted(maps.Keys(p.unrecorded)), ", ")))
+	}
 	p.noteOthers()
 	return &p.Plan, nil
 }
@@ -112,7 +115,7 @@ func (p *planner) readSources() (wanted []resolver.Binding, failed map[string]bo
 	all, failed := p.Resolver.Schedules(), map[string]bool{}
 	for _, f := range all.Failures {
 		if p.known[f.Ref], failed[f.Ref] = true, true; p.inScope(f.Bundle) {
-			p.Failures = append(p.Failures, Failure{Path: f.Path, Ref: f.Ref, Reason: Reason(f.Err)})
+			p.Failures = append(p.Failures, Failure{Path: f.Path, Ref: f.Ref, Reason: strings.Join(diag.Lines(f.Err), " ")})
 		}
 	}
 	for _, ref := range all.Unscheduled {
@@ -131,9 +134,6 @@ func (p *planner) readSources() (wanted []resolver.Binding, failed map[string]bo
 	}
 	return wanted, failed
 }
-
-// Reason puts an error's faults, with their remedies, on one line.
-func Reason(err error) string { return strings.Join(diag.Lines(err), " ") }
 
 func (p *planner) keepOrRemove(wanted []resolver.Binding, failed map[string]bool) {
 	asked := map[[2]string]bool{}

@@ -18,15 +18,14 @@ import (
 
 const lockTimeout = 5 * time.Second
 
-// Lock takes the lock that every command that changes rows or enables tasks
-// holds from before it reads them. The caller closes it.
-func Lock(ctx context.Context, dirs config.Dirs) (*flock.Flock, error) {
+// lock is held by every command that changes rows or enables tasks, from before it reads them.
+func lock(ctx context.Context, dirs config.Dirs) (*flock.Flock, error) {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	lock := flock.New(filepath.Join(dirs.State, "scheduler.lock"))
+	file := flock.New(filepath.Join(dirs.State, "scheduler.lock"))
 	err := os.MkdirAll(dirs.State, 0o700)
 	if err == nil {
-		_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
+		_, err = file.TryLockContext(ctx, 10*time.Millisecond)
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -34,7 +33,7 @@ func Lock(ctx context.Context, dirs config.Dirs) (*flock.Flock, error) {
 	case err != nil:
 		return nil, diag.Errorf(diag.SchedulerFailed, "locking the schedules: %w", err)
 	}
-	return lock, nil
+	return file, nil
 }
 
 // State is the config, the bundles and the installed rows, as they were read.
@@ -47,11 +46,23 @@ type State struct {
 	Unreadable error
 }
 
-// Read loads the config and the scheduler's table.
-func Read(ctx context.Context, dirs config.Dirs) (*State, error) {
-	cfg, err := config.Load(dirs)
+// With reads the config and the installed rows, and calls use. It holds the schedules' lock if use writes.
+func With[T any](ctx context.Context, load func() (*config.Config, error), writes bool, use func(*State) (T, error)) (none T, _ error) {
+	cfg, err := load()
 	if err != nil {
-		return nil, err
+		return none, err
+	}
+	dirs := cfg.Dirs
+	if writes {
+		held, err := lock(ctx, dirs)
+		if err != nil {
+			return none, err
+		}
+		defer held.Close()
+	}
+	// Another process may have edited it since it was loaded.
+	if cfg, err = config.Load(dirs); err != nil {
+		return none, err
 	}
 	s := &State{Config: cfg, Resolver: resolver.New(cfg), Backend: backend.ForSystem(dirs.Home, dirs.State)}
 	if s.Table, err = s.Backend.Read(ctx); errors.Is(err, backend.ErrNoScheduler) {
@@ -60,7 +71,7 @@ func Read(ctx context.Context, dirs config.Dirs) (*State, error) {
 		s.Unreadable = diag.Errorf(diag.SchedulerFailed, "cannot read the installed rows: %w", err).
 			WithHint("Nothing was changed. `akm serve` runs the schedules without %s.", s.Backend.Name())
 	}
-	return s, nil
+	return use(s)
 }
 
 // NoScheduler reports whether the machine has no scheduler, and so no rows.
@@ -115,11 +126,6 @@ func (s *State) SetEnabled(ctx context.Context, add, remove []string) error {
 	return err
 }
 
-// Remove takes entries out of the scheduler.
-func (s *State) Remove(ctx context.Context, entries []backend.Entry) error {
-	return s.write(ctx, nil, entries)
-}
-
 // Apply makes the changes of a plan.
 func (s *State) Apply(ctx context.Context, p *Plan) error {
 	if s.Config.Scheduler.Enabled == nil {
@@ -133,10 +139,11 @@ func (s *State) Apply(ctx context.Context, p *Plan) error {
 			return diag.Errorf(diag.SchedulerFailed, "%w", err)
 		}
 	}
-	return s.write(ctx, slices.Concat(p.Adds, p.Updates), p.Removes)
+	return s.Write(ctx, slices.Concat(p.Adds, p.Updates), p.Removes)
 }
 
-func (s *State) write(ctx context.Context, put, remove []backend.Entry) error {
+// Write installs some entries and removes others.
+func (s *State) Write(ctx context.Context, put, remove []backend.Entry) error {
 	if s.Unreadable != nil || len(put)+len(remove) == 0 {
 		return s.Unreadable
 	}

@@ -62,10 +62,8 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 		days, _ := strconv.Atoi(match[1]) // It is a few digits.
 		return now.AddDate(0, 0, -days), nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return t, nil
-		}
+	if t, ok := parseLocalTime(text); ok {
+		return t, nil
 	}
 	return time.Time{}, diag.Errorf(diag.InvalidFlagValue, "--since %q is neither an age nor a time.", text).
 		WithHint("Write it like 90m, 24h, 7d, 2026-01-31 or 2026-01-31T09:00:00Z.")
