@@ -25,11 +25,38 @@ linters:
             - pkg: akm/assets
               desc: what runs a plan never reads sources
             - pkg: akm/resolver
-              desc: what runs a plan never resolves
-            - pkg: akm/resolver/config
-              desc: what runs a plan never reads config
-            - pkg: akm/resolver/modelmap
-              desc: what runs a plan never reads model maps
+              desc: what runs a plan never resolves, and reads no config or model map
+        front-ends-use-app:
+          files:
+            - "${config-path}/cmd/akm/internal/cli/**"
+            - "${config-path}/cmd/akm/internal/web/**"
+            - "${config-path}/cmd/akm/internal/mcp/**"
+            - "!$test"
+          deny:
+            - pkg: akm/resolver
+              desc: a front end resolves through app
+            - pkg: akm/scheduler
+              desc: a front end schedules through app
+            - pkg: akm/journal
+              desc: a front end reaches the journal through app
+        app-imports-no-front-end:
+          files: ["${config-path}/cmd/akm/internal/app/**", "${config-path}/cmd/akm/internal/wording/**"]
+          deny:
+            - pkg: akm/cmd/akm/internal/cli
+              desc: front ends call app, not the reverse
+            - pkg: akm/cmd/akm/internal/web
+              desc: front ends call app, not the reverse
+            - pkg: akm/cmd/akm/internal/mcp
+              desc: front ends call app, not the reverse
+            - pkg: akm/cmd/akm/internal/daemon
+              desc: the daemons call app, not the reverse
+        internal-holds-leaves:
+          list-mode: lax
+          files: ["${config-path}/internal/**"]
+          allow: [akm/internal/]
+          deny:
+            - pkg: akm/
+              desc: a package in internal/ imports nothing of ours outside it
         nats-behind-journal:
           files: ["$all", "!${config-path}/journal/**"]
           deny:
