@@ -48,4 +48,7 @@ func Document(result any, ok *bool) (*jsondoc.Node, error) {
 }
 
 // Formats and DetailLevels are the values of the settings output.format and output.detail.
-var Formats, DetailLevels = config.Formats, config.Details
+var (
+	Formats      = config.Formats
+	DetailLevels = config.Details
+)
