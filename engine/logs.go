@@ -24,7 +24,7 @@ type Output struct {
 type LogQuery struct {
 	// Step, if set, leaves out the other steps.
 	Step string
-	// Follow goes on until no process works on the run.
+	// Follow goes on until no process works on the run, or is going to.
 	Follow bool
 	// Readable gives an agent's turns as text, in place of its harness's events.
 	Readable bool
@@ -63,7 +63,7 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 	}
 	for {
 		// Asked first, so that the last reading comes after the last writer has gone.
-		busy := query.Follow && e.report(run).Busy()
+		busy := query.Follow && e.goesOn(ctx, e.report(run))
 		if cursor.at, err = e.journal.ReadLog(ctx, id, cursor.at, pass); err != nil {
 			return err
 		} else if !busy {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 	"time"
 
 	"akm/engine/view"
@@ -54,14 +55,21 @@ type Drive struct {
 	// the context lets go of the run, for the next supervisor to take up. The
 	// error is then ErrReleased.
 	Supervised bool
-	// Abort, once it is closed, also stops the handlers that run while the run is stopping.
-	Abort <-chan struct{}
+	Aborting
 	Watcher
 	// Amend is journaled before the run goes on. Only Resume takes it.
 	Amend Amendment
 
 	// parks leaves a long timed wait to a supervisor.
 	passive, parks bool
+}
+
+// Aborting lets a caller stop the handlers that run while a run is stopping.
+type Aborting struct {
+	// Abort stops the run and its handlers, once it is closed.
+	Abort <-chan struct{}
+	// HasHandlers, if set, is called before any step runs, if the plan has a handler.
+	HasHandlers func()
 }
 
 // Start freezes a run in the journal and drives it.
@@ -251,6 +259,17 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 	}
 	if drive.Progress != nil {
 		options.Pulse = e.diskNarrator(run.ID, drive.Progress)
+	}
+	if narrate := options.Observe; drive.HasHandlers != nil {
+		tell := sync.OnceFunc(drive.HasHandlers)
+		options.Observe = func(s *machine.State, events []machine.Event) {
+			if s.HasHandlers() {
+				tell()
+			}
+			if narrate != nil {
+				narrate(s, events)
+			}
+		}
 	}
 	if drive.Supervised {
 		options, ctx = e.enrolling(ctx, run, options), context.WithoutCancel(ctx)

@@ -32,9 +32,14 @@ func (e *Engine) Watch(ctx context.Context, id string, w Watcher) error {
 	defer look.close()
 	return e.follow(ctx, id, snapshotGap, e.narrator(ctx, w.Progress), func(r *view.Report) bool {
 		look.see(r)
-		awaited := r.State.Origin.Unattended != nil && (r.State.Stopped == nil || r.State.Parked())
-		return r.Busy() || (awaited && e.Supervised(ctx))
+		return e.goesOn(ctx, r)
 	})
+}
+
+// goesOn reports whether a process works on the run, or a supervisor will take it up.
+func (e *Engine) goesOn(ctx context.Context, r *view.Report) bool {
+	awaited := r.State.Parked() || r.State.Origin.Unattended != nil && r.State.Stopped == nil
+	return r.Busy() || (awaited && e.Supervised(ctx))
 }
 
 // narrator returns what tells of each record, or nil if nobody listens.

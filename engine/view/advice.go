@@ -36,12 +36,12 @@ func (r *Report) advice(run Run) (all []Advice) {
 		}
 	}
 	for _, st := range r.State.Waiting() {
-		switch rest := run.ID + " " + shellWord(st.Path); {
+		switch rest := run.ID + " " + ShellWord(st.Path); {
 		case run.Status == Failed || len(all) >= maxAdvice:
 		case st.Asking():
 			all = append(all, Advice{"answer", st.Path, "Answer with one of:", []string{"akm workflow approve " + rest, "akm workflow reject " + rest}})
 		case st.Signal() != "":
-			command := "akm workflow signal " + run.ID + " " + shellWord(st.Signal())
+			command := "akm workflow signal " + run.ID + " " + ShellWord(st.Signal())
 			if st.Spec.Output != nil {
 				command += " --data <json>"
 			}
@@ -54,8 +54,8 @@ func (r *Report) advice(run Run) (all []Advice) {
 	return append(all, r.wayOn(run))
 }
 
-// shellWord quotes a path that a shell would take for a pattern. No path has a quote in it.
-func shellWord(path string) string {
+// ShellWord quotes a path that a shell would take for a pattern. No path has a quote in it.
+func ShellWord(path string) string {
 	if strings.ContainsAny(path, "[]#~") {
 		return "'" + path + "'"
 	}

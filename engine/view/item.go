@@ -17,6 +17,8 @@ type Item struct {
 	Value ir.JSON
 	// LastAttempt is the number of its latest attempt, or zero if it was reused.
 	LastAttempt int
+	// Steps are those of a block.
+	Steps []Step
 }
 
 // ItemQuery selects a page of a map's items.
@@ -56,6 +58,9 @@ func (r *Report) Items(ctx context.Context, step string, query ItemQuery) (items
 		}
 		if u.Attempts != nil {
 			item.LastAttempt = u.Last().Number
+		}
+		if u.Frame != nil {
+			item.Steps = r.steps(u.Frame.Steps)
 		}
 		items = append(items, item)
 	}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"akm/engine/internal/machine"
+	"akm/ir"
 )
 
 // Update is one piece of news about a run that is being driven.
@@ -11,7 +12,8 @@ type Update struct {
 	Step Step
 	// News is a short phrase. It is empty when the step has just finished.
 	News string
-	// Routine marks the count of a map's finished items, which comes often.
+	// Routine marks what comes often: the count of a map's finished items, and the
+	// beginning and the good end of a step inside one.
 	Routine bool
 }
 
@@ -22,11 +24,17 @@ func Narrate(s *machine.State, events []machine.Event, tell func(Update)) {
 		case d.News && d.Step == nil:
 			tell(Update{Run: s.ID, News: d.Text})
 		case d.News && d.Status != "":
-			tell(Update{Run: s.ID, Step: describeStep(d.Step)})
+			tell(Update{Run: s.ID, Step: describeStep(d.Step), Routine: inItem(d.Step) && !inTrouble(d.Step)})
 		case d.News:
-			tell(Update{Run: s.ID, Step: Step{ID: d.Step.Path, Status: Pending}, News: d.Text})
+			routine := e.StepStarted != nil && inItem(d.Step) && !d.Step.Waiting()
+			tell(Update{Run: s.ID, Step: Step{ID: d.Step.Path, Status: Pending}, News: d.Text, Routine: routine})
 		case d.Counts && d.Step.Status == machine.Pending && d.Step.Start != nil:
 			tell(Update{Run: s.ID, Step: Step{ID: d.Step.Path, Status: Pending}, News: d.Step.Summary(), Routine: true})
 		}
 	}
+}
+
+func inItem(st *machine.Step) bool {
+	owner := st.Owner()
+	return owner != nil && (owner.Spec.Kind() == ir.MapStep || inItem(owner))
 }

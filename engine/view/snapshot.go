@@ -90,13 +90,13 @@ func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
 	for _, a := range s.OpenAttempts() {
 		flying[outermost(a.Unit.Step)] = append(flying[outermost(a.Unit.Step)], a)
 	}
-	deferred, waiting := map[*machine.Step][]*machine.Unit{}, map[*machine.Step][]UnitSnapshot{}
+	deferred, waiting := map[*machine.Step][]*machine.Unit{}, map[*machine.Step][]*machine.Step{}
 	for _, st := range s.Schedulable() {
 		deferred[outermost(st)] = append(deferred[outermost(st)], st.Deferred()...)
 	}
 	for _, st := range s.Waiting() {
 		if top := outermost(st); top != st {
-			waiting[top] = append(waiting[top], UnitSnapshot{Step: st.Path, Wait: st.Summary()})
+			waiting[top] = append(waiting[top], st)
 		}
 	}
 	places := interesting(s)
@@ -115,7 +115,13 @@ func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
 			if shown.Work, err = describeWork(flying[st], deferred[st], blobs); err != nil {
 				return g, err
 			}
-			shown.Work = append(shown.Work, waiting[st][:min(len(waiting[st]), snapshotWork-len(shown.Work))]...)
+			for _, inner := range waiting[st][:min(len(waiting[st]), snapshotWork-len(shown.Work))] {
+				item, err := inner.Frame.Unit.Item(blobs)
+				if err != nil {
+					return g, err
+				}
+				shown.Work = append(shown.Work, UnitSnapshot{Step: inner.Path, Item: item, Wait: inner.Summary()})
+			}
 			shown.Unfinished = len(flying[st]) + len(deferred[st]) + len(waiting[st])
 		}
 		g.Steps = append(g.Steps, shown)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/internal/diag"
 	"akm/ir"
@@ -30,6 +31,8 @@ type Step struct {
 	WaitingForSignal string `json:"waitingForSignal,omitempty"`
 	// Question is set while the step waits for a person's answer.
 	Question string `json:"question,omitempty"`
+	// Item is the item of the map around a step that asks. Report.StepsWithInputs fills it in.
+	Item ir.JSON `json:"item,omitempty"`
 	// Inputs are what that person is shown, keyed by expression. Report.StepsWithInputs fills them in.
 	Inputs map[string]ir.JSON `json:"inputs,omitempty"`
 	// Summary is one line. Notes is the whole cause of a failure.
@@ -37,8 +40,11 @@ type Step struct {
 	Notes         string     `json:"notes,omitempty"`
 	FailureReason ir.Reason  `json:"failureReason,omitempty"`
 	Rejection     *Rejection `json:"gateRejection,omitempty"`
-	UnitCount     int        `json:"unitCount"`
-	FailedUnits   int        `json:"failedUnits"`
+	// Fault marks a step that has failed or is blocked by its own doing, and not by that of
+	// a step inside it, where no step around it has gone on regardless. Report.Steps sets it.
+	Fault       bool `json:"-"`
+	UnitCount   int  `json:"unitCount"`
+	FailedUnits int  `json:"failedUnits"`
 	// DoneUnits counts those with a result, or a tolerated failure.
 	DoneUnits   int        `json:"doneUnits"`
 	Reused      int        `json:"reusedUnits,omitempty"`
@@ -63,12 +69,37 @@ type Rejection struct {
 
 // Steps returns every step in the plan's order, each before the steps of those
 // of its rounds and items that have begun.
-func (r *Report) Steps() []Step { return r.steps(slices.Collect(r.State.All())) }
+func (r *Report) Steps() []Step {
+	faults := map[*machine.Step]bool{}
+	for st := range r.State.Unsettled() {
+		if inTrouble(st) {
+			faults[st] = true
+			delete(faults, st.Owner())
+		}
+	}
+	all := slices.Collect(r.State.All())
+	steps := r.steps(all)
+	for i, st := range all {
+		steps[i].Fault = faults[st]
+	}
+	return steps
+}
+
+func inTrouble(st *machine.Step) bool {
+	return st.Status == machine.Failed || st.Status == machine.Blocked
+}
 
 // StepsWithInputs is Steps, with what each approval step shows to the person it asks.
 func (r *Report) StepsWithInputs(ctx context.Context) ([]Step, error) {
-	steps := r.Steps()
+	steps, blobs := r.Steps(), history.ReadOnly(ctx, r.Source)
 	for i, st := range slices.Collect(r.State.All()) {
+		if st.Asking() && st.Owner() != nil {
+			item, err := st.Frame.Unit.Item(blobs)
+			if err != nil {
+				return nil, err
+			}
+			steps[i].Item = item
+		}
 		if st.Gate != nil && st.Asking() {
 			artifact, err := r.Load(ctx, st.Gate.Artifact)
 			if err != nil {
@@ -190,7 +221,7 @@ func (step *Step) describeResult(st *machine.Step) {
 	if verdict := result.Rejection; verdict != nil {
 		step.Rejection = &Rejection{StepID: step.ID, Missing: verdict.Missing, Feedback: verdict.Feedback}
 	}
-	if st.Status == machine.Failed || st.Status == machine.Blocked {
+	if inTrouble(st) {
 		step.FailureReason, step.Notes = result.Reason, result.Detail
 	} else if u := st.Tolerated; u != nil && step.Kind != ir.MapStep {
 		step.Notes = u.Diagnostic()

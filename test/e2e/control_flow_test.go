@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"akm/engine/view"
+	"akm/internal/diag"
 	"akm/test/e2e"
 )
 
@@ -83,10 +85,11 @@ steps:
         - { id: confirm, inputs: [item], approval: {} }
         - { id: apply, unit: { exec: { command: [sh, -c, 'echo "$AKM_ITEM" >> applied'] } } }`, "confirm", "apply")
 	id := s.Run("workflow", "run", flow).WantExit(3).Get("run.id")
+	s.Run("workflow", "approve", id, "confirm").WantError(diag.RunStateInvalid)
 	s.Run("workflow", "approve", id, "migrate[2]/confirm", "--comment", "first").WantExit(3)
 	wantFile(t, s, "applied", "\"c\"\n")
 	s.Run("workflow", "approve", id, "migrate[0]/confirm", "--comment", "second").WantExit(3)
-	s.OK("workflow", "approve", id, "migrate[1]/confirm", "--comment", "third").Want("run.outputs.done", "a:second,b:third,c:first")
+	s.OK("workflow", "approve", id, "confirm", "--comment", "third").Want("run.outputs.done", "a:second,b:third,c:first")
 	wantFile(t, s, "applied", "\"c\"\n\"a\"\n\"b\"\n")
 }
 
@@ -130,8 +133,7 @@ steps:
       approval: true
       check: [sh, -c, 'grep -q "^${WANTED:?}" || { echo line $((1+2)) is broken; exit 1; }']`, "edit")
 	id := s.Run("workflow", "run", flow).WantExit(3).Get("run.id")
-	s.Run("workflow", "reject", id, "edit", "--comment", "Be polite")
-	s.Run("workflow", "resume", id).WantExit(3)
+	s.Run("workflow", "reject", id, "edit", "--comment", "Be polite").WantExit(3).Want("workflow.steps.0.inputs", `{"steps.edit.output":"sound, please"}`)
 	s.OK("workflow", "approve", id, "edit").Want("run.outputs.text", "sound, please")
 	if calls := len(model.Requests()); calls != 3 {
 		t.Errorf("the model was called %d times, want 3", calls)
@@ -236,9 +238,9 @@ steps:
 	}
 	// A run does not stay for a signal, so it may have left before the timeout.
 	if result.Get("run.status") != "completed" {
-		result = s.OK("workflow", "resume", result.Get("run.id"))
+		result = s.OK("workflow", "resume", result.WantExit(3).Want("run.stoppedBy", string(view.BySignal)).Get("run.id"))
 	}
-	result.Want("run.outputs.why", "timeout")
+	result.WantExit(0).Want("run.outputs.why", "timeout")
 }
 
 func TestSkipsSpreadAlongWhatAStepNamesAndBranchesJoin(t *testing.T) {

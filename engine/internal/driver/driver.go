@@ -4,7 +4,6 @@
 package driver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -225,7 +224,11 @@ func (d *driver) loop(ctx context.Context, interrupt, reconnected <-chan struct{
 			interrupt, input = nil, func() error { return d.requestStop(machine.Interrupt) }
 		case <-d.Abort:
 			d.Abort, input = nil, func() error {
-				return d.apply(machine.Event{StopRequested: &machine.StopRequested{Cause: cmp.Or(d.state.Stopping, machine.Interrupt)}})
+				// Only a second request stops the handlers, and the first may not have been seen yet.
+				if err := d.requestStop(machine.Interrupt); err != nil {
+					return err
+				}
+				return d.apply(machine.Event{StopRequested: &machine.StopRequested{Cause: d.state.Stopping}})
 			}
 		case <-d.Release:
 			return errors.Join(ErrReleased, d.index(ctx))

@@ -20,6 +20,9 @@ const (
 	OnStop    Occasion = "stop"
 )
 
+// HasHandlers reports whether any step of the plan is a handler.
+func (s *State) HasHandlers() bool { return s.hasHandlers }
+
 // callFailureHandler calls the next handler of a frame that has failed, and
 // reports whether there was one.
 func (d *decider) callFailureHandler(f *Frame) bool {

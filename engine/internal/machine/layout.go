@@ -45,6 +45,7 @@ func (s *State) newLayout(nodes []node, depth int) (l *layout, err error) {
 			}
 			n.always = condition.Calls("always")
 			n.handler = n.always || condition.Calls("failure") || condition.Calls("cancelled")
+			s.hasHandlers = s.hasHandlers || n.handler
 		}
 		if n.spec.Block == nil {
 			continue

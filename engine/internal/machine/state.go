@@ -59,6 +59,8 @@ type State struct {
 	finished int
 	// aborting marks a stop that spares no handler.
 	aborting bool
+	// hasHandlers follows from the plan.
+	hasHandlers bool
 	// calledInStop has the handlers called during the stop, and stale those that await HandlersReset.
 	calledInStop, stale []*Step
 	// signals has the ID of each that was sent.

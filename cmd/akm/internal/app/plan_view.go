@@ -51,12 +51,33 @@ type PlannedStep struct {
 	Job    string          `json:"job"`
 	Kind   ir.StepKind     `json:"kind"`
 	Needs  []string        `json:"needs"`
+	If     ir.Expression   `json:"if,omitempty"`
 	Inputs []ir.Expression `json:"inputs,omitempty"`
 	Map    *ir.Map         `json:"map,omitempty"`
 	Route  *ir.Route       `json:"route,omitempty"`
+	Loop   *ir.Loop        `json:"loop,omitempty"`
+	Wait   *ir.Wait        `json:"wait,omitempty"`
+	Block  *PlannedBlock   `json:"block,omitempty"`
 	*PlannedUnit
 	Output ir.JSON      `json:"output,omitempty"`
 	Gate   *PlannedGate `json:"gate,omitempty"`
+}
+
+// PlannedBlock has the steps inside a block, a loop, a call or a map.
+type PlannedBlock struct {
+	// Calls is the ref of the workflow that the steps come from.
+	Calls   string        `json:"calls,omitempty"`
+	Result  ir.Expression `json:"result,omitempty"`
+	OnError string        `json:"onError,omitempty"`
+	Steps   []PlannedStep `json:"steps"`
+}
+
+// Inner returns the steps directly inside the step.
+func (s PlannedStep) Inner() []PlannedStep {
+	if s.Block == nil {
+		return nil
+	}
+	return s.Block.Steps
 }
 
 // PlannedUnit is the work of a step or of its judge.
@@ -80,7 +101,9 @@ type PlannedUnit struct {
 // PlannedGate is the check of a step's result.
 type PlannedGate struct {
 	MaxLoops int          `json:"maxLoops"`
+	Check    *PlannedUnit `json:"check,omitempty"`
 	Judge    *PlannedUnit `json:"judge,omitempty"`
+	Approval bool         `json:"approval,omitempty"`
 }
 
 // DescribePlan leaves out the values that look secret.
@@ -115,18 +138,32 @@ func DescribePlan(plan *ir.Plan, detail PlanDetail) (PlanView, error) {
 		return planned
 	}
 	for _, job := range plan.Jobs {
-		for _, s := range job.Steps {
-			step := PlannedStep{
-				ID: s.ID, Title: s.Title, Job: job.ID, Kind: s.Kind(), Needs: append([]string{}, s.Needs...), Inputs: s.Inputs,
-				Map: s.Map, Route: s.Route, PlannedUnit: describe(s.Unit), Output: s.Output,
-			}
-			if s.Gate != nil {
-				step.Gate = &PlannedGate{MaxLoops: s.Gate.MaxLoops, Judge: describe(s.Gate.Judge)}
-			}
-			result.Steps = append(result.Steps, step)
-		}
+		result.Steps = append(result.Steps, describePlannedSteps(job.ID, job.Steps, describe)...)
 	}
 	return result, nil
+}
+
+func describePlannedSteps(job string, steps []ir.Step, describe func(*ir.Unit) *PlannedUnit) (planned []PlannedStep) {
+	for _, s := range steps {
+		step := PlannedStep{
+			ID: s.ID, Title: s.Title, Job: job, Kind: s.Kind(), Needs: append([]string{}, s.Needs...), If: s.If, Inputs: s.Inputs,
+			Map: s.Map, Route: s.Route, Loop: s.Loop, Wait: s.Wait, PlannedUnit: describe(s.Unit), Output: s.Output,
+		}
+		if s.Block != nil {
+			step.Block = &PlannedBlock{Result: s.Block.Result, Steps: describePlannedSteps(job, s.Block.Steps, describe)}
+			if call := s.Callee(); call != nil {
+				step.Block.Calls = call.Ref
+			}
+			if s.Block.ContinueOnError {
+				step.Block.OnError = "continue"
+			}
+		}
+		if s.Gate != nil {
+			step.Gate = &PlannedGate{MaxLoops: s.Gate.MaxLoops, Check: describe(s.Gate.Check), Judge: describe(s.Gate.Judge), Approval: s.Gate.Approval}
+		}
+		planned = append(planned, step)
+	}
+	return planned
 }
 
 func describePlannedUnit(unit *ir.Unit) *PlannedUnit {

@@ -130,7 +130,9 @@ func (a *App) drive(ctx context.Context, d Driving, warnings []string, untilStop
 	}
 	o.StepsProcessed = len(o.Executed)
 	for _, step := range status.Workflow.Steps {
-		o.GateRejection = cmp.Or(o.GateRejection, step.Rejection)
+		if step.Fault {
+			o.GateRejection = cmp.Or(o.GateRejection, step.Rejection)
+		}
 	}
 	for _, notice := range report.Notices() {
 		o.Warnings = append(o.Warnings, notice.Message)

@@ -2,13 +2,12 @@ package app
 
 import (
 	"context"
-	"slices"
 
 	"akm/engine/view"
 	"akm/ir"
 )
 
-// Show reads a run or an exported file in full: all its steps, or only the one named.
+// Show reads a run or an exported file in full: all its steps, or only the one named and those inside it.
 func (a *App) Show(ctx context.Context, name, step string) (Details, error) {
 	return OnReport(ctx, a, name, func(report *view.Report) (Details, error) { return detailsOf(ctx, report, step) })
 }
@@ -56,9 +55,25 @@ func detailsOf(ctx context.Context, report *view.Report, step string) (r Details
 	if r.Steps, err = report.StepsWithInputs(ctx); err != nil {
 		return r, err
 	}
-	r.Steps = slices.DeleteFunc(r.Steps, func(s view.Step) bool { return step != "" && s.ID != step })
+	if step != "" {
+		named, err := report.Step(step)
+		if err != nil {
+			return r, err
+		}
+		r.Steps = within(r.Steps, named)
+	}
+	parents := map[string]bool{}
+	for _, s := range r.Steps {
+		parents[s.Parent] = true
+	}
 	for i, s := range r.Steps {
-		r.Totals.Usage, r.Totals.ReusedUnits = r.Totals.Add(s.Usage), r.Totals.ReusedUnits+s.Reused
+		// A step's usage includes that of the steps inside it, and its units are blocks of those.
+		if s.Parent == r.Steps[0].Parent {
+			r.Totals.Usage = r.Totals.Add(s.Usage)
+		}
+		if !parents[s.ID] {
+			r.Totals.ReusedUnits += s.Reused
+		}
 		if r.Steps[i].Evidence, err = report.Evidence(ctx, s.ID); err != nil {
 			return r, err
 		}
@@ -74,4 +89,17 @@ func detailsOf(ctx context.Context, report *view.Report, step string) (r Details
 	r.Run, err = report.Run(ctx)
 	r.Totals.DurationMs = r.Run.UpdatedAt.Sub(r.Run.CreatedAt).Milliseconds()
 	return r, err
+}
+
+// within returns a step and those inside it.
+func within(all []view.Step, step view.Step) []view.Step {
+	list, inside := []view.Step{step}, map[string]bool{step.ID: true}
+	for _, s := range all {
+		if s.ID == step.ID {
+			list[0] = s
+		} else if inside[s.Parent] {
+			list, inside[s.ID] = append(list, s), true
+		}
+	}
+	return list
 }

@@ -12,7 +12,7 @@ import (
 // Outputs says which steps' outputs a Status loads, since they may be large.
 type Outputs int
 
-// LastOutput is that of the last step that completed, once the run has. It is in Status.Last.
+// LastOutput is that of the last top-level step that completed, once the run has. It is in Status.Last.
 const (
 	NoOutputs Outputs = iota
 	LastOutput
@@ -27,6 +27,7 @@ type Status struct {
 	Warnings []string       `json:"warnings,omitempty"`
 
 	Last *view.Evidence `json:"-"`
+	Tree []view.Branch  `json:"-"`
 	// Busy says that a process works on the run, or is about to.
 	Busy bool `json:"-"`
 }
@@ -90,10 +91,32 @@ func (s Status) Stuck() bool {
 	return s.Run.Status == view.Failed || s.Run.Status == view.Blocked || s.Run.Activity == view.Interrupted && s.Run.StoppedBy != view.ByMaxSteps
 }
 
+// Folded leaves out the steps that the tree does, if there are more than most.
+func (s Status) Folded(most int) Status {
+	all := len(s.Workflow.Steps)
+	if all <= most {
+		return s
+	}
+	shown := map[string]bool{}
+	for _, branch := range s.Tree {
+		if branch.Step != nil {
+			shown[branch.Step.ID] = true
+		}
+	}
+	s.Workflow.Steps = slices.DeleteFunc(slices.Clone(s.Workflow.Steps), func(step view.Step) bool { return !shown[step.ID] })
+	if left := all - len(s.Workflow.Steps); left > 0 {
+		s.Warnings = append(slices.Clip(s.Warnings), wording.Count(left, "step")+" of rounds and items are left out; show gives any step by its path")
+	}
+	return s
+}
+
 func statusOf(ctx context.Context, report *view.Report, outputs Outputs) (s Status, err error) {
 	plan := report.Plan()
 	s = Status{Workflow: WorkflowStatus{Ref: plan.Ref, Title: plan.Title}, Warnings: slices.Clone(plan.Warnings), Busy: report.Busy()}
 	if s.Run, err = report.Run(ctx); err != nil {
+		return s, err
+	}
+	if s.Tree, err = report.Tree(ctx); err != nil {
 		return s, err
 	}
 	s.Workflow.Steps, err = report.StepsWithInputs(ctx)
@@ -103,7 +126,7 @@ func statusOf(ctx context.Context, report *view.Report, outputs Outputs) (s Stat
 			return s, err
 		case outputs == AllOutputs:
 			s.Workflow.Steps[i].Evidence, err = report.Evidence(ctx, step.ID)
-		case outputs == LastOutput && s.Run.Status == view.Completed && step.Status == view.Completed:
+		case outputs == LastOutput && s.Run.Status == view.Completed && step.Status == view.Completed && step.Parent == "":
 			s.Last, err = report.Evidence(ctx, step.ID)
 			return s, err
 		}

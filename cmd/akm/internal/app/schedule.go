@@ -152,7 +152,8 @@ func unreadableRun(err error) bool {
 }
 
 // Liveness returns the test for overlap: a process drives the run, or a serve
-// that is running is about to. A run that waits for a person holds up nothing.
+// that is running will, at once or when a timed wait ends. A run that waits for a
+// person or a signal holds up nothing.
 func Liveness(e *engine.Engine, supervised func(context.Context) bool) func(context.Context, string) (bool, error) {
 	return func(ctx context.Context, id string) (bool, error) {
 		switch run, err := e.Outline(ctx, id); {
@@ -162,7 +163,7 @@ func Liveness(e *engine.Engine, supervised func(context.Context) bool) func(cont
 			return false, err
 		case run.Activity == view.Working, run.Activity == view.Waiting && run.WaitingUntil != nil && run.StoppedBy == "":
 			return true, nil
-		case !run.Unattended, run.StoppedBy != "", !supervised(ctx):
+		case run.StoppedBy != view.ByWait && (!run.Unattended || run.StoppedBy != ""), !supervised(ctx):
 			return false, nil
 		default:
 			return e.Enrolled(ctx, id)

@@ -27,7 +27,7 @@ func (a *App) RefreshTaskLog(ctx context.Context, ref string, report *view.Repor
 	path := a.taskLogPath(shortName(ref), run.ID)
 	if info, err := os.Stat(path); err == nil {
 		whole := run.Status != view.Active && info.ModTime().After(run.UpdatedAt)
-		if whole || !run.Unattended && (run.Activity == view.Working || run.WaitingUntil != nil && run.Activity == view.Waiting) {
+		if whole || !run.Unattended && run.StoppedBy == "" && (run.Activity == view.Working || run.WaitingUntil != nil && run.Activity == view.Waiting) {
 			return nil
 		}
 	}

@@ -89,7 +89,7 @@ func (a *App) describeTaskRun(ctx context.Context, taskID string, report *view.R
 	}
 	r.Notices = slices.Compact(append(r.Notices, report.Notices()...))
 	steps := report.Steps()
-	stuck := slices.IndexFunc(steps, func(s view.Step) bool { return s.Status == view.Failed || s.Status == view.Blocked })
+	stuck := slices.IndexFunc(steps, func(s view.Step) bool { return s.Fault })
 	switch {
 	case run.Status == view.Completed:
 	case run.StoppedBy == view.ByTimeout:

@@ -89,6 +89,7 @@ func (t TaskRun) Kind() task.TargetKind { return t.task.Source.Target.Kind }
 // TaskWatcher follows a TaskRun.
 type TaskWatcher struct {
 	engine.Watcher
+	engine.Aborting
 	// Output, if set, is given what the run's processes print.
 	Output func(engine.Output)
 	// Done is called once the run has stopped, before any warning.
@@ -104,7 +105,7 @@ func (t TaskRun) Drive(ctx context.Context, w TaskWatcher) (o TaskOutcome, err e
 	reading := context.WithoutCancel(ctx)
 	log := &taskLog{engine: t.app.Engine, run: t.id, path: t.app.taskLogPath(t.task.Source.ID, t.id), labelled: t.task.Resolution == nil, echo: w.Output}
 	drive := taskDrive(t.task)
-	drive.Watcher = w.Watcher
+	drive.Watcher, drive.Aborting = w.Watcher, w.Aborting
 	drive.Progress = func(u view.Update) {
 		if log.follow(reading); w.Progress != nil {
 			w.Progress(u)

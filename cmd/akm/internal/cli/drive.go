@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"akm/assets"
 	"akm/cmd/akm/internal/app"
@@ -71,9 +67,11 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 		d.Outputs = a.outputs(app.LastOutput)
 	}
 	var earlier app.Outcome
+	asking := prompt{akm: a, later: map[string]bool{}}
 	for {
-		outcome, status, err := interruptible(ctx, func(ctx context.Context) (app.Outcome, error) {
+		outcome, status, err := abortable(ctx, func(ctx context.Context, aborting engine.Aborting) (app.Outcome, error) {
 			defer a.closeTree()
+			d.Aborting = aborting
 			d.Watcher, _ = a.watcher()
 			return operation(ctx, d)
 		})
@@ -85,7 +83,7 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 		outcome = outcome.After(earlier)
 		waits := outcome.Run.StoppedBy.IsWait()
 		if waits && status == 0 && f.MaxSteps == 0 {
-			if answer, given := a.askApproval(outcome.Status.Workflow.Steps); given {
+			if answer, given := asking.next(outcome.Status.Workflow.Steps); given {
 				earlier, operation = outcome, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
 					return a.app().Answer(ctx, outcome.Run.ID, answer, d)
 				}
@@ -103,31 +101,6 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 		}
 		return a.printAndExit(runResult(outcome), status)
 	}
-}
-
-// askApproval puts the first open question to the person at the terminal. It
-// reports false if there is none, or they would rather answer later.
-func (a *akm) askApproval(steps []view.Step) (engine.Answer, bool) {
-	if !a.stderrIsTerminal || !a.stdoutIsTerminal || !term.IsTerminal(int(os.Stdin.Fd())) {
-		return engine.Answer{}, false
-	}
-	for _, step := range steps {
-		if step.Question == "" {
-			continue
-		}
-		a.say(yellow, "?", fmt.Sprintf("%s asks:\n%s", step.ID, question(step)))
-		for lines := bufio.NewScanner(os.Stdin); ; {
-			fmt.Fprint(os.Stderr, "Approve? y, n, or Enter to answer later: ")
-			lines.Scan()
-			switch reply := strings.ToLower(strings.TrimSpace(lines.Text())); reply {
-			case "":
-				return engine.Answer{}, false
-			case "y", "yes", "n", "no":
-				return engine.Answer{Step: step.ID, Approved: reply[0] == 'y'}, true
-			}
-		}
-	}
-	return engine.Answer{}, false
 }
 
 type skippedResult struct {

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
+
+	"akm/engine"
 )
 
 // caughtSignal is the cause of a context that a signal ended.
@@ -17,7 +20,14 @@ func (s caughtSignal) Error() string { return syscall.Signal(s).String() }
 // returns the exit status that the signal asks for, or zero. A second signal
 // ends the process, and the worker then finishes the stopping alone.
 func interruptible[T any](ctx context.Context, drive func(context.Context) (T, error)) (T, int, error) {
-	signals := make(chan os.Signal, 1)
+	return abortable(ctx, func(ctx context.Context, _ engine.Aborting) (T, error) { return drive(ctx) })
+}
+
+// abortable is interruptible for a run that may have handlers. If it has, a second
+// signal stops those, and only a third ends the process.
+func abortable[T any](ctx context.Context, drive func(context.Context, engine.Aborting) (T, error)) (T, int, error) {
+	signals, abort, over := make(chan os.Signal, 2), make(chan struct{}), make(chan struct{})
+	var hasHandlers atomic.Bool
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	ctx, cancel := context.WithCancelCause(ctx)
 	listening := make(chan struct{})
@@ -28,9 +38,18 @@ func interruptible[T any](ctx context.Context, drive func(context.Context) (T, e
 		case s := <-signals:
 			cancel(caughtSignal(s.(syscall.Signal)))
 		case <-ctx.Done():
+			return
+		}
+		if hasHandlers.Load() {
+			select {
+			case <-signals:
+				close(abort)
+			case <-over:
+			}
 		}
 	}()
-	result, err := drive(ctx)
+	result, err := drive(ctx, engine.Aborting{Abort: abort, HasHandlers: func() { hasHandlers.Store(true) }})
+	close(over)
 	cancel(nil)
 	<-listening
 	s, caught := errors.AsType[caughtSignal](context.Cause(ctx))

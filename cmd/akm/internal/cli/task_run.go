@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -98,7 +99,8 @@ func (a *akm) driveTask(ctx context.Context, run app.TaskRun) error {
 		w.Output = a.echo()
 	}
 	var o app.TaskOutcome
-	_, signalStatus, err := interruptible(ctx, func(ctx context.Context) (_ *view.Report, err error) {
+	_, signalStatus, err := abortable(ctx, func(ctx context.Context, aborting engine.Aborting) (_ *view.Report, err error) {
+		w.Aborting = aborting
 		o, err = run.Drive(ctx, w)
 		return nil, err
 	})
@@ -146,6 +148,7 @@ func (o taskOutcome) writeText(w io.Writer) { fmt.Fprint(w, o.text) }
 func (a *akm) tellTask(ctx context.Context, o taskOutcome, echoed bool) error {
 	r, run, report, output := o.Result, o.Run, o.Report, o.Result.Output
 	if steps := report.Steps(); output == nil && o.OK && !echoed {
+		steps = slices.DeleteFunc(steps, func(s view.Step) bool { return s.Parent != "" })
 		last, err := report.Evidence(ctx, steps[len(steps)-1].ID)
 		if err != nil {
 			return err

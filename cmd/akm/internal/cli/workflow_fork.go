@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,13 +51,24 @@ step before it ran again. Params are the parent's, unless given as flags.`,
 	return cmd
 }
 
+// maxForecasts is how long a list may be before the inner steps that are reused are only counted.
+const maxForecasts = 50
+
 type forkPreview app.ForkPreview
 
 func (p forkPreview) writeText(w io.Writer) {
 	rows := [][]string{{"STEP", "ACTION", "LAST TIME", "WHY"}}
+	leftOut := 0
 	for _, step := range p.Steps {
+		if len(p.Steps) > maxForecasts && step.Action == "reuse" && strings.Contains(step.StepID, "/") {
+			leftOut++
+			continue
+		}
 		last := cmp.Or(wording.Spending(step.LastUsage), wording.Duration(time.Duration(step.LastDurationMs)*time.Millisecond))
 		rows = append(rows, []string{step.StepID, step.Action, last, step.Why})
+	}
+	if leftOut > 0 {
+		rows = append(rows, []string{wording.Count(leftOut, "inner step"), "reuse", "", ""})
 	}
 	writeTable(w, rows)
 	fmt.Fprintf(w, "\n%d of %s would run again", len(p.Rerun), wording.Count(len(p.Steps), "step"))

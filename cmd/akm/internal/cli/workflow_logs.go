@@ -43,7 +43,7 @@ first lines of each result. --raw shows the harness's own events, in full.
 			return a.finish(logsResult{id, logs}, false, err)
 		},
 	}
-	cmd.Flags().StringVar(&query.Step, "step", "", "only the output of this step's `id`")
+	cmd.Flags().StringVar(&query.Step, "step", "", "only the output of the step with this `path` or id, and of those inside it")
 	cmd.Flags().BoolVarP(&query.Follow, "follow", "f", false, "keep printing output as it comes")
 	cmd.Flags().BoolVar(&raw, "raw", false, "print an agent's events as its harness wrote them")
 	return cmd

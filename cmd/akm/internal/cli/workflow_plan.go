@@ -56,35 +56,63 @@ func (a *akm) planDetail(showRequest bool) app.PlanDetail {
 func mermaid(steps []app.PlannedStep) string {
 	var b strings.Builder
 	b.WriteString("flowchart TD\n")
-	node := make(map[string]int, len(steps))
+	drawSteps(&b, steps, "  ", "s")
+	return b.String()
+}
+
+// drawSteps draws one list of steps, whose nodes' names begin with prefix. A step
+// with others inside it is a subgraph.
+func drawSteps(b *strings.Builder, steps []app.PlannedStep, indent, prefix string) {
+	node := make(map[string]string, len(steps))
 	severalJobs := steps[0].Job != steps[len(steps)-1].Job
 	for i, s := range steps {
-		node[s.ID] = i
+		node[s.ID] = fmt.Sprint(prefix, i)
 		if severalJobs && (i == 0 || steps[i-1].Job != s.Job) {
-			fmt.Fprintf(&b, "  subgraph j%d [\"%s\"]\n", i, mermaidLabel(s.Job))
+			fmt.Fprintf(b, "%ssubgraph j%d [\"%s\"]\n", indent, i, mermaidLabel(s.Job))
 		}
-		label := mermaidLabel(s.Title)
-		if s.Gate != nil {
-			label += " (gate)"
+		if s.Block == nil {
+			fmt.Fprintf(b, "%s%s"+stepKinds[s.Kind].shape+"\n", indent, node[s.ID], nodeLabel(s))
+		} else {
+			fmt.Fprintf(b, "%ssubgraph %s [\"%s\"]\n", indent, node[s.ID], nodeLabel(s))
+			drawSteps(b, s.Block.Steps, indent+"  ", node[s.ID]+"_")
+			b.WriteString(indent + "end\n")
 		}
-		fmt.Fprintf(&b, "  s%d"+stepKinds[s.Kind].shape+"\n", i, label)
 		if severalJobs && (i+1 == len(steps) || steps[i+1].Job != s.Job) {
-			b.WriteString("  end\n")
+			b.WriteString(indent + "end\n")
 		}
 	}
 	chosen := map[[2]string]bool{}
-	for i, s := range steps {
+	for _, s := range steps {
 		for _, need := range s.Needs {
 			if !chosen[[2]string{need, s.ID}] {
-				fmt.Fprintf(&b, "  s%d --> s%d\n", node[need], i)
+				fmt.Fprintf(b, "%s%s --> %s\n", indent, node[need], node[s.ID])
 			}
 		}
 		for _, branch := range branches(s) {
 			chosen[[2]string{s.ID, branch.Step}] = true
-			fmt.Fprintf(&b, "  s%d -.->|\"%s\"| s%d\n", i, mermaidLabel(branch.Match), node[branch.Step])
+			fmt.Fprintf(b, "%s%s -.->|\"%s\"| %s\n", indent, node[s.ID], mermaidLabel(branch.Match), node[branch.Step])
 		}
 	}
-	return b.String()
+}
+
+func nodeLabel(s app.PlannedStep) string {
+	var remarks []string
+	if s.If != "" {
+		remarks = append(remarks, "if "+string(s.If))
+	}
+	if s.Map != nil && s.Block != nil {
+		remarks = append(remarks, "for each of "+string(s.Map.Over))
+	}
+	if s.Loop != nil || s.Wait != nil || s.Block != nil && s.Block.Calls != "" {
+		remarks = append(remarks, stepKinds[s.Kind].summary(s))
+	}
+	if s.Gate != nil {
+		remarks = append(remarks, "gate")
+	}
+	if remarks == nil {
+		return mermaidLabel(s.Title)
+	}
+	return mermaidLabel(s.Title) + " (" + mermaidLabel(strings.Join(remarks, ", ")) + ")"
 }
 
 // mermaidLabel writes all but plain words as Mermaid's entity codes.

@@ -14,7 +14,7 @@ import (
 
 // stepKinds says how a plan shows each kind of step. A new kind needs only an entry here.
 var stepKinds = map[ir.StepKind]struct {
-	// shape is the format of a Mermaid node.
+	// shape is the format of a Mermaid node, for a step with none inside it.
 	shape   string
 	summary func(app.PlannedStep) string
 	// details, if set, gives the lines that go under the summary.
@@ -24,12 +24,46 @@ var stepKinds = map[ir.StepKind]struct {
 	ir.MapStep:      {shape: `[["%s"]]`, summary: unitSummary, details: mapDetails},
 	ir.RouteStep:    {shape: `{"%s"}`, summary: func(s app.PlannedStep) string { return "route on " + string(s.Route.Input) }},
 	ir.ApprovalStep: {shape: `(["%s"])`, summary: always("waits for approval")},
-	ir.BlockStep:    {shape: `[["%s"]]`, summary: always(blockSummary)},
-	ir.LoopStep:     {shape: `[["%s"]]`, summary: always("repeats its steps")},
-	ir.WaitStep:     {shape: `(["%s"])`, summary: always("waits")},
+	ir.BlockStep:    {summary: blockSummary},
+	ir.LoopStep:     {summary: blockSummary},
+	ir.WaitStep:     {shape: `(["%s"])`, summary: waitSummary},
 }
 
-const blockSummary = "runs its steps"
+func blockSummary(s app.PlannedStep) string {
+	text := "runs its steps"
+	if s.Loop != nil {
+		text = fmt.Sprintf("repeats until %s, up to %s", s.Loop.Until, wording.Count(s.Loop.Max, "round"))
+	} else if s.Block.Calls != "" {
+		text = "calls " + s.Block.Calls
+	}
+	if s.Block.OnError != "" {
+		text += " · on error " + s.Block.OnError
+	}
+	return text
+}
+
+func waitSummary(s app.PlannedStep) string {
+	switch {
+	case s.Wait.Until != "":
+		return "waits until " + string(s.Wait.Until)
+	case s.Wait.Signal == "":
+		return "waits for " + span(s.Wait.ForMs)
+	}
+	text := "waits for the signal " + s.Wait.Signal
+	if s.Wait.TimeoutMs > 0 {
+		text += " · timeout " + span(s.Wait.TimeoutMs)
+	}
+	if s.Wait.ContinueOnError {
+		text += " · on error continue"
+	}
+	return text
+}
+
+// span writes a duration as an author would, such as 2h.
+func span(ms int64) string {
+	text := (time.Duration(ms) * time.Millisecond).String()
+	return strings.Replace(strings.Replace(text, "m0s", "m", 1), "h0m", "h", 1)
+}
 
 func always(summary string) func(app.PlannedStep) string {
 	return func(app.PlannedStep) string { return summary }
@@ -40,12 +74,15 @@ func mapDetails(s app.PlannedStep) []string {
 	if s.Map.Vote {
 		line += ", then a vote"
 	}
+	if s.Map.FinishAll {
+		line += ", to the end even if one fails"
+	}
 	return []string{line}
 }
 
 func unitSummary(s app.PlannedStep) string {
-	if s.PlannedUnit == nil { // It is a map over a block.
-		return blockSummary
+	if s.Block != nil {
+		return blockSummary(s)
 	}
 	parts := []string{workerText(s.PlannedUnit)}
 	if s.Title != s.ID {
@@ -57,8 +94,7 @@ func unitSummary(s app.PlannedStep) string {
 		}
 	}
 	if s.TimeoutMs != nil {
-		limit := (time.Duration(*s.TimeoutMs) * time.Millisecond).String()
-		parts = append(parts, "timeout "+strings.Replace(strings.Replace(limit, "m0s", "m", 1), "h0m", "h", 1))
+		parts = append(parts, "timeout "+span(*s.TimeoutMs))
 	}
 	if s.Retry != nil {
 		parts = append(parts, "up to "+wording.Count(s.Retry.Max+1, "attempt"))
@@ -82,8 +118,14 @@ func workerText(u *app.PlannedUnit) string {
 }
 
 func stepDetails(s app.PlannedStep) (lines []string) {
+	if s.If != "" {
+		lines = append(lines, "if "+string(s.If))
+	}
 	if details := stepKinds[s.Kind].details; details != nil {
-		lines = details(s)
+		lines = append(lines, details(s)...)
+	}
+	if s.Block != nil && s.Block.Result != "" {
+		lines = append(lines, "gives "+string(s.Block.Result))
 	}
 	for _, input := range s.Inputs {
 		lines = append(lines, "reads "+string(input))
@@ -92,10 +134,16 @@ func stepDetails(s app.PlannedStep) (lines []string) {
 		lines = append(lines, b.Match+" → "+b.Step)
 	}
 	if s.Gate != nil {
-		check := "checks the output schema"
-		if s.Gate.Judge != nil {
-			check = workerText(s.Gate.Judge)
+		var judges []string
+		for _, unit := range []*app.PlannedUnit{s.Gate.Check, s.Gate.Judge} {
+			if unit != nil {
+				judges = append(judges, workerText(unit))
+			}
 		}
+		if s.Gate.Approval {
+			judges = append(judges, "asks a person")
+		}
+		check := cmp.Or(strings.Join(judges, ", then "), "checks the output schema")
 		lines = append(lines, fmt.Sprintf("gate %s, up to %s", check, wording.Count(s.Gate.MaxLoops, "loop")))
 	}
 	return lines

@@ -17,18 +17,14 @@ import (
 type planResult app.PlanView
 
 func (p planResult) writeText(w io.Writer) {
-	fmt.Fprintf(w, "%s\n%s · %s · plan %.12s\n", p.Title, p.Ref, wording.Count(len(p.Steps), "step"), p.PlanHash)
+	fmt.Fprintf(w, "%s\n%s · %s · plan %.12s\n", p.Title, p.Ref, wording.Count(countSteps(p.Steps), "step"), p.PlanHash)
 	if len(p.Params) > 0 {
 		fmt.Fprintln(w)
 		writeTable(w, p.paramRows())
 	}
 	fmt.Fprintln(w)
-	writeTable(w, p.treeRows())
-	for _, s := range p.Steps {
-		if s.PlannedUnit != nil && s.Request != nil {
-			fmt.Fprintf(w, "\nRequest of %s:\n%s\n", s.ID, requestText(*s.Request))
-		}
-	}
+	writeTable(w, treeRows(p.Steps, ""))
+	writeRequests(w, p.Steps, "")
 	var notes []string
 	for _, name := range slices.Sorted(maps.Keys(p.Outputs)) {
 		notes = append(notes, fmt.Sprintf("output: %s = %s", name, p.Outputs[name].From))
@@ -44,6 +40,25 @@ func (p planResult) writeText(w io.Writer) {
 	}
 	if len(notes) > 0 {
 		fmt.Fprintf(w, "\n%s\n", strings.Join(notes, "\n"))
+	}
+}
+
+func countSteps(steps []app.PlannedStep) (n int) {
+	for _, s := range steps {
+		n += 1 + countSteps(s.Inner())
+	}
+	return n
+}
+
+func writeRequests(w io.Writer, steps []app.PlannedStep, prefix string) {
+	for _, s := range steps {
+		if s.PlannedUnit != nil && s.Request != nil {
+			fmt.Fprintf(w, "\nRequest of %s:\n%s\n", prefix+s.ID, requestText(*s.Request))
+		}
+		writeRequests(w, s.Inner(), prefix+s.ID+"/")
+		if s.Gate != nil && s.Gate.Check != nil && s.Gate.Check.Request != nil {
+			fmt.Fprintf(w, "\nCheck of %s:\n%s\n", prefix+s.ID, requestText(*s.Gate.Check.Request))
+		}
 	}
 }
 
@@ -81,27 +96,30 @@ func (p planResult) paramRows() (rows [][]string) {
 
 // treeRows lists the steps in an order in which they can run, under their jobs
 // if there are several. A step that does not simply follow the one above says so.
-func (p planResult) treeRows() (rows [][]string) {
-	severalJobs := p.Steps[0].Job != p.Steps[len(p.Steps)-1].Job
-	for i, s := range p.Steps {
-		startsJob := i == 0 || p.Steps[i-1].Job != s.Job
+func treeRows(steps []app.PlannedStep, indent string) (rows [][]string) {
+	severalJobs := steps[0].Job != steps[len(steps)-1].Job
+	for i, s := range steps {
+		startsJob := i == 0 || steps[i-1].Job != s.Job
 		if startsJob && severalJobs {
 			rows = append(rows, []string{s.Job, ""})
 		}
-		branch, trunk := "├─ ", "│"
-		if i+1 == len(p.Steps) || p.Steps[i+1].Job != s.Job {
-			branch, trunk = "└─ ", ""
+		branch, trunk := indent+"├─ ", indent+"│  "
+		if i+1 == len(steps) || steps[i+1].Job != s.Job {
+			branch, trunk = indent+"└─ ", indent+"   "
 		}
 		var lines []string
 		switch {
 		case len(s.Needs) == 0 && i > 0:
 			lines = append(lines, "starts at once")
-		case len(s.Needs) > 0 && (startsJob || !slices.Equal(s.Needs, []string{p.Steps[i-1].ID})):
+		case len(s.Needs) > 0 && (startsJob || !slices.Equal(s.Needs, []string{steps[i-1].ID})):
 			lines = append(lines, "after "+strings.Join(s.Needs, ", "))
 		}
 		rows = append(rows, []string{branch + s.ID, stepKinds[s.Kind].summary(s)})
 		for _, line := range append(lines, stepDetails(s)...) {
 			rows = append(rows, []string{trunk, line})
+		}
+		if s.Block != nil {
+			rows = append(rows, treeRows(s.Block.Steps, trunk)...)
 		}
 	}
 	return rows

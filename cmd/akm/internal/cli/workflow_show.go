@@ -30,7 +30,7 @@ body, its models, where each setting came from, its output and its cost.`,
 			return a.finish(showResult{details, step != "" || a.detail() == "full" || details.OneStep}, false, err)
 		},
 	}
-	cmd.Flags().StringVar(&step, "step", "", "show only this step's `id`, in full")
+	cmd.Flags().StringVar(&step, "step", "", "show only the step with this `path` or id, and those inside it, in full")
 	return cmd
 }
 
@@ -60,7 +60,7 @@ func (r showResult) writeText(w io.Writer) {
 	writeTable(w, rows)
 	for _, step := range r.Steps {
 		if step.Question != "" {
-			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, question(step))
+			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", asker(step), question(step))
 		} else if step.Inputs != nil {
 			fmt.Fprintf(w, "\nStep %s showed:\n%s\n", step.ID, indented(inputsText(step)))
 		}
@@ -80,7 +80,7 @@ func (r showResult) writeText(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	writeTable(w, rows)
-	fmt.Fprintf(w, "\nAdd --step %s to see what a step was sent, and why.\n", r.Attempts[0].StepID)
+	fmt.Fprintf(w, "\nAdd --step %s to see what a step was sent, and why.\n", view.ShellWord(r.Attempts[0].StepID))
 }
 
 func attemptStep(a view.Attempt) string {

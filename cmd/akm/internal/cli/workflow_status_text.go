@@ -77,9 +77,10 @@ func (r statusResult) writeText(w io.Writer) {
 func (r statusResult) writeSteps(w io.Writer) {
 	fmt.Fprintf(w, "%s  %s\n%s\n\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
 	var rows [][]string
-	for _, step := range r.Workflow.Steps {
-		state := wording.StepState(step)
-		rows = append(rows, []string{wording.Mark(step) + " " + step.ID, state, wording.Took(step), strings.TrimPrefix(step.Summary, state)})
+	for _, branch := range r.Tree {
+		row := branchRow(branch)
+		row[0] = strings.Repeat("  ", branch.Depth) + row[0]
+		rows = append(rows, row)
 	}
 	writeTable(w, rows)
 	if r.Units != nil {
@@ -92,6 +93,36 @@ func (r statusResult) writeSteps(w io.Writer) {
 	}
 }
 
+func branchRow(b view.Branch) []string {
+	switch {
+	case b.Step != nil:
+		step, state := *b.Step, wording.StepState(*b.Step)
+		return []string{wording.Mark(step) + " " + wording.OwnID(step), state, wording.Took(step), strings.TrimPrefix(strings.TrimPrefix(step.Summary, state), " ")}
+	case b.Block != nil:
+		return []string{wording.Mark(view.Step{Status: b.Block.Status}) + " " + b.Block.ID, "", "", briefItem(b.Block.Item)}
+	case b.Of == ir.LoopStep:
+		return []string{"✓ " + wording.Count(b.Folded, "earlier round"), string(view.Completed), "", ""}
+	default:
+		return []string{"✓ " + wording.Count(b.Folded, "item"), string(view.Completed), "", ""}
+	}
+}
+
+func briefItem(item ir.JSON) string {
+	text := strings.Join(strings.Fields(wording.Text(item)), " ")
+	if cut := fmt.Sprintf("%.60s", text); cut != text {
+		return cut + "…"
+	}
+	return text
+}
+
+// asker names a step that asks, with the item that it asks about.
+func asker(step view.Step) string {
+	if step.Item == nil {
+		return step.ID
+	}
+	return fmt.Sprintf("%s (%s)", step.ID, briefItem(step.Item))
+}
+
 func orBlank[T any](value *T) string {
 	if value == nil {
 		return ""
@@ -99,22 +130,32 @@ func orBlank[T any](value *T) string {
 	return fmt.Sprint(*value)
 }
 
+// maxFaults bounds the failures that are told in full.
+const maxFaults = 10
+
 // writeNextMove says what holds the run up, and the command that moves it on.
 func writeNextMove(w io.Writer, run view.Run, steps []view.Step) {
 	if run.Error != "" {
 		fmt.Fprintf(w, "\n%s\n", run.Error)
 	}
-	asking := map[string]view.Step{}
+	asking, faults := map[string]view.Step{}, 0
 	for _, step := range steps {
-		if step.FailureReason != "" {
-			fmt.Fprintf(w, "\nStep %s %s [%s]:\n%s\n", step.ID, step.Status, step.FailureReason, indented(step.Notes))
-		} else if step.Question != "" {
+		if step.Question != "" {
 			asking[step.ID] = step
 		}
+		if !step.Fault {
+			continue
+		}
+		if faults++; faults <= maxFaults {
+			fmt.Fprintf(w, "\nStep %s %s [%s]:\n%s\n", step.ID, step.Status, step.FailureReason, indented(step.Notes))
+		}
+	}
+	if faults > maxFaults {
+		fmt.Fprintf(w, "\nAnd %s. `akm workflow status %s` lists them all.\n", wording.Count(faults-maxFaults, "more step"), run.ID)
 	}
 	for _, advice := range run.Next {
 		if step, ok := asking[advice.StepID]; ok {
-			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", step.ID, question(step))
+			fmt.Fprintf(w, "\nStep %s asks:\n%s\n", asker(step), question(step))
 		}
 		fmt.Fprint(w, "\n", wording.Advice(advice))
 	}

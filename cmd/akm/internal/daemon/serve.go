@@ -188,8 +188,16 @@ func (s *server) stopped(ctx context.Context, report *view.Report) {
 		s.Log.Error("cannot read a run that has stopped", "ref", report.Plan().Ref, "error", err)
 		return
 	}
+	if run.StoppedBy == view.ByWait {
+		s.Log.Info("run waits", "run", run.ID, "ref", run.Ref, "until", run.WaitingUntil)
+		return
+	}
 	// `task history` writes the log of a run that another process fired.
-	if ref, fired := s.logs.LoadAndDelete(run.ID); fired {
+	if ref, fired := s.logs.Load(run.ID); fired {
+		// A run whose wait has a timeout is driven here again.
+		if run.WaitingUntil == nil {
+			s.logs.Delete(run.ID)
+		}
 		if err := s.app.RefreshTaskLog(ctx, ref.(string), report); err != nil {
 			s.Log.Warn("cannot write a task's log", "run", run.ID, "error", err)
 		}

@@ -33,7 +33,7 @@ func (s *server) addTools() {
 	add(s, reads("runs", "List runs", "List this project's runs, the most recently changed first. Use it to find a run of an earlier session."), toolCall.runs)
 	add(s, reads("status", "Follow a run", "Show where a run stands, with each step's state and output. "+
 		"run.status is active, completed, failed or blocked. While it is active, run.activity is running, "+
-		"waiting (for a person, a time or a worker) or interrupted (it needs resume)."), toolCall.status)
+		"waiting (for a person, a signal, a time or a worker) or interrupted (it needs resume)."), toolCall.status)
 	add(s, reads("logs", "Read a run's output", "Give the last lines that a run's steps wrote to stdout and stderr, with secrets scrubbed."), toolCall.logs)
 	add(s, reads("show", "Explain a run", "Show exactly what ran and why: each attempt's prompt or argv, model, output and cost, and where each setting came from."), toolCall.show)
 	add(s, &sdk.Tool{Name: "resume", Title: "Resume a run", Description: "Go on with an interrupted, failed or blocked run, and return at once. " +
@@ -141,7 +141,7 @@ func (toolCall) resume(ctx context.Context, in resumeInput) (started, error) {
 
 // cancel goes on if the client leaves, since half a cancel would leave steps running.
 func (c toolCall) cancel(ctx context.Context, in runInput) (app.Status, error) {
-	return c.app.Cancel(context.WithoutCancel(ctx), in.Run, false, app.AllOutputs)
+	return folded(c.app.Cancel(context.WithoutCancel(ctx), in.Run, false, app.AllOutputs))
 }
 
 type runsInput struct {
@@ -162,7 +162,7 @@ type statusInput struct {
 func (c toolCall) status(ctx context.Context, in statusInput) (app.Status, error) {
 	query := app.StatusQuery{Run: in.Run, Outputs: app.AllOutputs}
 	if in.WaitSeconds == 0 {
-		return c.app.Status(ctx, query)
+		return folded(c.app.Status(ctx, query))
 	}
 	var watcher engine.Watcher
 	if note := (sdk.ProgressNotificationParams{ProgressToken: c.request.Params.GetProgressToken()}); note.ProgressToken != nil {
@@ -173,12 +173,17 @@ func (c toolCall) status(ctx context.Context, in statusInput) (app.Status, error
 	}
 	until, cancel := context.WithTimeout(ctx, time.Duration(in.WaitSeconds)*time.Second)
 	defer cancel()
-	return c.app.Watch(ctx, until, query, watcher)
+	return folded(c.app.Watch(ctx, until, query, watcher))
 }
+
+// maxSteps is how many steps a status may have before its finished rounds and items give way to the rest.
+const maxSteps = 50
+
+func folded(s app.Status, err error) (app.Status, error) { return s.Folded(maxSteps), err }
 
 type stepInput struct {
 	runInput
-	Step string `json:"step,omitempty" jsonschema:"only this step, by its id"`
+	Step string `json:"step,omitempty" jsonschema:"only this step and those inside it, by its id or its path, such as migrate[3]/test"`
 }
 
 func (c toolCall) show(ctx context.Context, in stepInput) (app.Details, error) {

@@ -18,7 +18,7 @@ var templateFuncs = template.FuncMap{
 	"outcome": wording.Outcome, "model": wording.Model, "cost": wording.Cost, "spending": wording.Spending, "count": wording.Count,
 	"runPath": runPath, "stepPath": stepPath, "tone": tone, "stamp": stamp, "relative": relative,
 	"runTime": runTime, "stepTime": stepTime, "attemptTime": attemptTime, "between": between,
-	"clip": clip, "brief": brief, "shortRef": shortRef, "pieces": pieces,
+	"clip": clip, "brief": brief, "shortRef": shortRef, "pieces": pieces, "ownID": wording.OwnID,
 	"zone":    func() string { return time.Now().Format("MST") },
 	"add":     func(a, b int) int { return a + b },
 	"millis":  func(ms int64) string { return wording.Duration(time.Duration(ms) * time.Millisecond) },

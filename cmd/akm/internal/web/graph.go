@@ -25,7 +25,7 @@ type slot struct {
 // layering is a graph whose every edge joins one layer to the next.
 type layering [][]*slot
 
-// arrange lays out some steps, each of which comes after those that it needs.
+// arrange lays out the top-level ones among some steps, each of which comes after those that it needs.
 // It leaves out an edge that a longer path implies.
 func arrange(plan *ir.Plan, steps []view.Step) (layers layering) {
 	slots := make(map[string]*slot, len(steps))
@@ -41,9 +41,9 @@ func arrange(plan *ir.Plan, steps []view.Step) (layers layering) {
 	ancestors := map[*slot]map[*slot]bool{}
 	// onward has a step, then its passages, one to a layer. All its edges share them.
 	onward := map[*slot][]*slot{}
-	for spec := range plan.Steps() {
-		s := slots[spec.ID]
-		if s == nil {
+	for path, spec := range plan.Places() {
+		s := slots[path]
+		if s == nil || s.step.Parent != "" {
 			continue
 		}
 		var needs []*slot

@@ -19,7 +19,8 @@ const (
 type runPage struct {
 	frame
 	Run view.Run
-	// Steps are one page of the Total. Done counts those completed or skipped.
+	// Steps are one page of the run's tree. Total counts those at its top, and Done
+	// the ones among them that are completed or skipped.
 	Steps               []view.Step
 	Done, Total         int
 	Questions, Failures []view.Step
@@ -46,22 +47,32 @@ func readRun(v *visit, report *view.Report) (page, error) {
 	plan := report.Plan()
 	p := &runPage{
 		frame: frame{template: "run", Title: runName(run) + " · " + wording.RunState(run), Section: "runs", Final: run.Status == view.Completed},
-		Run:   run, Total: len(steps), Sources: plan.Sources, Warnings: plan.Warnings, spans: report.Spans(), busy: report.Busy(),
+		Run:   run, Sources: plan.Sources, Warnings: plan.Warnings, spans: report.Spans(), busy: report.Busy(),
 	}
-	// The page that is shown unasked has the first step that is not done.
-	current := -1
-	for i, step := range steps {
-		switch {
-		case step.Status == view.Completed || step.Status == view.Skipped:
-			p.Done++
-			continue
-		case answerable(run, step) && len(p.Questions) < maxCallouts:
+	for _, step := range steps {
+		if answerable(run, step) && len(p.Questions) < maxCallouts {
 			p.Questions = append(p.Questions, step)
-		case step.Status != view.Pending && len(p.Failures) < maxCallouts:
+		} else if step.Fault && len(p.Failures) < maxCallouts {
 			p.Failures = append(p.Failures, step)
 		}
-		if current < 0 {
-			current = i
+	}
+	tree, err := report.Tree(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	// The page that is shown unasked has the first step that is not done.
+	steps, current := nil, -1
+	for _, branch := range tree {
+		if branch.Step == nil {
+			continue
+		}
+		if steps = append(steps, *branch.Step); branch.Depth > 0 {
+			continue
+		}
+		if p.Total++; branch.Step.Status == view.Completed || branch.Step.Status == view.Skipped {
+			p.Done++
+		} else if current < 0 {
+			current = len(steps) - 1
 		}
 	}
 	if p.Pager, err = newPager(r, stepsPerPage, max(current, 0)/stepsPerPage+1); err != nil {
@@ -84,6 +95,11 @@ func (p *runPage) Name() string { return runName(p.Run) }
 // Standing explains a stop that the run's state does not.
 func (p *runPage) Standing() string { return wording.Standing(p.Run) }
 
+// Signals is the advice for the steps that wait for one.
+func (p *runPage) Signals() []view.Advice {
+	return slices.DeleteFunc(slices.Clone(p.Run.Next), func(a view.Advice) bool { return a.Action != "signal" })
+}
+
 // WayOn is the advice for a run that has stopped short of its end, or nil.
 func (p *runPage) WayOn() *view.Advice {
 	if at := slices.IndexFunc(p.Run.Next, func(a view.Advice) bool { return a.Action == "resume" || a.Action == "fork" }); at >= 0 {
@@ -93,7 +109,7 @@ func (p *runPage) WayOn() *view.Advice {
 }
 
 func answerable(run view.Run, step view.Step) bool {
-	return step.Question != "" && slices.ContainsFunc(run.Next, func(a view.Advice) bool { return a.Action == "answer" && a.StepID == step.ID })
+	return step.Question != "" && !run.Imported && (run.Status == view.Active || run.Status == view.Blocked)
 }
 
 // Timeline is drawn up to the present while the run is active.

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"akm/cmd/akm/internal/wording"
@@ -32,7 +33,7 @@ type stepPage struct {
 	Provenance []ir.Provenance
 	Notices    []ir.Notice
 
-	// Items are one page of a map's, if no attempt is shown.
+	// Items are one page of a map's, or of a step's rounds, if no attempt is shown.
 	Items   []view.Item
 	Filter  menu
 	Tallies []tally
@@ -47,6 +48,9 @@ type tally struct {
 
 // RunName is the run's title, or else its ref.
 func (p *stepPage) RunName() string { return runName(p.Run) }
+
+// Sibling is the path of a step in the same list.
+func (p *stepPage) Sibling(id string) string { return strings.TrimSuffix(p.Step.ID, p.Spec.ID) + id }
 
 // Asking reports whether the step can be answered.
 func (p *stepPage) Asking() bool { return answerable(p.Run, p.Step) }
@@ -75,9 +79,19 @@ func readStep(r *http.Request, report *view.Report) (p *stepPage, err error) {
 	if p.Run, err = report.Run(ctx); err != nil {
 		return nil, err
 	}
+	id = p.Step.ID
+	if p.Asking() {
+		steps, err := report.StepsWithInputs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(steps, func(s view.Step) bool { return s.ID == id }); at >= 0 {
+			p.Step = steps[at]
+		}
+	}
 	p.frame = frame{template: "step", Title: id + " · " + wording.StepState(p.Step), Section: "runs", Final: p.Run.Status == view.Completed}
-	for spec := range report.Plan().Steps() {
-		if spec.ID == id {
+	for place, spec := range report.Plan().Places() {
+		if place == p.Step.Place {
 			p.Spec = spec
 			break
 		}
@@ -98,7 +112,7 @@ func readStep(r *http.Request, report *view.Report) (p *stepPage, err error) {
 		return nil, err
 	}
 	inputs, err := report.Inputs(ctx, id)
-	p.addText(r, text{Title: "Inputs", body: pretty(inputs), Folded: p.Spec.Kind() != ir.ApprovalStep && p.Spec.Kind() != ir.RouteStep})
+	p.addText(r, text{Title: "Inputs", body: pretty(inputs), Folded: p.Asking() || p.Spec.Kind() != ir.ApprovalStep && p.Spec.Kind() != ir.RouteStep})
 	return p, err
 }
 
@@ -147,7 +161,7 @@ func (p *stepPage) readOverview(r *http.Request, report *view.Report) error {
 			p.addText(r, text{Title: "Persona", body: unit.Request.Persona})
 		}
 	}
-	if p.Spec.Kind() != ir.MapStep {
+	if p.Spec.Kind() != ir.MapStep && p.Spec.Block == nil {
 		return nil
 	}
 	return p.readItems(r, report)

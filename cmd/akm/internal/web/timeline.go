@@ -2,8 +2,10 @@ package web
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"akm/cmd/akm/internal/wording"
@@ -66,7 +68,9 @@ func newTimeline(run view.Run, steps []view.Step, spans []view.Span, end time.Ti
 	byStep := map[string][]view.Span{}
 	var notable []view.Span
 	for _, s := range spans {
-		byStep[s.StepID] = append(byStep[s.StepID], s)
+		for path := range outward(s.StepID) {
+			byStep[path] = append(byStep[path], s)
+		}
 		if tone := spanTone(s); tone != "good" && tone != "busy" && s.Outcome != "queued" {
 			notable = append(notable, s)
 		}
@@ -80,6 +84,19 @@ func newTimeline(run view.Run, steps []view.Step, spans []view.Span, end time.Ti
 		t.Incidents = append(t.Incidents, incident{s.From, spanTone(s), s.StepID, spanPath(run.ID, s), tell(s)})
 	}
 	return t
+}
+
+// outward yields a step's path, and then that of each step around it.
+func outward(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(path) && strings.Contains(path, "/") {
+			path = path[:strings.LastIndexByte(path, '/')]
+			last := strings.LastIndexByte(path, '/') + 1
+			if suffix := strings.IndexAny(path[last:], "[#~"); suffix >= 0 {
+				path = path[:last+suffix]
+			}
+		}
+	}
 }
 
 func roughly(d time.Duration) string {
@@ -131,6 +148,8 @@ func tell(s view.Span) string {
 		return "The run was stopped, and resumed after " + took
 	case s.Kind == view.SpanApproval:
 		return wait + " for approval"
+	case s.Kind == view.SpanWait:
+		return wait
 	case s.Kind == view.SpanBackoff:
 		return wait + " to retry"
 	case s.Kind == view.SpanRateLimit:

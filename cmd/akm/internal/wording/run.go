@@ -37,7 +37,7 @@ func Standing(run view.Run) string {
 		line += " at step " + *run.CurrentStepID
 	}
 	if run.WaitingUntil != nil {
-		line += ", next attempt at " + run.WaitingUntil.Local().Format("2006-01-02 15:04:05 MST")
+		line += ", until " + run.WaitingUntil.Local().Format("2006-01-02 15:04:05 MST")
 	}
 	if usage := Spending(run.Usage); usage != "" {
 		line += ", " + usage
@@ -67,6 +67,9 @@ func StepState(step view.Step) string {
 	}
 	return string(step.Status)
 }
+
+// OwnID is the id that a step has in its file.
+func OwnID(step view.Step) string { return step.ID[strings.LastIndexByte(step.ID, '/')+1:] }
 
 // Took is empty for a step that has not run to an end.
 func Took(step view.Step) string {

@@ -11,6 +11,7 @@ import (
 
 	"akm/cmd/akm/internal/wording"
 	"akm/engine/view"
+	"akm/ir"
 )
 
 // step gives a step's own row: mark, name, time, what there is to say, and its cost at the right.
@@ -94,12 +95,15 @@ func (f frame) news(s *view.StepSnapshot, room int) string {
 		return f.paint(yellow, s.Summary)
 	}
 	var loop, state string
+	if s.Kind == ir.LoopStep || s.Kind == ir.WaitStep {
+		state = plain(s.Summary)
+	}
 	if s.Loop > 1 {
 		loop = f.paint(yellow, fmt.Sprintf("loop %d", s.Loop))
 	}
 	if s.Activity == view.Interrupted {
 		state = f.paint(yellow, string(s.Activity))
-	} else if !s.Map && len(s.Work) > 0 {
+	} else if !listsWork(s) && len(s.Work) > 0 {
 		state = f.doing(s.Work[0])
 	}
 	if s.Map {
@@ -143,6 +147,9 @@ func (f frame) doing(w view.UnitSnapshot) string {
 	}
 }
 
+// listsWork reports whether a step has a row for each item or inner step that is under way.
+func listsWork(s *view.StepSnapshot) bool { return s.Map || len(s.Work) > 0 && s.Work[0].Step != "" }
+
 // workRows is how many rows a step would like under it.
 func (f frame) workRows(s *view.StepSnapshot) int {
 	switch {
@@ -150,9 +157,9 @@ func (f frame) workRows(s *view.StepSnapshot) int {
 		return 0 // The command goes on to ask it in full.
 	case s.Question != "" && s.Activity == view.Waiting:
 		return 1
-	case s.Map && s.Activity != view.Interrupted:
+	case listsWork(s) && s.Activity != view.Interrupted:
 		return min(s.Unfinished, len(s.Work)+1)
-	case !s.Map && len(s.Work) > 0 && s.Work[0].LastLine != "":
+	case !listsWork(s) && len(s.Work) > 0 && s.Work[0].LastLine != "":
 		return 1
 	default:
 		return 0
@@ -167,7 +174,7 @@ func (f frame) work(s *view.StepSnapshot, rows int) (lines []string) {
 		return nil
 	case s.Question != "":
 		return []string{f.paint(faint, lastBranch+plain(s.Question))}
-	case !s.Map:
+	case !listsWork(s):
 		return []string{f.paint(faint, lastBranch+plain(s.Work[0].LastLine))}
 	}
 	shown := s.Work[:min(len(s.Work), rows)]
@@ -176,7 +183,7 @@ func (f frame) work(s *view.StepSnapshot, rows int) (lines []string) {
 	}
 	names, nameWidth := make([]string, len(shown)), 0
 	for i, w := range shown {
-		names[i] = cut(plain(fmt.Sprintf("%.200s", wording.Text(w.Item))), f.width/3)
+		names[i] = cut(plain(join(" ", strings.TrimLeft(strings.TrimPrefix(w.Step, s.ID), "/"), fmt.Sprintf("%.200s", wording.Text(w.Item)))), f.width/3)
 		nameWidth = max(nameWidth, ansi.StringWidth(names[i]))
 	}
 	for i, w := range shown {

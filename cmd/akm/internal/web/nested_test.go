@@ -1,0 +1,46 @@
+package web_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"akm/test/e2e"
+)
+
+func TestNestedStepsHavePagesAndTakeAnswers(t *testing.T) {
+	t.Parallel()
+	s := serve(t, e2e.New(t))
+	run := s.run(s.Write("nested.md", `---
+params: { files: { type: array, default: [a.go, b.go] } }
+steps:
+  - id: each
+    map:
+      over: params.files
+      steps:
+        - id: repair
+          loop:
+            max: 2
+            until: loop.round == 1
+            steps:
+              - { id: nap, wait: { for: 1ms } }
+              - { id: edit, gate: { approval: true }, unit: { exec: { command: [echo, a draft] } } }
+  - { id: go, wait: { signal: go } }
+---
+## edit
+Edits.
+`))
+	edit := func(item string) string { return run + "/steps/each%5B" + item + "%5D%2Frepair%231%2Fedit" }
+	page := s.get(run)
+	page.says("each[1]/repair#1/edit needs your approval", "b.go", "a draft", "0 of 2", "each[0]/repair#1/nap waited")
+	if !strings.Contains(page.body, `action="`+edit("1")+`/approve"`) {
+		t.Errorf("no form posts to %s", edit("1"))
+	}
+	s.get(run+"/steps/each").says("Items", "each[0]", "a.go", "repair")
+	s.get(run+"/steps/each%5B0%5D%2Frepair").says("Rounds", "each[0]/repair#1", "nap")
+	s.get(edit("0")).says("needs your approval", "a draft")
+	s.request(http.StatusSeeOther, "POST", edit("1")+"/approve", "")
+	s.request(http.StatusSeeOther, "POST", edit("0")+"/approve", "")
+	s.WaitFor("the signal's turn", func() bool { return strings.Contains(s.get(run).body, "akm workflow signal") })
+	s.get(run).says("1 of 2").lacks("needs your approval")
+}
