@@ -109,6 +109,19 @@ steps:
 	}
 }
 
+func TestARejectionThatReachesALiveDriverDoesNotExitWith0(t *testing.T) {
+	b := newBench(t)
+	flow := writeFlow(b.Sandbox, "each", `
+steps:
+  - { id: nap, wait: { for: 1h } }
+  - { id: each, needs: [], map: { over: "fromJSON('[1, 2]')", steps: [{ id: ask, approval: {} }] } }`, "ask")
+	driver := b.Start("workflow", "run", flow)
+	b.WaitFor("the questions", func() bool { return strings.Contains(b.Run("workflow", "status", flow).Stdout, "each[1]/ask") })
+	b.Run("workflow", "reject", flow, "each[1]/ask").WantExit(3)
+	b.OK("workflow", "cancel", flow)
+	driver.Wait().WantExit(1)
+}
+
 func TestATerminalAsksEachGateInTurnAndSendsARejectionBack(t *testing.T) {
 	b := newBench(t)
 	flow := writeFlow(b.Sandbox, "each", `

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,9 @@ type driveFlags struct {
 	scheduled bool
 	// withStatus adds the result of "status" to a structured result.
 	withStatus bool
+	// rejects marks a rejection, which does not exit 0 if it has failed an inner step
+	// of a run that another process drives on.
+	rejects bool
 }
 
 const maxStepRetries = 100
@@ -96,6 +100,10 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 			status = 1
 		case waits && !f.scheduled:
 			status = waitingStatus
+		case f.rejects && slices.ContainsFunc(outcome.Status.Workflow.Steps, func(s view.Step) bool { return s.Fault && s.Parent != "" }):
+			if status = 1; outcome.Run.Activity == view.Waiting {
+				status = waitingStatus
+			}
 		default:
 			status = 0
 		}

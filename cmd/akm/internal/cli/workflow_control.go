@@ -67,7 +67,7 @@ step has. The exit status is 3 if the run then waits again.`,
 		Example: "  akm workflow " + name + ` 01JFY3Q8 sign-off --comment "Read the changelog"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			answer.Step = args[1]
-			return a.drive(cmd.Context(), driveFlags{withStatus: true}, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
+			return a.drive(cmd.Context(), driveFlags{withStatus: true, rejects: !answer.Approved}, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
 				return a.app().Answer(ctx, args[0], answer, d)
 			})
 		},
@@ -85,7 +85,7 @@ func (a *akm) workflowSignalCommand() *cobra.Command {
 
 The data becomes the step's output, and must fit its schema. If no process drives
 the run, this one does. A signal that comes early is kept, and starts nothing.
-The exit status is 3 if the run then waits.`,
+The exit status is 3 if the run then waits, and 1 if it is failed or needs a resume.`,
 		Example: `  akm workflow signal 01JFY3Q8 deployed
   akm workflow signal 01JFY3Q8 deployed --data '{"version": "1.4.0"}'`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {

@@ -36,7 +36,7 @@ func Standing(run view.Run) string {
 	if run.CurrentStepID != nil {
 		line += " at step " + *run.CurrentStepID
 	}
-	if run.WaitingUntil != nil {
+	if run.WaitingUntil != nil && run.Activity == view.Waiting {
 		line += ", until " + run.WaitingUntil.Local().Format("2006-01-02 15:04:05 MST")
 	}
 	if usage := Spending(run.Usage); usage != "" {
