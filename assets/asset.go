@@ -33,11 +33,11 @@ func (a Asset) adapter() Adapter {
 	flat := !strings.Contains(a.File, "/")
 	switch {
 	case a.isSkill():
-		return Claude
+		return adapterClaude
 	case a.Kind == Workflows && flat:
-		return FlatWorkflows
+		return adapterFlatWorkflows
 	case a.Kind == Tasks && flat:
-		return FlatTasks
+		return adapterFlatTasks
 	case a.Bundle.adapter != "":
 		return a.Bundle.adapter
 	}

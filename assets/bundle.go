@@ -17,16 +17,16 @@ type Adapter string
 
 // The adapters.
 const (
-	AKM           Adapter = "akm"
-	Claude        Adapter = "claude"
-	OpenCode      Adapter = "opencode"
-	Dotenv        Adapter = "dotenv"
-	FlatWorkflows Adapter = "akm-workflow"
-	FlatTasks     Adapter = "akm-task"
+	AKM                  Adapter = "akm"
+	adapterClaude        Adapter = "claude"
+	adapterOpenCode      Adapter = "opencode"
+	adapterDotenv        Adapter = "dotenv"
+	adapterFlatWorkflows Adapter = "akm-workflow"
+	adapterFlatTasks     Adapter = "akm-task"
 )
 
 // native reports whether the files belong to another tool.
-func (a Adapter) native() bool { return a == Claude || a == OpenCode }
+func (a Adapter) native() bool { return a == adapterClaude || a == adapterOpenCode }
 
 // Bundle is a named directory of assets.
 type Bundle struct {
@@ -48,7 +48,7 @@ type Bundle struct {
 // OpenBundle returns the bundle at dir, which must exist. An empty adapter is
 // detected.
 func OpenBundle(name, dir string, adapter Adapter) (*Bundle, error) {
-	if adapter != "" && !slices.Contains([]Adapter{AKM, Claude, OpenCode, Dotenv, FlatWorkflows, FlatTasks}, adapter) {
+	if adapter != "" && !slices.Contains([]Adapter{AKM, adapterClaude, adapterOpenCode, adapterDotenv, adapterFlatWorkflows, adapterFlatTasks}, adapter) {
 		return nil, diag.Errorf(diag.InvalidConfig, "bundle %q has the adapter %q, which holds nothing that akm can run", name, adapter).
 			WithHint("Use akm, claude, opencode, dotenv, akm-workflow or akm-task.")
 	}
@@ -74,14 +74,14 @@ func detectNative(dir string) Adapter {
 	}
 	switch name := filepath.Base(dir); {
 	case name == ".claude":
-		return Claude
+		return adapterClaude
 	case name == ".opencode", strings.HasSuffix(dir, "/.config/opencode"):
-		return OpenCode
+		return adapterOpenCode
 	case has("CLAUDE.md", ".claude-plugin") && has("commands", "agents", "skills"):
-		return Claude
+		return adapterClaude
 	case has("opencode.json", "opencode.jsonc"),
 		has("AGENTS.md") && has("commands", "agents", "skills", "command", "agent", "skill"):
-		return OpenCode
+		return adapterOpenCode
 	}
 	return ""
 }
@@ -101,11 +101,11 @@ func (b *Bundle) Adapter() Adapter {
 	dirs := slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return !e.IsDir() || e.Name() == ".git" })
 	switch {
 	case len(dirs) > 0 && !slices.ContainsFunc(dirs, func(e fs.DirEntry) bool { return e.Name() != "env" && e.Name() != "secrets" }):
-		return Dotenv
+		return adapterDotenv
 	case holds(Workflows):
-		return FlatWorkflows
+		return adapterFlatWorkflows
 	case holds(Tasks):
-		return FlatTasks
+		return adapterFlatTasks
 	}
 	return AKM
 }

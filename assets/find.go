@@ -119,7 +119,7 @@ func (b *Bundle) flatAsset(kind Kind, file string) (Asset, bool) {
 		return Asset{}, false
 	}
 	// Where config names the adapter, a broken file is still one of its assets.
-	declared := kind == Tasks && b.adapter == FlatTasks
+	declared := kind == Tasks && b.adapter == adapterFlatTasks
 	if found := b.sniff(file); found != kind && (!declared || found != "") {
 		return Asset{}, false
 	}

@@ -71,8 +71,8 @@ func TestAdaptersAreDetected(t *testing.T) {
 		"e/x.md": markdownWorkflow, "f/x.yml": task, "g/CLAUDE.md": "", "g/compose.yml": "services: {}",
 	})
 	for name, want := range map[string]assets.Adapter{
-		"a": assets.Claude, ".claude": assets.Claude, ".opencode": assets.OpenCode, "b": assets.OpenCode, "c": assets.OpenCode,
-		"d": assets.Dotenv, "e": assets.FlatWorkflows, "f": assets.FlatTasks, "g": assets.AKM,
+		"a": "claude", ".claude": "claude", ".opencode": "opencode", "b": "opencode", "c": "opencode",
+		"d": "dotenv", "e": "akm-workflow", "f": "akm-task", "g": assets.AKM,
 	} {
 		if got := library(t, dir, name).Bundles[0].Adapter(); got != want {
 			t.Errorf("%s is %s, want %s", name, got, want)
@@ -136,7 +136,7 @@ func TestAPathNeedsNoRegisteredBundle(t *testing.T) {
 		return a
 	}
 	a, b := locate(assets.Commands, "a/.claude/commands/workflows/x.md"), locate(assets.Commands, dir+"/b/.claude/commands/workflows/x.md")
-	if a.ID != "commands/workflows/x" || b.ID != a.ID || a.Ref() == b.Ref() || a.Bundle.Adapter() != assets.Claude {
+	if a.ID != "commands/workflows/x" || b.ID != a.ID || a.Ref() == b.Ref() || a.Bundle.Adapter() != "claude" {
 		t.Errorf("two directories gave %s and %s", a.Ref(), b.Ref())
 	}
 	if _, err := assets.ParseCanonicalRef(a.Ref()); err != nil {

@@ -44,10 +44,10 @@ func (m *metadata) readTools() {
 	s := &m.prompt.Settings
 	_, approves := m.fields["allowed-tools"]
 	switch f := m.fields["tools"]; {
-	case approves && m.adapter == Claude && m.kind == Commands:
+	case approves && m.adapter == adapterClaude && m.kind == Commands:
 		s.Tools = setting(m, toolsValue, "allowed-tools")
 		m.addReadingTools()
-	case m.adapter == OpenCode && isMap(f):
+	case m.adapter == adapterOpenCode && isMap(f):
 		m.change(f, rules.readSwitches)
 	default:
 		s.Tools = setting(m, toolsValue, "tools")

@@ -108,7 +108,7 @@ func (m *metadata) readSettings() {
 	if m.kind == Commands {
 		s.Agent = setting(m, textValue, "agent")
 		m.prompt.Body.Literal, _ = setting(m, boolValue, "akm.literal").Value.Get()
-		if m.adapter == Claude {
+		if m.adapter == adapterClaude {
 			m.prompt.Body.names, _ = setting(m, argumentNames, "arguments").Value.Get()
 		}
 	}
@@ -160,11 +160,11 @@ func (m *metadata) readExtensions() {
 	}
 	var key, value string
 	switch {
-	case m.adapter == Claude && m.kind == Commands:
+	case m.adapter == adapterClaude && m.kind == Commands:
 		if f, ok := m.take("argument-hint"); ok {
 			key, value = f.Key, rawText(f)
 		}
-	case m.adapter == OpenCode:
+	case m.adapter == adapterOpenCode:
 		key = "mode"
 		value, _ = setting(m, textValue, key).Value.Get()
 	}

@@ -49,7 +49,7 @@ func TestAnAgentWithAColonInItsDescriptionKeepsItsTextAndTools(t *testing.T) {
 		"Checks two things: spelling and links",
 		"Examples: see below\nuser: \"one\"\nassistant: \"two\"\n<example>\nuser: \"three\"",
 	} {
-		p := mustParse(t, Claude, Agents, "description: "+description+"\ntools: Read, Grep")
+		p := mustParse(t, adapterClaude, Agents, "description: "+description+"\ntools: Read, Grep")
 		first, _, _ := strings.Cut(description, "\n")
 		if tools, _ := p.Settings.Tools.Value.Get(); p.Description != first || !reflect.DeepEqual(tools.Allow, []string{"Read", "Grep"}) {
 			t.Errorf("description %q, tools %+v", p.Description, tools)
@@ -62,7 +62,7 @@ func TestArgumentHintIsAlwaysText(t *testing.T) {
 		"[city] [days: 3]": "[city] [days: 3]", "[city]": "[city]", "[a] | --b": "[a] | --b",
 		"issue #12": "issue #12", `"<path>"`: "<path>", "{a: b}": "{a: b}", "*": "*",
 	} {
-		p := mustParse(t, Claude, Commands, "argument-hint: "+written+"\nmodel: m")
+		p := mustParse(t, adapterClaude, Commands, "argument-hint: "+written+"\nmodel: m")
 		if got := p.Extensions["claude.argument-hint"]; got != want || show(p.Settings.Model) != `"m"@3` {
 			t.Errorf("%s: hint %q, model %s", written, got, show(p.Settings.Model))
 		}
@@ -88,7 +88,7 @@ func TestToolsAreReadInEveryForm(t *testing.T) {
 	} {
 		// The description decides whether the head is YAML, which must make no difference.
 		for _, description := range []string{"plain", "has: a colon"} {
-			p := mustParse(t, Claude, Agents, "description: "+description+"\ntools:"+written)
+			p := mustParse(t, adapterClaude, Agents, "description: "+description+"\ntools:"+written)
 			if got := show(p.Settings.Tools); got != want+"@3" {
 				t.Errorf("tools:%s after %q: got %s, want %s", written, description, got, want)
 			}
@@ -108,7 +108,7 @@ func TestToolsThatCannotBeReadRefuseTheFile(t *testing.T) {
 		"tools: Read\nmodel: m\ntools: Bash":   "4:duplicate-key",
 		"tools: Read\nname: a: b\ntools: Bash": "4:duplicate-key",
 	} {
-		if _, err := parse(Claude, Agents, "---\n"+head+"\n---\nBody."); faults(err) != want {
+		if _, err := parse(adapterClaude, Agents, "---\n"+head+"\n---\nBody."); faults(err) != want {
 			t.Errorf("%q: got %q (%v), want %q", head, faults(err), err, want)
 		}
 	}
@@ -126,9 +126,9 @@ akm:
   inference: {temperature: 1, since: 2026-01-02}
   schema: {type: object}`
 	for adapter, want := range map[Adapter]string{
-		AKM:      `"top"@2 120000@3 {"allow":["Grep"]}@5`,
-		Claude:   `"nested"@8 45000@9 {"allow":["Read","Grep","Glob"]}@4`,
-		OpenCode: `"nested"@8 45000@9 {"allow":["Grep"]}@5`,
+		AKM:             `"top"@2 120000@3 {"allow":["Grep"]}@5`,
+		adapterClaude:   `"nested"@8 45000@9 {"allow":["Read","Grep","Glob"]}@4`,
+		adapterOpenCode: `"nested"@8 45000@9 {"allow":["Grep"]}@5`,
 	} {
 		s := mustParse(t, adapter, Commands, head).Settings
 		want += ` {"since":"2026-01-02","temperature":0}@10 {"type":"object"}@11`
@@ -169,7 +169,7 @@ func TestEveryFaultOfAFileIsReportedWithItsLine(t *testing.T) {
 }
 
 func TestFrontmatterWithNoEffectYieldsANotice(t *testing.T) {
-	p := mustParse(t, OpenCode, Agents, "description: d\ncolor: red\nmode: subagent\npermissionMode: acceptEdits\nallowed-tools: Read")
+	p := mustParse(t, adapterOpenCode, Agents, "description: d\ncolor: red\nmode: subagent\npermissionMode: acceptEdits\nallowed-tools: Read")
 	var got []string
 	for _, n := range p.Notices {
 		got = append(got, n.Code+" "+string(n.Severity))
@@ -189,7 +189,7 @@ func FuzzFrontmatter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, head string) {
 		const body = "The body.\n"
 		text := "---\n" + head + "\n---\n" + body
-		for _, adapter := range []Adapter{AKM, Claude, OpenCode} {
+		for _, adapter := range []Adapter{AKM, adapterClaude, adapterOpenCode} {
 			p, err := parse(adapter, Commands, text)
 			if err != nil && faults(err) == "" {
 				t.Errorf("an error with no place: %v", err)

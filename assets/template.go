@@ -47,7 +47,7 @@ func (t Template) Expand(arguments *string) (Expansion, error) {
 		result Expansion
 		faults []diag.Diagnostic
 		fenced int
-		syntax = template.Syntax{Names: t.names, EscapesDigits: t.adapter == Claude && !t.Literal, SkillDir: t.SkillDir}
+		syntax = template.Syntax{Names: t.names, EscapesDigits: t.adapter == adapterClaude && !t.Literal, SkillDir: t.SkillDir}
 	)
 	notice := func(code string, severity ir.Severity, format string, args ...any) {
 		result.Notices = append(result.Notices, ir.Notice{Code: code, Severity: severity, Field: "command", Message: fmt.Sprintf(format, args...)})
@@ -88,7 +88,7 @@ func (t Template) Expand(arguments *string) (Expansion, error) {
 	result.Text = syntax.Expand(t.Text, given)
 	if count == 0 && strings.TrimSpace(given) != "" {
 		label := "ARGUMENTS: "
-		if t.adapter == OpenCode {
+		if t.adapter == adapterOpenCode {
 			label = ""
 		}
 		result.Text = strings.TrimRight(result.Text, "\r\n") + "\n\n" + label + given
