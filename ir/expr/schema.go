@@ -242,8 +242,8 @@ func (s *schema) json() json.RawMessage {
 	return fmt.Appendf(nil, `{%q:[%s]}`, keyword, bytes.Join(encoded, []byte(",")))
 }
 
-// FieldSchema returns what a schema says of one field of an object, or nil.
-func FieldSchema(of json.RawMessage, key string) json.RawMessage {
-	field, _ := parseSchema(of).member(Segment{Key: key})
-	return field.json()
+// MemberSchema returns what a schema says of one field or item, or nil.
+func MemberSchema(of json.RawMessage, at Segment) json.RawMessage {
+	member, _ := parseSchema(of).member(at)
+	return member.json()
 }

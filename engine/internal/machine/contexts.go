@@ -19,7 +19,7 @@ func (in *scope) Lookup(keys []string) (v expr.Value, used int, err error) {
 	case keys[0] == "params":
 		return in.param(keys)
 	case keys[0] == "item":
-		v.JSON, err = in.currentItem()
+		v, err = in.currentItem()
 		return v, 1, err
 	case len(keys) == 1:
 	case keys[0] == "steps":
@@ -79,17 +79,25 @@ func (f *Frame) nearest(kind ir.StepKind) *Unit {
 	return nil
 }
 
-func (in *scope) currentItem() (ir.JSON, error) {
-	if in.item != nil {
-		return in.item, nil
+func (in *scope) currentItem() (v expr.Value, err error) {
+	st := in.step
+	if v.JSON = in.item; v.JSON == nil {
+		u := in.frame.nearest(ir.MapStep)
+		if u == nil {
+			return v, errors.New("item does not resolve outside a map")
+		}
+		v.JSON, err = u.Item(in.blobs)
+		in.note(err)
+		st = u.Step
 	}
-	u := in.frame.nearest(ir.MapStep)
-	if u == nil {
-		return nil, errors.New("item does not resolve outside a map")
+	if st.itemSchema == nil {
+		// The list has been read before, so this fails only where a blob does.
+		over, _ := in.parse(st.Spec.Map.Over)
+		list, _ := over.Eval(in.scopeOf(st), expr.Strict)
+		st.itemSchema = new(expr.MemberSchema(list.Schema, expr.Segment{IsIndex: true}))
 	}
-	item, err := u.Item(in.blobs)
-	in.note(err)
-	return item, nil
+	v.Schema = *st.itemSchema
+	return v, nil
 }
 
 func (in *scope) loopMember(keys []string) (v expr.Value, used int, err error) {
@@ -147,7 +155,7 @@ func (in *scope) output(st *Step, output Value, keys []string) (v expr.Value, us
 			_ = json.Unmarshal(in.load(output), &st.fields) // What is no object has no fields.
 		}
 		if v.JSON = st.fields[keys[0]]; v.JSON != nil {
-			v.Schema = expr.FieldSchema(v.Schema, keys[0])
+			v.Schema = expr.MemberSchema(v.Schema, expr.Segment{Key: keys[0]})
 			return v, 1
 		}
 	}

@@ -68,10 +68,11 @@ type loopState struct {
 	ended, deferred, fatal, reopened []*Unit
 	// halted means that a fatal unit keeps the others from starting.
 	halted bool
-	// given, list and fields cache what follows from Start and Result. They are no part of the state.
-	given  string
-	list   *itemList
-	fields members
+	// These cache what follows from Start and Result. They are no part of the state.
+	itemSchema *ir.JSON
+	given      string
+	list       *itemList
+	fields     members
 }
 
 func (st *Step) clearLoop() { st.loopState = loopState{} }
