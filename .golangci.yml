@@ -65,6 +65,11 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # An event that always fits still has the signature of the others.
+      - path: engine/internal/machine/
+        linters: [unparam]
+        text: \.apply - result 0
 
 formatters:
   enable:

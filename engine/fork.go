@@ -20,6 +20,10 @@ type Fork struct {
 	Parent *view.Report
 	// From, if set, is a step that runs again whatever has changed, with all after it.
 	From string
+	// Files says what becomes of the changes that agents made to the user's own
+	// checkout in steps that run again. If there are any, it must be set, unless
+	// the fork has a workspace.
+	Files ForkFiles
 }
 
 func (s Start) reuse(ctx context.Context) (*audit.Reuse, error) {
@@ -34,18 +38,19 @@ func (s Start) reuse(ctx context.Context) (*audit.Reuse, error) {
 	return audit.PlanReuse(parent.State, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.Source))
 }
 
-// copyReusable gives a new run its own copy of all that it may reuse.
-func (e *Engine) copyReusable(ctx context.Context, id string, start Start) (*machine.Parent, error) {
-	if start.Fork == nil {
-		return nil, nil
-	}
-	reuse, err := start.reuse(ctx)
+// fork gives a new run its own copy of all that it may reuse, and the files to go with that.
+func (e *Engine) fork(ctx context.Context, begin *machine.RunStarted, start Start) error {
+	reuse, undo, err := start.forkFiles(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	begin.Parent = reuse.Parent
 	named := map[string]bool{}
 	machine.Event{RunStarted: &machine.RunStarted{Parent: reuse.Parent}}.VisitBlobs(func(hash string) { named[hash] = true })
-	return reuse.Parent, e.copyBlobs(ctx, id, start.Fork.Parent.Source, slices.Sorted(maps.Keys(named)))
+	if err := e.copyBlobs(ctx, begin.ID, start.Fork.Parent.Source, slices.Sorted(maps.Keys(named))); err != nil {
+		return err
+	}
+	return e.arrangeFiles(ctx, begin, start.Fork.Parent.State, undo)
 }
 
 // Forecast is what a fork would do with one step.

@@ -50,6 +50,8 @@ func CheckJoin(ctx context.Context, r *view.Report, params ir.JSON, flags ir.Fla
 		differ("--"+name, string(was[name]), string(is[name]))
 	}
 	differ("--engine", s.Plan.Flags.Engine, flags.Engine)
+	given := map[bool]string{true: "given"}
+	differ("--worktree", given[s.Plan.Flags.Worktree], given[flags.Worktree && (s.Plan.Flags.Worktree || s.Workspace == nil)])
 	differ("--model", s.Plan.Flags.Model, flags.Model)
 	if was, is := s.Plan.WorkDir(), flags.WorkDir(); was != "" && is != "" && !sameDirectory(was, is) {
 		differ("directory", was, is)

@@ -18,7 +18,9 @@ import (
 // Prune deletes, and returns, the runs that are over and have not changed since
 // a time: those that are completed, failed or imported. An active or a blocked
 // run still waits for someone. With preview it deletes nothing.
-func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]view.Run, error) {
+//
+// Their checkouts and checkpoints go too. Without force, a checkout stays if it has work that is nowhere else.
+func (e *Engine) Prune(ctx context.Context, before time.Time, preview, force bool) ([]view.Run, error) {
 	// All are listed first, because deleting changes the index.
 	var entries []journal.Entry
 	for entry, err := range e.journal.Entries(ctx, journal.Filter{}) {
@@ -33,7 +35,7 @@ func (e *Engine) Prune(ctx context.Context, before time.Time, preview bool) ([]v
 	}
 	runs := []view.Run{}
 	for _, entry := range entries {
-		run, err := e.prune(ctx, entry, before, preview)
+		run, err := e.prune(ctx, entry, before, preview, force)
 		switch {
 		case errors.Is(err, journal.ErrFenced), errors.Is(err, journal.ErrPruned):
 		case diag.CodeOf(err) == diag.JournalDamaged: // It may be unfinished, and Verify names it.
@@ -60,7 +62,7 @@ func (e *Engine) pruneRoster(ctx context.Context) error {
 	})
 }
 
-func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Time, preview bool) (*view.Run, error) {
+func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Time, preview, force bool) (*view.Run, error) {
 	// The head is read first and fences the deletion, so a resume cannot slip between.
 	head, err := e.journal.Last(ctx, entry.Run)
 	if errors.Is(err, journal.ErrPruned) && !preview {
@@ -74,9 +76,19 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 		return nil, err
 	}
 	run, err := view.Outline(ctx, e.source(entry.Run), s)
-	if err == nil && !preview {
-		crashpoint.At("prune.deleting", entry.Run, s.Status)
-		err = e.journal.Prune(ctx, entry.Run, head)
+	if err != nil || preview {
+		return &run, err
+	}
+	var withFiles *history.Run
+	if s.HasFiles && !s.Imported {
+		if withFiles, err = history.Load(ctx, e.journal, entry.Run); err != nil {
+			return nil, err
+		}
+	}
+	crashpoint.At("prune.deleting", entry.Run, s.Status)
+	// The files go last, since a resume that gets in first needs them.
+	if err = e.journal.Prune(ctx, entry.Run, head); err == nil && withFiles != nil {
+		run.KeptCheckouts, err = e.pruneFiles(ctx, withFiles.State, force)
 	}
 	return &run, err
 }

@@ -11,6 +11,7 @@ import (
 	"akm/engine/view"
 
 	"akm/engine/internal/driver"
+	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
@@ -81,6 +82,12 @@ func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*view.Rep
 	if start.Params == nil {
 		start.Params = ir.JSON("{}")
 	}
+	if start.Fork != nil {
+		// A fork that is refused takes no slot.
+		if _, _, err := start.forkFiles(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for {
 		run, err := e.allot(ctx, start)
 		if errors.Is(err, journal.ErrFenced) {
@@ -100,8 +107,13 @@ func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*view.Rep
 			return nil, err
 		}
 		crashpoint.At("driver.allotted")
-		if begin.Parent, err = e.copyReusable(ctx, run.ID, start); err != nil {
+		if begin.Workspace, err = e.newWorkspace(ctx, run.ID, start.Plan); err != nil {
 			return nil, err
+		}
+		if start.Fork != nil {
+			if err := e.fork(ctx, begin, start); err != nil {
+				return nil, err
+			}
 		}
 		if report, err := e.drive(ctx, run, drive, begin); !errors.Is(err, driver.ErrRaced) {
 			return report, err
@@ -246,7 +258,7 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 		}
 	}
 	options := driver.Options{
-		Worker: e.worker, Begin: begin, Facts: facts,
+		Worker: e.worker, Checkouts: files.Root(e.options.Dir), Begin: begin, Facts: facts,
 		MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, Timeout: drive.Timeout, Passive: drive.passive,
 		Parks: drive.parks, Continues: drive.parks && run.State.Parked(), Abort: drive.Abort,
 		Observe: e.narrator(ctx, drive.Progress),

@@ -48,6 +48,9 @@ func (e *Engine) Submit(ctx context.Context, s Submission) error {
 	if begin.Params, err = machine.NewValue(s.Params, history.Blobs(ctx, e.journal, s.ID)); err != nil {
 		return err
 	}
+	if begin.Workspace, err = e.newWorkspace(ctx, s.ID, s.Plan); err != nil {
+		return err
+	}
 	if drive := s.Unattended; drive != nil {
 		begin.Origin.Unattended = &machine.Limits{MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, TimeoutNs: drive.Timeout.Nanoseconds()}
 		// The roster comes first, so that no crash leaves a run that nobody looks for.

@@ -12,6 +12,7 @@ import (
 	"akm/engine/view"
 
 	"akm/engine/internal/driver"
+	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/internal/diag"
@@ -231,7 +232,7 @@ func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error
 	}
 	announce := sync.OnceFunc(func() { log.Info(opening) })
 	err = driver.Drive(context.WithoutCancel(ctx), e.journal, run, supervised(ctx, run, driver.Options{
-		Worker: e.worker, Continues: run.State.Stopped == nil || run.State.Parked(), Observe: func(*machine.State, []machine.Event) { announce() },
+		Worker: e.worker, Checkouts: files.Root(e.options.Dir), Continues: run.State.Stopped == nil || run.State.Parked(), Observe: func(*machine.State, []machine.Event) { announce() },
 	}))
 	switch {
 	case errors.Is(err, driver.ErrReleased):

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"akm/engine/internal/files"
 	"akm/engine/internal/worker"
 	"akm/internal/logfile"
 	"akm/journal"
@@ -69,7 +70,7 @@ func serveOwnWorker(dir, queue string) error {
 		return err
 	}
 	err = worker.Run(ctx, j, worker.Options{
-		Self: presence.Process, Queue: queue, Owner: owner, Drain: owner.Gone(), Log: slog.Default(),
+		Self: presence.Process, Queue: queue, Owner: owner, Checkouts: files.Root(dir), Drain: owner.Gone(), Log: slog.Default(),
 		// A cluster that is gone for good cannot be told from one that is down, but by a signal.
 		StoreExists: func() bool { return journal.Exists(options) && (options.Cluster.URL == "" || ctx.Err() == nil) },
 	})

@@ -44,12 +44,22 @@ type Plan struct {
 	Jobs    []Job             `json:"jobs"`
 	Outputs map[string]Output `json:"outputs,omitempty"`
 	Budget  Budget            `json:"budget,omitzero"`
+	// Workspace is set if the run works in a checkout of its own.
+	Workspace *Workspace `json:"workspace,omitempty"`
 	// MaxConcurrency caps the attempts in flight over the whole run.
 	MaxConcurrency int `json:"maxConcurrency"`
 
 	Flags    Flags        `json:"flags,omitzero"`
 	Sources  []SourceFile `json:"sources,omitempty"`
 	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// Workspace is a git checkout on a new branch, which a run has to itself.
+type Workspace struct {
+	// Base is the revision that it starts from. Empty is HEAD.
+	Base string `json:"base,omitempty"`
+	// Copy lists untracked files to bring, relative to the top of the repository.
+	Copy []string `json:"copy,omitempty"`
 }
 
 // Flags are what the command line added to the sources, as it was typed. Their
@@ -69,6 +79,7 @@ type Flags struct {
 	Agent     *string `json:"agent,omitempty"`
 	TimeoutMs *int64  `json:"timeoutMs,omitempty"`
 	Literal   bool    `json:"literal,omitempty"`
+	Worktree  bool    `json:"worktree,omitempty"`
 }
 
 // Steps yields every step at any depth, job by job, each after those that it

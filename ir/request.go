@@ -47,7 +47,7 @@ type Request struct {
 	EnvAssets []EnvAsset        `json:"envAssets,omitempty"`
 	// Redact names variables whose values are scrubbed from all that is recorded.
 	Redact []string `json:"redact,omitempty"`
-	// Worktree runs each attempt in a fresh detached git worktree.
+	// Worktree gives the step, or each item of it, a checkout of its own.
 	Worktree bool `json:"worktree,omitempty"`
 
 	Context Context `json:"context,omitzero"`

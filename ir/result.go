@@ -33,6 +33,8 @@ const (
 	ReasonOutputLimit       Reason = "exec_output_limit"
 	ReasonContextTooLarge   Reason = "exec_context_too_large"
 	ReasonCwdEscape         Reason = "exec_cwd_escape"
+	// ReasonCheckout is a checkout that could not be made, rewound, merged or committed.
+	ReasonCheckout Reason = "checkout_failed"
 )
 
 // RetryReasons lists what a Retry may name. AKM's workflows use the last four,

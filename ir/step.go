@@ -90,6 +90,8 @@ type Block struct {
 	Result Expression `json:"result,omitempty"`
 	// Call is set if the steps are those of another workflow.
 	Call *Call `json:"call,omitempty"`
+	// Worktree gives the steps a checkout of their own. In a map, each item has one.
+	Worktree bool `json:"worktree,omitempty"`
 	// ContinueOnError makes a failed block's result null instead of failing the step.
 	ContinueOnError bool `json:"continueOnError,omitempty"`
 }

@@ -52,6 +52,11 @@ func (s *Step) WellFormed() bool {
 // IsProgram reports whether the step's own work is done by a program, and not by a model.
 func (s *Step) IsProgram() bool { return s.Unit != nil && s.Unit.Request.Exec != nil }
 
+// Isolated reports whether the step, or each item of it, has a checkout of its own.
+func (s *Step) Isolated() bool {
+	return s.Unit != nil && s.Unit.Request.Worktree || s.Block != nil && s.Block.Worktree
+}
+
 // Judge returns the unit that applies the gate's rubric, or nil.
 func (s *Step) Judge() *Unit {
 	if s.Gate == nil {

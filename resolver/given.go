@@ -13,7 +13,7 @@ func (r *Resolver) FreezeGiven(flags ir.Flags) (*ir.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := WorkflowOptions{Dir: flags.WorkDir(), Engine: flags.Engine, Model: flags.Model}
+	options := WorkflowOptions{Dir: flags.WorkDir(), Engine: flags.Engine, Model: flags.Model, Worktree: flags.Worktree}
 	if flags.Cwd == "" {
 		// The directory is then only a default, which an engine's workspace overrides.
 		options.Dir, r.workflowDir = "", flags.Dir

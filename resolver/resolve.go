@@ -32,6 +32,8 @@ type Call struct {
 	// Dir is absolute. Relative paths start from it, and the work runs in it
 	// unless a layer has a workspace.
 	Dir string
+	// WorkspaceOf is the top of a repository, if work in it is done in a checkout of the run's own.
+	WorkspaceOf string
 }
 
 // Resolution is a resolved Call. The maps and pointers in it may be shared
@@ -57,6 +59,8 @@ type resolution struct {
 	commandBundle *assets.Bundle
 	// allowedBy is the provenance of the tools' authorization.
 	allowedBy origin
+	// editsGranted says that the tools are the workspace's, and no author's.
+	editsGranted bool
 }
 
 // Resolve loads the work, picks the agent and the engine, merges the cascade,
@@ -85,6 +89,7 @@ func (r *Resolver) Resolve(call Call) (*Resolution, error) {
 	if err := s.resolveRuntime(layers); err != nil {
 		return nil, err
 	}
+	s.grantEdits()
 	if err := s.resolveEnv(); err != nil {
 		return nil, err
 	}
@@ -147,7 +152,7 @@ func (s *resolution) checkLowering() error {
 	if err != nil && diag.CodeOf(err) == "" {
 		return diag.Errorf(diag.InvalidConfig, "%w", err)
 	}
-	s.notify(notices...)
+	s.notify(slices.DeleteFunc(notices, func(n ir.Notice) bool { return s.editsGranted && n.Field == "tools" })...)
 	return err
 }
 

@@ -29,6 +29,8 @@ type WorkflowOptions struct {
 	Dir string
 	// Engine and Model stand just beneath the workflow's defaults. Empty is omitted.
 	Engine, Model string
+	// Worktree gives the run a workspace, if its file does not.
+	Worktree bool
 }
 
 // FreezeWorkflow reads a workflow and all that it refers to into a plan. The
@@ -65,6 +67,7 @@ func (r *Resolver) FreezeWorkflow(asset assets.Asset, options WorkflowOptions) (
 			MaxConcurrency: r.config.Workflow.MaxConcurrency,
 		},
 	}}
+	f.workspace(options.Worktree)
 	if err := f.build(); err != nil {
 		return nil, err
 	}
@@ -78,6 +81,8 @@ type draft struct {
 	flags    assets.Settings
 	flagUses []flagUse
 	plan     *ir.Plan
+	// repo is the top of the repository that the workspace is a checkout of, if there is one.
+	repo string
 
 	// A short file can name one large script or workflow many times, so the plan
 	// is measured as it grows. Once excess is set, no more is frozen.

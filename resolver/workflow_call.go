@@ -52,7 +52,8 @@ func (f *freeze) call(s *workflow.Step, task *TaskSource) *ir.Block {
 		call.With, callee.redact = f.bindThrough(task, use, source), slices.Concat(f.redact, task.Redact)
 	}
 	f.warnOfCall(s, task, source)
-	return &ir.Block{Steps: slices.Concat(callee.jobs()...), Call: call, ContinueOnError: s.Unit.ContinueOnError}
+	f.checkCalleeWorkspace(use.Ref.Position, source)
+	return &ir.Block{Steps: slices.Concat(callee.jobs()...), Call: call, ContinueOnError: s.Unit.ContinueOnError, Worktree: s.Unit.Worktree}
 }
 
 // enter returns the freeze of a called workflow, or nil after a fault.

@@ -46,7 +46,7 @@ func (f *freeze) step(s *workflow.Step) ir.Step {
 	switch u := s.Unit; {
 	case s.Block != nil && f.mayNest(s.Position):
 		f.depth++
-		step.Block = &ir.Block{Steps: f.list(s.Block.Steps), Result: s.Block.Result, ContinueOnError: s.Block.ContinueOnError}
+		step.Block = &ir.Block{Steps: f.list(s.Block.Steps), Result: s.Block.Result, ContinueOnError: s.Block.ContinueOnError, Worktree: s.Block.Worktree}
 		f.depth--
 	case u == nil:
 	case u.Workflow != nil:
@@ -69,7 +69,7 @@ func (f *freeze) step(s *workflow.Step) ir.Step {
 // unit freezes a step's unit, and the task that it uses, which may be nil.
 func (f *freeze) unit(s *workflow.Step, task *TaskSource) *ir.Unit {
 	u := s.Unit
-	call := Call{Flags: f.flags, Defaults: f.source.Defaults, Current: u.Settings, DefaultTools: u.DefaultTools}
+	call := Call{Flags: f.flags, Defaults: f.source.Defaults, Current: u.Settings, DefaultTools: u.DefaultTools, WorkspaceOf: f.repo}
 	at := s.Position
 	env := map[string]string{}
 	switch {
@@ -117,6 +117,7 @@ func (f *freeze) unit(s *workflow.Step, task *TaskSource) *ir.Unit {
 	}
 	unit.Request.Worktree = u.Worktree
 	unit.Retry, unit.ContinueOnError, unit.BlockOnInterrupt, unit.Queue = u.Retry, u.ContinueOnError, u.BlockOnInterrupt, u.Queue
+	f.checkPlace(s, unit)
 	return unit
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	loopKeys = yamldoc.Keys{Known: strings.Fields("max until steps result on_error")}
-	mapKeys  = yamldoc.Keys{Known: strings.Fields("over concurrency reducer fail_fast unit steps result on_error")}
+	loopKeys = yamldoc.Keys{Known: strings.Fields("max until steps result on_error isolation")}
+	mapKeys  = yamldoc.Keys{Known: strings.Fields("over concurrency reducer fail_fast unit steps result on_error isolation")}
 )
 
 // list reads the steps of a Markdown workflow, or those inside parent.
@@ -41,6 +41,7 @@ func (r *reader) block(s *Step, n *yamldoc.Node) *Block {
 		Steps:           r.list(steps, s),
 		Result:          r.expression(n.Get("result"), s, asOutcome),
 		ContinueOnError: n.Get("on_error").Word("fail", "continue") == "continue",
+		Worktree:        isolated(n),
 	}
 }
 
@@ -49,6 +50,11 @@ func (r *reader) block(s *Step, n *yamldoc.Node) *Block {
 func refuseBlockKeys(n *yamldoc.Node, under string) {
 	if member := n.Get("on_error"); member != nil {
 		member.Key.Fault("unknown-key", `key "on_error" is not supported here`, fmt.Sprintf("Move it under %q.", under))
+	}
+	if member := n.Get("isolation"); member != nil && under == "wait" {
+		member.Key.Fault("step-field-conflict", `a wait cannot have "isolation"`, "Remove it.")
+	} else if member != nil {
+		member.Key.Fault("unknown-key", `key "isolation" is not supported here`, fmt.Sprintf("Move it under %q.", under))
 	}
 	if member := n.Get("result"); member != nil {
 		member.Key.Fault("unknown-key", `key "result" is not supported here`, `Put it beside the "steps" whose result it is.`)

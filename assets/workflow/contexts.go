@@ -33,11 +33,15 @@ func (r *reader) check(e expression) {
 		case "loop":
 			r.checkLoop(e, path)
 		case "run":
-			switch r.requiredMember(e, path, 1, "id", "error") {
+			switch r.requiredMember(e, path, 1, "id", "error", "workspace") {
 			case "id":
 				r.member(e, path, 2)
 			case "error":
 				r.checkError(e, path, 2)
+			case "workspace":
+				if r.member(e, path, 2, "path", "branch") != "" {
+					r.member(e, path, 3)
+				}
 			}
 		default:
 			r.fault(e.Position, "unknown-context", fmt.Sprintf("there is no context %.64q", context), r.insteadOfContext(context))

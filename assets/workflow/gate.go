@@ -13,7 +13,7 @@ var (
 )
 
 // gate reads a step's gate, short of its rubric. It returns nil if there is none.
-func (r *reader) gate(s *Step, n *yamldoc.Node) *Gate {
+func (r *reader) gate(n *yamldoc.Node) *Gate {
 	if !n.Only(gateKeys) {
 		return nil
 	}
@@ -27,10 +27,6 @@ func (r *reader) gate(s *Step, n *yamldoc.Node) *Gate {
 		gate.Check.Exec, gate.Check.TimeoutMs = *r.exec(check, checkKeys), r.timeout(check.Get("timeout"))
 	} else {
 		gate.Check.Exec.Argv = r.argv(check)
-	}
-	if s.Unit != nil && s.Unit.Worktree {
-		check.Key.Fault("step-field-conflict", "a check cannot see the files of a unit that works in its own worktree",
-			`Remove "isolation", or have the unit run the check itself.`)
 	}
 	return gate
 }

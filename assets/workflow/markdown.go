@@ -15,7 +15,7 @@ import (
 
 var (
 	frontmatterKeys = yamldoc.Keys{
-		Known: strings.Fields(`params defaults budget outputs steps type description tags when_to_use xrefs
+		Known: strings.Fields(`params defaults budget workspace outputs steps type description tags when_to_use xrefs
 			updated timestamp generated verified provenance status stale_after`),
 		Refused: map[string]string{
 			"name":  `Title the workflow with a "# " heading in the body.`,
@@ -72,6 +72,7 @@ func (r *reader) markdown() {
 	r.params(root.Get("params"))
 	r.defaults(root.Get("defaults"))
 	r.budget(root.Get("budget"))
+	r.w.Workspace = workspace(root.Get("workspace"))
 	r.outputs(root.Get("outputs"))
 
 	job := &Job{ID: "main"}

@@ -14,7 +14,7 @@ import (
 
 var (
 	stepKeys = yamldoc.Keys{
-		Known:   strings.Fields("id if unit map route approval steps loop wait needs inputs output gate result on_error"),
+		Known:   strings.Fields("id if unit map route approval steps loop wait needs inputs output gate result on_error isolation"),
 		Refused: misplacedInStep(),
 	}
 	routeKeys  = yamldoc.Keys{Known: strings.Fields("input when default")}
@@ -67,7 +67,7 @@ func (r *reader) step(n *yamldoc.Node, parent *Step) *Step {
 		s.Unit.Settings.OutputSchema = assets.Setting[ir.JSON]{Value: opt.Of(s.Output), File: r.source.Path, Line: n.Get("output").Key.Line}
 	}
 	if s.works() {
-		s.Gate = r.gate(s, n.Get("gate"))
+		s.Gate = r.gate(n.Get("gate"))
 	}
 	if !registered {
 		return nil
@@ -103,10 +103,10 @@ func (r *reader) work(s *Step, n *yamldoc.Node) {
 		refuseBlockKeys(n, kind)
 		r.loop(s, member)
 	case "route":
-		yamlfield.Exclude(n, "step-field-conflict", "a route", "inputs", "output", "gate", "result", "on_error")
+		yamlfield.Exclude(n, "step-field-conflict", "a route", "inputs", "output", "gate", "result", "on_error", "isolation")
 		s.Route = r.route(s, member)
 	case "approval":
-		yamlfield.Exclude(n, "step-field-conflict", "an approval", "output", "gate", "result", "on_error")
+		yamlfield.Exclude(n, "step-field-conflict", "an approval", "output", "gate", "result", "on_error", "isolation")
 		if !member.Is(yamldoc.Null) {
 			member.Only(yamldoc.Keys{})
 		}

@@ -21,7 +21,7 @@ var (
 		Refused: map[string]string{"inherit_env": `Name the variables that the program needs in "pass_env".`},
 	}
 	// callKeys are those of unitKeys that apply to the call of a workflow.
-	callKeys  = strings.Fields("uses workflow with on_error")
+	callKeys  = strings.Fields("uses workflow with on_error isolation")
 	retryKeys = yamldoc.Keys{Known: strings.Fields("max on backoff")}
 	llmKeys   = yamldoc.Keys{Known: strings.Fields(`temperature max_tokens supports_json_schema extra_params
 		context_length enable_thinking reasoning_effort`)}
@@ -64,7 +64,7 @@ func (r *reader) unit(s *Step, n *yamldoc.Node) *Unit {
 		u.ContinueOnError = policy == "continue"
 	}
 	u.BlockOnInterrupt = n.Get("on_interrupt").Word("retry", "block") == "block"
-	u.Worktree = n.Get("isolation").Word("none", "worktree") == "worktree"
+	u.Worktree = isolated(n)
 	u.Queue = queueName.read(n.Get("queue"))
 	if output := n.Get("output"); output != nil {
 		u.Settings.OutputSchema = assets.Setting[ir.JSON]{Value: opt.Of(yamlfield.Schema(output)), File: r.source.Path, Line: output.Key.Line}

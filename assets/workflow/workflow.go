@@ -35,6 +35,8 @@ type Workflow struct {
 	MaxWaitMs int64
 	Budget    ir.Budget
 	Outputs   map[string]ir.Output
+	// Workspace is nil if the steps work in the user's own files.
+	Workspace *Workspace
 	// Schedules are cron expressions.
 	Schedules []string
 	// Jobs, and the steps of each, come after all that they need.
@@ -105,6 +107,7 @@ type Block struct {
 	Steps           []*Step
 	Result          ir.Expression
 	ContinueOnError bool
+	Worktree        bool
 }
 
 // Gate has an empty Rubric if no model is to judge.

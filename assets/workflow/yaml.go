@@ -18,7 +18,7 @@ const (
 
 var (
 	rootKeys = yamldoc.Keys{
-		Known: strings.Fields("name on jobs env defaults version"),
+		Known: strings.Fields("name on jobs env defaults workspace version"),
 		Refused: map[string]string{
 			"permissions": noPermissions, "concurrency": noOverlap, "run-name": `Use "name".`,
 			"steps": `Put the steps in a job, under "jobs".`,
@@ -52,6 +52,7 @@ func (r *reader) yaml() {
 	}
 	r.w.Title, _ = root.Get("name").Scalar()
 	r.triggers(root.Require("on", `Add "on: workflow_dispatch" for a workflow that is started by hand.`))
+	r.w.Workspace = workspace(root.Get("workspace"))
 	scope := r.scope(root, scope{})
 
 	jobs := root.Require("jobs", `Add a job with "runs-on: self-hosted" and "steps".`)

@@ -48,6 +48,9 @@ type Attempt struct {
 	ExitCode *int            `json:"exitCode,omitempty"`
 	Usage    ir.Usage        `json:"usage"`
 
+	// Checkpoints are the commits that hold its files before and after.
+	Checkpoints *machine.AttemptFiles `json:"checkpoints,omitempty"`
+
 	// Worker is "machine:pid".
 	Worker      string     `json:"worker,omitempty"`
 	ScheduledAt time.Time  `json:"scheduledAt"`
@@ -149,6 +152,7 @@ func attemptOutcome(s *machine.State, a *machine.Attempt) string {
 
 func (a *Attempt) report(e *machine.AttemptEnded) {
 	a.FailureReason, a.Diagnostic, a.ServedModel, a.Altered = e.Failure, e.Detail, e.Model, e.Output.Altered
+	a.Checkpoints = e.Files
 	a.Stderr, a.ExitCode, a.Notices = e.Stderr, e.ExitCode, append(a.Notices, e.Notices...)
 	a.StartedAt, a.FinishedAt = moment(e.StartedAt), moment(e.EndedAt)
 }

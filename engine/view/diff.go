@@ -24,7 +24,7 @@ type Difference struct {
 
 // Change is one thing that differs.
 type Change struct {
-	// Kind is "source", "param", "setting", "output" or "status".
+	// Kind is "source", "param", "setting", "output", "status" or "file".
 	Kind   string `json:"kind"`
 	StepID string `json:"stepId,omitempty"`
 	Field  string `json:"field"`

@@ -82,9 +82,12 @@ type Run struct {
 	CreatedAt     time.Time  `json:"createdAt"`
 	UpdatedAt     time.Time  `json:"updatedAt"`
 	CompletedAt   *time.Time `json:"completedAt"`
-	// Error, Outputs and Next are given by a Report, and not by a listing.
-	Error   string  `json:"error,omitempty"`
-	Outputs ir.JSON `json:"outputs,omitempty"`
+	// Error, Outputs, Workspace and Next are given by a Report, and not by a listing.
+	Error     string     `json:"error,omitempty"`
+	Outputs   ir.JSON    `json:"outputs,omitempty"`
+	Workspace *Workspace `json:"workspace,omitempty"`
+	// KeptCheckouts are those that a prune of the run left.
+	KeptCheckouts []string `json:"keptCheckouts,omitempty"`
 	// Next is what a person can do to move the run on.
 	Next []Advice `json:"next,omitempty"`
 }
@@ -103,7 +106,7 @@ func (r *Report) Run(ctx context.Context) (Run, error) {
 	summary := history.Summarize(r.State)
 	summary.Unattended = summary.Unattended && !r.Unsupervised
 	run, err := Outline(ctx, r.Source, summary)
-	run.Imported = r.Foreign
+	run.Imported, run.Workspace = r.Foreign, r.workspace()
 	if run.Activity == Working && r.stalled() {
 		run.Activity = Waiting
 	}

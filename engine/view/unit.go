@@ -91,5 +91,5 @@ func (r *Report) Notices() (notices []ir.Notice) {
 			notices = append(notices, a.Ended.Notices...)
 		}
 	}
-	return notices
+	return append(notices, r.State.FilesNotices...)
 }

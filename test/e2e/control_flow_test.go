@@ -275,3 +275,22 @@ func TestEveryWorkflowOnTheControlFlowPageRuns(t *testing.T) {
 		s.OK("workflow", "run", file).Want("run.status", "completed")
 	}
 }
+
+func TestAForkReusesTheRoundsOfALoopThatWentOnAfterFailures(t *testing.T) {
+	t.Parallel()
+	s := e2e.New(t)
+	flow := writeFlow(s, "fix", `
+steps:
+  - id: fix
+    loop:
+      max: 3
+      until: steps.test.ok
+      steps:
+        - { id: edit, inputs: [loop.previous.test.error], unit: { exec: { command: [sh, -c, 'echo edit >> ran'] } } }
+        - { id: test, unit: { exec: { command: [sh, -c, 'echo test >> ran; echo so far; [ $(wc -l < ran) -eq 4 ]'] }, on_error: continue } }
+  - { id: ship, unit: { exec: { command: [sh, -c, 'echo ship >> ran'] } } }`, "edit", "test", "ship")
+	id := s.OK("workflow", "run", flow).Get("run.id")
+	id = s.OK("workflow", "fork", id, "--from", "ship").Get("run.id")
+	s.OK("workflow", "replay", s.OK("workflow", "fork", id, "--from", "ship").Get("run.id"))
+	wantFile(t, s, "ran", "edit\ntest\nedit\ntest\nship\nship\nship\n")
+}

@@ -18,18 +18,28 @@ type Forecast struct {
 	LastDurationMs      int64
 }
 
-// simulate lets the machine take the fork as far as it goes with no worker.
+// simulate lets the machine take the fork as far as it goes with no worker, and with no conflict.
 func (b *Reuse) simulate(blobs machine.Blobs) (*machine.State, error) {
 	unbounded := *b.plan
 	unbounded.MaxConcurrency, unbounded.Budget = math.MaxInt, ir.Budget{}
 	s := &machine.State{}
 	start := machine.NewRun("", &unbounded)
 	start.Params, start.Parent = machine.Value{JSON: b.params}, b.Parent
+	if b.plan.Workspace != nil {
+		start.Workspace = &machine.Workspace{}
+	}
 	if err := errors.Join(s.Apply(machine.Event{RunStarted: start}, 0), s.Apply(machine.Event{DriverStarted: &machine.DriverStarted{}}, 0)); err != nil {
 		return nil, err
 	}
-	_, err := machine.Decide(s, machine.Tick{}, blobs)
-	return s, err
+	for {
+		if _, err := machine.Decide(s, machine.Tick{}, blobs); err != nil || len(s.FilesJobs()) == 0 {
+			return s, err
+		}
+		job := s.FilesJobs()[0]
+		if err := s.Apply(machine.Event{FilesSettled: &machine.FilesSettled{Job: job.Number, Tips: make([]string, len(job.Sources))}}, 0); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // Forecast tells what the machine would really do.

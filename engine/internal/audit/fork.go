@@ -34,7 +34,7 @@ type Reuse struct {
 // PlanReuse compares a run with the plan and params of its fork.
 func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.JSON, from string, blobs machine.Blobs) (*Reuse, error) {
 	b := &Reuse{
-		Parent: &machine.Parent{Run: was.ID, Steps: map[string]*machine.Reusable{}},
+		Parent: &machine.Parent{Run: was.ID, Repo: was.Repo(), Steps: map[string]*machine.Reusable{}},
 		was:    was, plan: plan, params: params,
 		why: map[string]string{}, answered: map[string]bool{}, last: map[string]*machine.Step{},
 	}
@@ -50,6 +50,10 @@ func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.J
 	if err != nil {
 		return nil, err
 	}
+	tolerant := map[string]bool{}
+	for place, step := range plan.Places() {
+		tolerant[place] = step.Unit != nil && step.Unit.ContinueOnError
+	}
 	for st := range was.All() {
 		b.last[st.Key()] = st
 	}
@@ -61,11 +65,20 @@ func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.J
 			if judgesChanged[st.Place()] {
 				reusable.Passed = machine.Value{}
 			}
+			if was.Workspace == nil && plan.Workspace != nil && st.Frame.Checkout().InPlace {
+				reusable.Changes = nil // The workspace starts from the user's files, which have them.
+			}
+			if reusable.Failures != nil && !tolerant[st.Place()] {
+				continue
+			}
 			b.Parent.Steps[key] = reusable
 			if reusable.Answer != nil || st.Spec.Kind() == ir.WaitStep && st.Spec.Wait.Signal != "" {
 				b.answered[key] = true
 			}
 		}
+	}
+	if err := b.untangle(blobs); err != nil {
+		return nil, err
 	}
 	return b, b.askAgain(blobs)
 }
@@ -95,8 +108,14 @@ func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]b
 		if !reflect.DeepEqual(was.Approval, step.Approval) {
 			changed = append(changed, "question")
 		}
+		if was.Block != nil && was.Isolated() != step.Isolated() {
+			changed = append(changed, "isolation")
+		}
 		if !reflect.DeepEqual(was.Wait, step.Wait) {
 			changed = append(changed, "wait")
+		}
+		if b.was.Workspace != nil && !reflect.DeepEqual(b.was.Plan.Workspace, b.plan.Workspace) {
+			changed = append(changed, "workspace")
 		}
 		if len(changed) > 0 {
 			b.why[place] = "its " + strings.Join(changed, ", ") + " changed"

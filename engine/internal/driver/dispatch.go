@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
@@ -101,6 +102,7 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 			return nil, err
 		}
 		work.Index, work.Correction, work.Misfit = u.ItemIndex(), u.Correction(), u.Misfit()
+		work.Files = files.For(d.state, a)
 		all[i] = work
 	}
 	return all, nil

@@ -44,6 +44,8 @@ type Worker interface {
 // Options configure one epoch.
 type Options struct {
 	Worker Worker
+	// Checkouts is the directory that has the isolated ones.
+	Checkouts string
 	// Begin is applied before the epoch starts: a new run's first event.
 	Begin *machine.RunStarted
 	// Facts are applied after it has.
@@ -102,6 +104,8 @@ type driver struct {
 	// swept has the lost attempts whose leftovers this driver has killed.
 	swept   map[int]bool
 	indexed journal.Head
+	// lastFilesJob is the number of the last that this driver has begun.
+	lastFilesJob int
 	// snapshotDue is nil while Snapshot has seen every record.
 	snapshotDue <-chan time.Time
 }
@@ -208,6 +212,7 @@ func (d *driver) loop(ctx context.Context, interrupt, reconnected <-chan struct{
 		deadline = time.After(time.Until(time.UnixMilli(epoch.Deadline)))
 	}
 	for d.state.Driver != nil {
+		d.startFilesJobs(ctx)
 		wake.Stop()
 		if at := d.state.WakeAt(d.tick.Now); at != 0 {
 			wake.Reset(time.Until(time.UnixMilli(at)))

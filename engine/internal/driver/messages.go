@@ -58,11 +58,12 @@ func (d *driver) owe(send func([]byte)) *reply {
 }
 
 func (d *driver) applyUnless(refusal error, send func([]byte), fact machine.Event) error {
-	if reply := d.owe(send); refusal != nil {
-		reply.refusal = refusal.Error()
-		return nil
+	reply := d.owe(send)
+	if refusal == nil {
+		return d.apply(fact)
 	}
-	return d.apply(fact)
+	reply.refusal = refusal.Error()
+	return nil
 }
 
 func (d *driver) signal(send func([]byte), signal *machine.SignalSent) error {

@@ -1,7 +1,6 @@
 package execute
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +11,7 @@ import (
 )
 
 // enter settles the attempt's working and scratch directories.
-func (a *attempt) enter(ctx context.Context) error {
+func (a *attempt) enter() error {
 	root, err := a.executor.scratch.root()
 	if err != nil {
 		return err
@@ -20,13 +19,6 @@ func (a *attempt) enter(ctx context.Context) error {
 	a.private = filepath.Join(root, proctree.ID(a.Token))
 	if a.dir, err = filepath.Abs(a.Request.Context.Dir); err != nil {
 		return fmt.Errorf("finding the working directory: %w", err)
-	}
-	if a.Request.Worktree {
-		a.started = true
-		a.worktree = newWorktree(a.Token, a.tree, a.executor.host.inherited)
-		if a.dir, err = a.worktree.create(ctx, a.dir); err != nil {
-			return err
-		}
 	}
 	if a.Request.Exec == nil || a.Request.Exec.Cwd == "" {
 		return nil

@@ -65,12 +65,12 @@ func (e *Executor) Run(ctx context.Context, job Job) Result {
 	if a.result.Output == nil {
 		a.result.Output = textOutput("")
 	}
-	a.cleanUp(context.WithoutCancel(ctx))
+	a.cleanUp()
 	return a.result
 }
 
 // KillLeftovers returns once no process of these attempts is alive, and then
-// removes their scratch files and unchanged worktrees. It is for attempts whose
+// removes their scratch files. It is for attempts whose
 // worker has died.
 func KillLeftovers(ctx context.Context, tokens ...string) error {
 	if len(tokens) == 0 || crashpoint.Off(crashpoint.LeftoverKill) {
@@ -81,9 +81,6 @@ func KillLeftovers(ctx context.Context, tokens ...string) error {
 		return fmt.Errorf("killing what a lost attempt left running: %w", err)
 	}
 	crashpoint.At("driver.leftovers-killed")
-	for _, token := range tokens {
-		releaseLostWorktree(ctx, token)
-	}
 	removeLostScratch(roots, tokens)
 	return nil
 }
@@ -108,7 +105,6 @@ type attempt struct {
 	private    string
 	hasPrivate bool
 	context    *contextFile
-	worktree   *worktree
 }
 
 func (a *attempt) perform(ctx context.Context) error {
@@ -123,7 +119,7 @@ func (a *attempt) perform(ctx context.Context) error {
 	if a.Misfit != nil {
 		return a.reshape(ctx, bound)
 	}
-	if err := a.enter(ctx); err != nil {
+	if err := a.enter(); err != nil {
 		return err
 	}
 	request := a.Request
@@ -138,20 +134,12 @@ func (a *attempt) perform(ctx context.Context) error {
 	return a.runExec(ctx, invocation.Process, bound)
 }
 
-func (a *attempt) cleanUp(ctx context.Context) {
+func (a *attempt) cleanUp() {
 	if a.context != nil {
 		a.executor.scratch.release(a.context)
 	}
 	if a.hasPrivate {
 		removeAll(a.private)
-	}
-	if a.worktree != nil {
-		if why := a.worktree.release(ctx); why != "" {
-			a.result.Notices = append(a.result.Notices, ir.Notice{
-				Code: "worktree-kept", Severity: ir.Info, Adapter: "worktree", Field: "isolation",
-				Message: a.secrets.ScrubDiagnostic(why) + ", so it was kept at " + a.worktree.path,
-			})
-		}
 	}
 }
 

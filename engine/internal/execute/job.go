@@ -42,6 +42,8 @@ type Job struct {
 
 	// Feedback is why the gate rejected the step's previous loop.
 	Feedback string
+	// Note is what an agent must be told of the files that it finds.
+	Note string
 	// Correction is why the previous reply did not match the output schema.
 	Correction string
 	// Misfit, if set, is that reply. The model is only asked to put it into shape.
@@ -90,6 +92,6 @@ type Result struct {
 	Model string
 	// ResetAt is when a rate limit or a transient failure ends, if that is known.
 	ResetAt time.Time
-	// Notices are those that arose at dispatch, such as a worktree that was kept.
+	// Notices are those that arose at dispatch.
 	Notices []ir.Notice
 }

@@ -53,6 +53,9 @@ func (j *Job) prompt() string {
 			section("## Gate feedback", "The previous result of this step was rejected. Put this right:\n\n"+j.Feedback)
 		}
 	}
+	if j.Note != "" {
+		section("## Files", j.Note)
+	}
 	if j.Correction != "" {
 		section("## Correction", "Your previous reply could not be used:\n\n"+j.Correction)
 	}

@@ -19,13 +19,13 @@ func (a *attempt) reshape(ctx context.Context, bound variables) error {
 		return fail(ir.ReasonParseError, "the agent gave no reply, and on_interrupt: block forbids running it again")
 	}
 	r := &a.Request
-	r.Tools, r.Persona, r.Agent, r.Worktree = &ir.Tools{}, "", "", false
+	r.Tools, r.Persona, r.Agent = &ir.Tools{}, "", ""
 	r.Prompt = reshapeRole + "\n\n## Reply\n\n" + fenced(a.Misfit) + "\n\n## Fault\n\n" + a.Correction +
 		"\n\n## Output\n\nReply with one JSON value and nothing else, with no code fence. It must match this JSON Schema:\n\n" + string(r.OutputSchema)
 	if !lowering.LimitsTools(*r) {
 		return fail(ir.ReasonParseError, "%s\nThe agent was not asked again: %s cannot run without tools, and the unit has on_interrupt: block.", a.Correction, r.Engine.Platform)
 	}
-	if err := a.enter(ctx); err != nil {
+	if err := a.enter(); err != nil {
 		return err
 	}
 	return a.ask(ctx, *r, bound)

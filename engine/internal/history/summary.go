@@ -22,6 +22,8 @@ type Summary struct {
 	Unattended bool           `json:"unattended,omitempty"`
 	Parent     string         `json:"parent,omitempty"`
 	Imported   bool           `json:"imported,omitempty"`
+	// HasFiles marks a run that has checkouts or checkpoints.
+	HasFiles bool `json:"hasFiles,omitempty"`
 	// Step is the first that is not done.
 	Step string `json:"step,omitempty"`
 	// Driver is nil if the run stopped in good order.
@@ -40,6 +42,7 @@ func Summarize(s *machine.State) Summary {
 		Status: s.Status, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt, Usage: s.Spending(),
 		Trigger: s.Origin.Trigger, Unattended: s.Origin.Unattended != nil,
 	}
+	sum.HasFiles = len(s.Checkouts) > 1 || s.Repo() != ""
 	if s.Driver != nil {
 		sum.Driver = &s.Driver.Driver
 	}

@@ -22,7 +22,7 @@ func (s *State) file(st *Step) {
 	ready := st.Status == Pending && st.Start == nil && (st.unmet == 0 || st.Called != "") && !st.dropped
 	a.ready.put(st, ready)
 	a.due.put(st, underway && st.due())
-	a.schedulable.put(st, underway && !st.halted && (len(st.deferred) > 0 || st.hasRoom()))
+	a.schedulable.put(st, underway && !st.halted && st.filesJob == nil && st.faultyJob == nil && (len(st.deferred) > 0 || st.hasRoom()))
 	a.working.put(st, underway && st.Spec.Unit != nil)
 	a.waiting.put(st, st.Waiting())
 	if open := ready || underway || st.Called == OnStop; open != st.open {
@@ -54,8 +54,10 @@ func (s *State) fileFrame(f *Frame) {
 
 func (st *Step) due() bool {
 	switch {
-	case st.Waiting():
+	case st.Waiting(), st.filesJob != nil:
 		return false
+	case st.faultyJob != nil:
+		return true
 	case len(st.ended) > 0:
 		return true
 	case len(st.fatal) > 0:

@@ -30,6 +30,10 @@ func (in *scope) Lookup(keys []string) (v expr.Value, used int, err error) {
 		return in.loopMember(keys)
 	case keys[0] == "run" && strings.EqualFold(keys[1], "id"):
 		return expr.Value{JSON: in.encode(in.ID)}, 2, nil
+	case keys[0] == "run" && strings.EqualFold(keys[1], "workspace") && in.Workspace == nil:
+		return v, 2, nil
+	case keys[0] == "run" && strings.EqualFold(keys[1], "workspace"):
+		return expr.Value{JSON: in.encode(map[string]string{"branch": in.Workspace.Branch, "path": in.Workspace.Path})}, 2, nil
 	case keys[0] == "run" && strings.EqualFold(keys[1], "error"):
 		return expr.Value{JSON: in.encode(in.runError())}, 2, nil
 	}
@@ -212,7 +216,7 @@ func (d *decider) faultOf(st *Step) *Fault {
 // and the report of the attempt that failed there, if one did.
 func (u *Unit) cause() (*Step, *AttemptEnded) {
 	if u.Frame == nil {
-		return u.Step, u.Last().Ended
+		return u.Step, u.report()
 	}
 	switch fault := u.Frame.fault(); {
 	case fault == nil:

@@ -70,7 +70,7 @@ func (d *decider) next() {
 	case len(d.agenda.due) > 0:
 		d.advance(d.agenda.due[0])
 	case len(d.stale) > 0:
-		if d.withdrawUnless(func(*Step) bool { return false }); len(d.open) == 0 {
+		if d.withdrawUnless(func(*Step) bool { return false }); !d.busy() {
 			d.emit(&HandlersReset{})
 		}
 	case d.Stopping != "":
@@ -112,8 +112,11 @@ func (d *decider) work(allowed func(*Step) bool) (busy bool) {
 		}
 		busy = busy || len(st.deferred) > 0
 	}
-	return busy || len(d.open) > 0
+	return busy || d.busy()
 }
+
+// busy reports whether an attempt or a job is under way.
+func (s *State) busy() bool { return len(s.open)+len(s.filesJobs) > 0 }
 
 func (d *decider) emit(decision payload) {
 	e := eventOf(decision)

@@ -15,7 +15,7 @@ var errDeadlock = errors.New("the plan's remaining steps need each other")
 // handlers have had their turns.
 func (d *decider) windDown() {
 	d.withdrawUnless(d.spared)
-	finished := len(d.open) == 0 && d.allDone() && d.Status == Active && d.Stopping != Abandon
+	finished := !d.busy() && d.allDone() && d.Status == Active && d.Stopping != Abandon
 	switch {
 	case finished:
 		d.complete()
@@ -114,14 +114,22 @@ func (d *decider) skipDependentJobs() {
 	}
 }
 
-// complete resolves the run's outputs. If one fails, the run stays active.
+// complete resolves the run's outputs, and has its workspace committed. If an
+// output fails, the run stays active.
 func (d *decider) complete() {
 	stopped := RunStopped{Status: Completed}
 	if len(d.Plan.Outputs) > 0 {
 		var err error
 		if stopped.Outputs, err = (&scope{decider: d, frame: d.root}).outputs(d.Plan.Outputs); err != nil {
-			stopped = RunStopped{Status: Active, Cause: BadOutputs, Detail: err.Error()}
+			d.stop(RunStopped{Status: Active, Cause: BadOutputs, Detail: err.Error()})
+			return
 		}
+	}
+	if d.Workspace != nil && d.Committed == nil {
+		d.emit(&FilesRequested{For: Commit})
+		return
+	} else if d.Workspace != nil && d.Committed.Result.Failure != "" {
+		stopped = RunStopped{Status: Failed, Detail: "the workspace could not be committed: " + d.Committed.Result.Failure}
 	}
 	d.stop(stopped)
 }

@@ -147,6 +147,8 @@ func (d *decider) bind(bound ir.TaskInputs, noun string, read func(ir.Expression
 // advance moves a step that is due: see Step.due.
 func (d *decider) advance(st *Step) {
 	switch {
+	case st.faultyJob != nil:
+		d.finish(st, st.filesFault())
 	case len(st.ended) > 0 && st.ended[0].Frame != nil:
 		d.settleBlock(st.ended[0].Frame)
 	case len(st.ended) > 0:

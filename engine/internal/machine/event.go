@@ -27,24 +27,26 @@ type Event struct {
 	AttemptEnded     *AttemptEnded     `json:"attemptEnded,omitempty"`
 	AttemptLost      *AttemptLost      `json:"attemptLost,omitempty"`
 	ApprovalAnswered *ApprovalAnswered `json:"approvalAnswered,omitempty"`
+	FilesSettled     *FilesSettled     `json:"filesSettled,omitempty"`
 	SignalSent       *SignalSent       `json:"signalSent,omitempty"`
 
 	// Decisions come from Decide.
-	StepStarted   *StepStarted   `json:"stepStarted,omitempty" decision:"true"`
-	UnitScheduled *UnitScheduled `json:"unitScheduled,omitempty" decision:"true"`
-	UnitReused    *UnitReused    `json:"unitReused,omitempty" decision:"true"`
-	UnitWithdrawn *UnitWithdrawn `json:"unitWithdrawn,omitempty" decision:"true"`
-	AttemptHalted *AttemptHalted `json:"attemptHalted,omitempty" decision:"true"`
-	UnitDeferred  *UnitDeferred  `json:"unitDeferred,omitempty" decision:"true"`
-	UnitFinished  *UnitFinished  `json:"unitFinished,omitempty" decision:"true"`
-	GateReached   *GateReached   `json:"gateReached,omitempty" decision:"true"`
-	StepFinished  *StepFinished  `json:"stepFinished,omitempty" decision:"true"`
-	StepReopened  *StepReopened  `json:"stepReopened,omitempty" decision:"true"`
-	RunStopped    *RunStopped    `json:"runStopped,omitempty" decision:"true"`
-	BlockStarted  *BlockStarted  `json:"blockStarted,omitempty" decision:"true"`
-	BlockFinished *BlockFinished `json:"blockFinished,omitempty" decision:"true"`
-	HandlerCalled *HandlerCalled `json:"handlerCalled,omitempty" decision:"true"`
-	HandlersReset *HandlersReset `json:"handlersReset,omitempty" decision:"true"`
+	StepStarted    *StepStarted    `json:"stepStarted,omitempty" decision:"true"`
+	UnitScheduled  *UnitScheduled  `json:"unitScheduled,omitempty" decision:"true"`
+	UnitReused     *UnitReused     `json:"unitReused,omitempty" decision:"true"`
+	UnitWithdrawn  *UnitWithdrawn  `json:"unitWithdrawn,omitempty" decision:"true"`
+	AttemptHalted  *AttemptHalted  `json:"attemptHalted,omitempty" decision:"true"`
+	UnitDeferred   *UnitDeferred   `json:"unitDeferred,omitempty" decision:"true"`
+	UnitFinished   *UnitFinished   `json:"unitFinished,omitempty" decision:"true"`
+	GateReached    *GateReached    `json:"gateReached,omitempty" decision:"true"`
+	StepFinished   *StepFinished   `json:"stepFinished,omitempty" decision:"true"`
+	StepReopened   *StepReopened   `json:"stepReopened,omitempty" decision:"true"`
+	RunStopped     *RunStopped     `json:"runStopped,omitempty" decision:"true"`
+	BlockStarted   *BlockStarted   `json:"blockStarted,omitempty" decision:"true"`
+	BlockFinished  *BlockFinished  `json:"blockFinished,omitempty" decision:"true"`
+	FilesRequested *FilesRequested `json:"filesRequested,omitempty" decision:"true"`
+	HandlerCalled  *HandlerCalled  `json:"handlerCalled,omitempty" decision:"true"`
+	HandlersReset  *HandlersReset  `json:"handlersReset,omitempty" decision:"true"`
 }
 
 // payload is what each field of Event points to.

@@ -20,6 +20,7 @@ func (e *AttemptClaimed) apply(s *State) error {
 		}
 		a.Worker, a.ClaimedAt, a.Unit.Status = &e.Worker, s.UpdatedAt, Running
 		a.Dir = a.Unit.Spec().Request.Context.Dir
+		a.enter()
 		return true
 	})
 }
@@ -103,8 +104,9 @@ type AttemptEnded struct {
 	Usage     ir.Usage `json:"usage,omitzero"`
 	Model     string   `json:"model,omitempty"`
 	// ResetAt is when a rate limit or a transient failure ends, if the engine said.
-	ResetAt int64       `json:"resetAt,omitempty"`
-	Notices []ir.Notice `json:"notices,omitempty"`
+	ResetAt int64         `json:"resetAt,omitempty"`
+	Notices []ir.Notice   `json:"notices,omitempty"`
+	Files   *AttemptFiles `json:"files,omitempty"`
 }
 
 func (e *AttemptEnded) apply(s *State) error {
@@ -116,6 +118,7 @@ func (e *AttemptEnded) apply(s *State) error {
 			return false
 		}
 		a.Ended = e
+		a.leave(e)
 		s.measure(a)
 		return true
 	})
@@ -153,6 +156,7 @@ func (s *State) close(a *Attempt, unstarted bool) bool {
 	delete(s.open, a.Number)
 	s.perEngine[engineName(u.Spec())]--
 	u.Step.inFlight--
+	a.leave(nil)
 	a.ClosedAt, a.Unstarted = s.UpdatedAt, unstarted
 	s.Usage = s.Usage.Add(a.Usage)
 	for st := range u.Step.outward() {

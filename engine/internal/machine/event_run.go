@@ -32,11 +32,12 @@ type RunStarted struct {
 	Rules RuleSet `json:"rules"`
 	// Requires repeats Rules from version 2 on. The first release does not check
 	// Rules, but it refuses a field that it does not know.
-	Requires RuleSet  `json:"requires,omitempty"`
-	Scope    string   `json:"scope"`
-	Params   Value    `json:"params"`
-	PlanHash string   `json:"planHash"`
-	Plan     *ir.Plan `json:"plan"`
+	Requires  RuleSet    `json:"requires,omitempty"`
+	Scope     string     `json:"scope"`
+	Params    Value      `json:"params"`
+	PlanHash  string     `json:"planHash"`
+	Plan      *ir.Plan   `json:"plan"`
+	Workspace *Workspace `json:"workspace,omitempty"`
 	// Parent is set in a fork.
 	Parent *Parent `json:"parent,omitempty"`
 	Origin Origin  `json:"origin,omitzero"`
@@ -66,7 +67,7 @@ func (e *RunStarted) apply(s *State) (err error) {
 	s.RunStarted, s.Status, s.CreatedAt, s.Budget = *e, Active, s.UpdatedAt, e.Plan.Budget
 	s.byPath, s.open, s.perEngine = map[string]*Step{}, map[int]*Attempt{}, map[string]int{}
 	s.dearest = map[*ir.Unit]amount{}
-	s.expressions, s.root = map[ir.Expression]*expr.Expr{}, &Frame{}
+	s.expressions, s.root = map[ir.Expression]*expr.Expr{}, &Frame{checkout: s.newRoot()}
 	var nodes []node
 	for j := range e.Plan.Jobs {
 		nodes = append(nodes, nodesOf(e.Plan.Jobs[j].Steps, &e.Plan.Jobs[j])...)

@@ -39,7 +39,9 @@ func (e *StepStarted) apply(s *State) error {
 		if st.Start == nil {
 			st.StartedAt = s.UpdatedAt
 		}
-		st.clearLoop()
+		if st.clearLoop(); s.Workspace != nil && st.Spec.Kind() == ir.MapStep {
+			st.checkouts = nil
+		}
 		st.Start, st.Total, st.AskedAt = e, e.Units, s.UpdatedAt
 		st.Loop++
 		st.loopsUsed++
@@ -122,6 +124,7 @@ func (e *StepFinished) apply(s *State) error {
 		for _, i := range st.dependents {
 			next := st.Frame.Steps[i]
 			next.unmet--
+			s.handOnFiles(st, next)
 			next.afterRerun = next.afterRerun || st.afterRerun || st.ran
 			s.file(next)
 		}

@@ -30,7 +30,7 @@ func (e *UnitScheduled) apply(s *State) error {
 			return false
 		}
 		if u.Attempts == nil {
-			s.Units = append(s.Units, u)
+			s.Units, u.checkout = append(s.Units, u), s.checkoutOf(u)
 		}
 		for at := st; at != nil && !u.IsJudge(); at = at.Owner() {
 			at.ran, at.Frame.ran = true, true

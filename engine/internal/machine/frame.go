@@ -17,6 +17,8 @@ type Frame struct {
 	Result *BlockFinished
 
 	layout *layout
+	// checkout is where its steps work, unless they are isolated.
+	checkout *Checkout
 	// open counts the steps that are ready or under way, and the handlers that
 	// are yet to be reset. When it is zero, the frame's unit awaits a verdict.
 	open int
@@ -131,8 +133,12 @@ func (f *Frame) first(status Status) *Step {
 	return nil
 }
 
-// fault returns the step that has failed or blocked the frame, or nil.
+// fault returns the step that has failed or blocked the frame, or nil. A blocked
+// handler comes first, so that no tolerated failure hides that it needs a person.
 func (f *Frame) fault() *Step {
+	if i := slices.IndexFunc(f.Steps, func(st *Step) bool { return st.Status == Blocked && st.Called != "" }); i >= 0 {
+		return f.Steps[i]
+	}
 	if st := f.first(Failed); st != nil {
 		return st
 	}

@@ -51,6 +51,10 @@ func (d *decider) present(st *Step) {
 		d.finish(st, result)
 		return
 	}
+	// A map's judges see its items' work merged. Any other step is judged in its own checkout.
+	if st.Spec.Kind() == ir.MapStep && d.merge(st, result.Output) {
+		return
+	}
 	if tolerated := st.Spec.Kind() != ir.MapStep && len(st.Units) == 1 && st.Units[0].tolerated; st.Spec.Output != nil && !tolerated {
 		if err := schemas.Validate(st.Spec.Output, d.load(result.Output)); err != nil {
 			result.Status, result.Reason, result.Restart = Failed, ir.ReasonValidation, true
@@ -75,7 +79,9 @@ func (d *decider) passOn(st *Step, result StepFinished) {
 			return
 		}
 	}
-	d.finish(st, result)
+	if !d.merge(st, result.Output) {
+		d.finish(st, result)
+	}
 }
 
 // weigh acts on the verdict of the judge that the step is at.

@@ -137,6 +137,7 @@ func (s *State) reset(st *Step) {
 	if !st.dropped || st.Status == Pending {
 		st.Status, st.Start, st.Result, st.Called, st.loopsUsed, st.inFlight = Pending, nil, nil, "", 0, 0
 		st.clearLoop()
+		st.checkouts = nil
 	}
 	s.file(st)
 }
@@ -145,7 +146,7 @@ func (s *State) reset(st *Step) {
 type HandlersReset struct{}
 
 func (*HandlersReset) apply(s *State) error {
-	if len(s.open) > 0 {
+	if s.busy() {
 		return errors.New("handlers are reset while attempts are in flight")
 	}
 	for _, st := range s.stale {

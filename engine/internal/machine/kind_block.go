@@ -104,7 +104,7 @@ func (e *BlockStarted) apply(s *State) error {
 		if u == nil {
 			return false
 		}
-		u.Status, u.Frame = Running, &Frame{Unit: u, Start: e, layout: st.inner}
+		u.Status, u.Frame = Running, &Frame{Unit: u, Start: e, layout: st.inner, checkout: s.checkoutOf(u)}
 		st.inFlight++
 		// A round comes after the rounds before it, and an item after no other.
 		s.newFrame(u.Frame, st.afterRerun || st.ran && st.Spec.Kind() == ir.LoopStep)

@@ -12,7 +12,7 @@ import (
 type RunReopened struct{}
 
 func (*RunReopened) apply(s *State) error {
-	s.Status = Active
+	s.Status, s.Committed = Active, nil
 	maps.DeleteFunc(s.doubted, func(_ *ir.Step, blocked bool) bool { return blocked })
 	s.reopenFrame(s.root)
 	return nil
@@ -75,7 +75,7 @@ func (s *State) reopenFrame(f *Frame) {
 // reopenStep keeps every unit that has a result, unless the result is what was wrong.
 func (s *State) reopenStep(st *Step) {
 	ended := st.Status != Pending
-	st.Status = Pending
+	st.Status, st.faultyJob = Pending, nil
 	switch {
 	case st.Start == nil || ended && st.Result.Restart:
 		st.Start, st.loopsUsed = nil, 0

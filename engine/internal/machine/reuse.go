@@ -13,6 +13,8 @@ import (
 // that it names, it is the fork's own, so the parent may be pruned.
 type Parent struct {
 	Run string `json:"run"`
+	// Repo has the checkpoints that Steps name.
+	Repo string `json:"repo,omitempty"`
 	// Steps has, by key, only those whose request and params are unchanged.
 	Steps map[string]*Reusable `json:"steps,omitempty"`
 }
@@ -23,10 +25,17 @@ type Reusable struct {
 	Given string `json:"given"`
 	// Units holds results by their units' keys.
 	Units map[string]Value `json:"units,omitempty"`
+	// Failures has the reports of those of them whose failure a loop went on after.
+	// Such a failure is a result, since it decided what the next round did.
+	Failures map[string]*AttemptEnded `json:"failures,omitempty"`
 	// Passed is the artifact that the step's check and judge accepted, if they are
 	// unchanged, or what a wait ended with.
 	Passed Value             `json:"passed,omitzero"`
 	Answer *ApprovalAnswered `json:"answer,omitempty"`
+	// Changes are what it did to the checkout that it stands in.
+	Changes []ReusableChange `json:"changes,omitempty"`
+	// Tips has, by key, the work of its isolated units that has not been merged.
+	Tips map[string]Change `json:"tips,omitempty"`
 	// Usage is what it cost, in whichever run paid for it.
 	Usage ir.Usage `json:"usage,omitzero"`
 }
@@ -54,9 +63,14 @@ func (u *Unit) stands() bool {
 // Failures, rejected work and what handlers did out of turn are no results.
 func (s *State) ReusableResults() iter.Seq2[*Step, *Reusable] {
 	return func(yield func(*Step, *Reusable) bool) {
+		edits := s.indexEdits()
 		s.root.walk((*Unit).stands, func(st *Step) bool {
 			rejected := st.Status != Pending && st.Result.Restart && st.Result.Redo == nil
-			return st.Start == nil || rejected || st.handling() || yield(st, s.reusableResult(st))
+			if st.Start == nil || rejected || st.handling() {
+				return true
+			}
+			reusable := s.reusableResult(st)
+			return !s.addFiles(reusable, st, edits) || yield(st, reusable)
 		})
 	}
 }
@@ -66,6 +80,11 @@ func (s *State) reusableResult(st *Step) *Reusable {
 	for _, u := range st.Units {
 		if u.Status == Completed && u.Frame == nil && u.stands() {
 			reusable.Units[u.Key()] = u.Output()
+		} else if u.tolerated && u.Frame == nil && u.stands() && st.inFinishedRound() {
+			if reusable.Failures == nil {
+				reusable.Failures = map[string]*AttemptEnded{}
+			}
+			reusable.Units[u.Key()], reusable.Failures[u.Key()] = null, u.report()
 		}
 	}
 	if st.Status == Completed && st.Result.Reason == "" {
@@ -76,6 +95,15 @@ func (s *State) reusableResult(st *Step) *Reusable {
 		reusable.Passed = st.Gate.Artifact
 	}
 	return reusable
+}
+
+func (st *Step) inFinishedRound() bool {
+	for at := range st.outward() {
+		if u := at.Frame.Unit; u != nil && u.Step.Spec.Kind() == ir.LoopStep && u.Status == Completed {
+			return true
+		}
+	}
+	return false
 }
 
 // Cost is what the step cost here, or else in the run that it was reused from.
@@ -180,6 +208,10 @@ func (e *UnitReused) apply(s *State) error {
 			return false
 		}
 		u.Status, u.Reused, s.Units = Completed, reusable.Units[u.Key()], append(s.Units, u)
+		if u.reusedFailure = reusable.Failures[u.Key()]; u.reusedFailure != nil {
+			u.Status, u.Reason, u.tolerated = Failed, u.reusedFailure.Failure, true
+		}
+		s.takeFiles(u, reusable)
 		st.Done++
 		st.Reused++
 		return true

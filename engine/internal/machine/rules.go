@@ -53,7 +53,7 @@ func (r RuleSet) tolerates(u *Unit) bool {
 
 // systemic reports whether the unit ended in a way that every other would meet too.
 func (u *Unit) systemic() bool {
-	reasons := []ir.Reason{ir.ReasonAuth, ir.ReasonRateLimit, ir.ReasonQuota, ir.ReasonPermissionDenied, ReasonBudget, ReasonTooManySteps}
+	reasons := []ir.Reason{ir.ReasonAuth, ir.ReasonRateLimit, ir.ReasonQuota, ir.ReasonPermissionDenied, ir.ReasonCheckout, ReasonBudget, ReasonTooManySteps}
 	_, report := u.cause()
 	return slices.Contains(reasons, u.Reason) || report != nil && report.Systemic
 }

@@ -38,6 +38,12 @@ type State struct {
 	Steps, Instances []*Step
 	// Units are those with no Frame, in the order in which they began, judges and earlier loops included.
 	Units []*Unit
+	// Checkouts begins with Root.
+	Checkouts []*Checkout
+	// Committed is the job that ends a run with a workspace, once it has been asked for.
+	Committed *FilesJob
+	// FilesNotices are those of all jobs.
+	FilesNotices []ir.Notice
 	// Attempts[n-1] is attempt n.
 	Attempts []*Attempt
 
@@ -54,7 +60,9 @@ type State struct {
 	// copied counts the attempts that began before the last restore.
 	copied int
 	// doubted has the steps that a restore put in doubt, as true once one has blocked for that.
-	doubted map[*ir.Step]bool
+	doubted       map[*ir.Step]bool
+	filesJobs     []*FilesJob
+	filesJobCount int
 	// finished counts against the epoch's MaxSteps.
 	finished int
 	// aborting marks a stop that spares no handler.

@@ -58,4 +58,5 @@ const (
 	ReasonNeedsSkipped ir.Reason = "needs_skipped"
 	ReasonExhausted    ir.Reason = "loop_exhausted"
 	ReasonTooManySteps ir.Reason = "too_many_steps"
+	ReasonConflict     ir.Reason = "merge_conflict"
 )

@@ -44,6 +44,12 @@ type Step struct {
 	loopsUsed, reruns int
 	// inFlight counts open attempts and running frames.
 	inFlight int
+	// checkouts has those of an isolated step that are not merged, by item or under zero.
+	checkouts map[int]*Checkout
+	// follows has the isolated checkouts that it comes after, in a run with no workspace.
+	follows []*Checkout
+	// unrecorded marks a step with an attempt whose checkpoint failed.
+	unrecorded bool
 	// earlier has the units of the loop before, if the current one keeps some.
 	earlier []*Unit
 }
@@ -66,6 +72,11 @@ type loopState struct {
 	// ended units await a verdict, deferred ones another attempt, fatal ones a
 	// reopening, and reopened ones room.
 	ended, deferred, fatal, reopened []*Unit
+	// filesJob is under way, and faultyJob went wrong.
+	filesJob, faultyJob *FilesJob
+	// prepared and merged say which jobs are done. base is the checkpoint that Prepare gave.
+	prepared, merged bool
+	base             string
 	// halted means that a fatal unit keeps the others from starting.
 	halted bool
 	// These cache what follows from Start and Result. They are no part of the state.

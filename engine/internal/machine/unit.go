@@ -21,7 +21,10 @@ type Unit struct {
 	// Deferred is set while the unit waits for its next attempt.
 	Deferred *UnitDeferred
 
+	checkout  *Checkout
 	tolerated bool
+	// reusedFailure stands for the attempts of a tolerated failure that a fork reuses.
+	reusedFailure *AttemptEnded
 	tries
 }
 
@@ -56,7 +59,11 @@ type Attempt struct {
 	// Stopped marks an attempt that was halted, or was open when a stop was requested.
 	Stopped bool
 
-	streamed bool
+	// interleaved marks one before which another unit has used the checkout, since this unit's last attempt.
+	interleaved bool
+	streamed    bool
+	// beside has the steps that worked in its checkout at the same time.
+	beside []*Step
 }
 
 // IsJudge reports whether the unit judges its step's result.
@@ -141,6 +148,14 @@ func (u *Unit) Retries() int { return u.retries }
 // Last returns the unit's latest attempt.
 func (u *Unit) Last() *Attempt { return u.Attempts[len(u.Attempts)-1] }
 
+// report returns how the unit's latest attempt ended, or nil if that is not known.
+func (u *Unit) report() *AttemptEnded {
+	if u.Attempts == nil {
+		return u.reusedFailure
+	}
+	return u.Last().Ended
+}
+
 // Output returns the unit's result, which is null unless it completed.
 func (u *Unit) Output() Value {
 	switch {
@@ -163,7 +178,7 @@ func (u *Unit) Diagnostic() string {
 	case u.Frame != nil:
 		return u.Frame.Result.Detail
 	case u.Reason != ReasonInterrupted:
-		return u.Last().Ended.Detail
+		return u.report().Detail
 	case u.Last().Ended != nil && u.Last().Ended.Failure == ir.ReasonRateLimit:
 		return "a rate limit stopped the agent part of the way; check its effects, then resume to run it again: " + u.Last().Ended.Detail
 	case u.Spec().BlockOnInterrupt:

@@ -4,6 +4,7 @@
 package wire
 
 import (
+	"akm/engine/internal/files"
 	"akm/engine/internal/machine"
 	"akm/ir"
 )
@@ -92,6 +93,8 @@ type Assignment struct {
 	// Misfit is an earlier reply that missed its schema. If it is set, the attempt asks the model to
 	// reformat it, and does not perform the request again.
 	Misfit machine.Value `json:"misfit,omitzero"`
+	// Files is set if the attempt has checkpoints.
+	Files *files.Attempt `json:"files,omitempty"`
 }
 
 // Terms are what the items of a map have in common. Attempts share them, and so

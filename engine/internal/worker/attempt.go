@@ -94,7 +94,7 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 		_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Spent: &machine.AttemptSpent{Attempt: work.Attempt, Usage: usage}})
 	})
 	job.Spent = meter.set
-	result := runJob(w.executor, running, job)
+	result, checkpoints := w.runInCheckout(running, job, work.Files)
 	streamed := meter.close()
 	ended.EndedAt = time.Now().UnixMilli()
 	if err := log.close(); err != nil {
@@ -105,7 +105,7 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 
 	ended.Failure, ended.Detail, ended.Mismatch = result.Failure, result.Detail, result.Mismatch
 	ended.Stderr, ended.ExitCode, ended.Notices = result.Stderr, result.ExitCode, result.Notices
-	ended.Transient, ended.Systemic = result.Transient, result.Systemic
+	ended.Transient, ended.Systemic, ended.Files = result.Transient, result.Systemic, checkpoints
 	ended.Usage, ended.Model = cmp.Or(result.Usage, streamed), result.Model
 	if !result.ResetAt.IsZero() {
 		ended.ResetAt = result.ResetAt.UnixMilli()

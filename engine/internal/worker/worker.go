@@ -34,6 +34,8 @@ type Options struct {
 	// Concurrency bounds the attempts in hand. Zero leaves that to the plans,
 	// and lets drivers hand over new work with each acknowledgement.
 	Concurrency int
+	// Checkouts is the directory that has the isolated ones.
+	Checkouts string
 	// Root, if set, replaces the working directory of every request.
 	Root string
 	// Drain ends when the worker should take no new work, and return once it

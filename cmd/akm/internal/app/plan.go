@@ -39,7 +39,7 @@ type Planned struct {
 }
 
 // Plan freezes a workflow and binds its params. Of the flags it reads Target, Engine,
-// Model and Cwd. It stores nothing.
+// Model, Cwd and Worktree. It stores nothing.
 func (a *App) Plan(flags ir.Flags, params Params) (Planned, error) {
 	plan, err := a.freeze(flags)
 	if err != nil {

@@ -35,6 +35,7 @@ type PlanView struct {
 		MaxConcurrency int `json:"maxConcurrency"`
 	} `json:"execution"`
 	Budget        ir.Budget            `json:"budget,omitzero"`
+	Workspace     *ir.Workspace        `json:"workspace,omitempty"`
 	Params        map[string]ir.JSON   `json:"params,omitempty"`
 	Outputs       map[string]ir.Output `json:"outputs,omitempty"`
 	Steps         []PlannedStep        `json:"steps"`
@@ -66,10 +67,11 @@ type PlannedStep struct {
 // PlannedBlock has the steps inside a block, a loop, a call or a map.
 type PlannedBlock struct {
 	// Calls is the ref of the workflow that the steps come from.
-	Calls   string        `json:"calls,omitempty"`
-	Result  ir.Expression `json:"result,omitempty"`
-	OnError string        `json:"onError,omitempty"`
-	Steps   []PlannedStep `json:"steps"`
+	Calls     string        `json:"calls,omitempty"`
+	Result    ir.Expression `json:"result,omitempty"`
+	OnError   string        `json:"onError,omitempty"`
+	Isolation string        `json:"isolation,omitempty"`
+	Steps     []PlannedStep `json:"steps"`
 }
 
 // Inner returns the steps directly inside the step.
@@ -93,6 +95,7 @@ type PlannedUnit struct {
 	OnError     string          `json:"onError,omitempty"`
 	OnInterrupt string          `json:"onInterrupt,omitempty"`
 	Isolation   string          `json:"isolation,omitempty"`
+	Granted     []string        `json:"grantedTools,omitempty"`
 	Queue       string          `json:"queue,omitempty"`
 	Provenance  []ir.Provenance `json:"provenance,omitempty"`
 	Request     *ir.Request     `json:"request,omitempty"`
@@ -115,7 +118,7 @@ func DescribePlan(plan *ir.Plan, detail PlanDetail) (PlanView, error) {
 	result := PlanView{
 		Ref: plan.Ref, Title: plan.Title, SourceFormat: plan.Format, SourcePath: plan.Path, IRVersion: plan.Version, PlanHash: hash,
 		Budget: plan.Budget, Params: withoutSecretDefaults(plan.Params), Outputs: plan.Outputs, SourceReadSet: plan.Sources,
-		Notices: []ir.Notice{}, Warnings: append([]string{}, plan.Warnings...),
+		Workspace: plan.Workspace, Notices: []ir.Notice{}, Warnings: append([]string{}, plan.Warnings...),
 	}
 	result.Execution.MaxConcurrency = plan.MaxConcurrency
 	noticed := map[ir.Notice]bool{}
@@ -154,6 +157,9 @@ func describePlannedSteps(job string, steps []ir.Step, describe func(*ir.Unit) *
 			if call := s.Callee(); call != nil {
 				step.Block.Calls = call.Ref
 			}
+			if s.Block.Worktree {
+				step.Block.Isolation = "worktree"
+			}
 			if s.Block.ContinueOnError {
 				step.Block.OnError = "continue"
 			}
@@ -188,6 +194,9 @@ func describePlannedUnit(unit *ir.Unit) *PlannedUnit {
 	}
 	if unit.BlockOnInterrupt {
 		planned.OnInterrupt = "block"
+	}
+	if request.Tools != nil {
+		planned.Granted = request.Tools.Grant
 	}
 	if request.Worktree {
 		planned.Isolation = "worktree"

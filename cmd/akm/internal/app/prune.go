@@ -23,13 +23,14 @@ type PrunedRuns struct {
 }
 
 // PruneRuns deletes the runs that are over and have not changed since a time.
-func (a *App) PruneRuns(ctx context.Context, before time.Time, dryRun bool) (r PrunedRuns, err error) {
+// With force, their checkouts go even if they have work that is nowhere else.
+func (a *App) PruneRuns(ctx context.Context, before time.Time, dryRun, force bool) (r PrunedRuns, err error) {
 	r = PrunedRuns{DryRun: dryRun, Before: before.UTC(), Runs: []view.Run{}}
 	err = a.WithStore(ctx, nil, func(e *engine.Engine) (err error) {
 		if dirs, _ := a.Dirs(); !dryRun { // The engine was opened from them.
-			r.Runs, err = retention.Prune(ctx, e, dirs, before)
+			r.Runs, err = retention.Prune(ctx, e, dirs, before, force)
 		} else {
-			r.Runs, err = e.Prune(ctx, before, true)
+			r.Runs, err = e.Prune(ctx, before, true, false)
 		}
 		return err
 	})

@@ -34,6 +34,8 @@ type Outcome struct {
 	// Warnings have been passed to Warn too.
 	Warnings []string `json:"warnings,omitempty"`
 	Detached bool     `json:"detached,omitempty"`
+	// Change is the Status's.
+	Change *FileChange `json:"change,omitempty"`
 
 	Status Status `json:"-"`
 }
@@ -121,7 +123,7 @@ func (a *App) drive(ctx context.Context, d Driving, warnings []string, untilStop
 	status, err := statusOf(context.WithoutCancel(ctx), report, d.Outputs)
 	run := status.Run
 	o := Outcome{
-		Run: run, Status: status, Executed: []ExecutedStep{}, Resumed: report.Resumed(), Warnings: warnings,
+		Run: run, Status: status, Change: status.Change, Executed: []ExecutedStep{}, Resumed: report.Resumed(), Warnings: warnings,
 		Done: run.Status == view.Completed, TimedOut: run.StoppedBy == view.ByTimeout,
 		Aborted: slices.Contains([]view.Cause{view.ByInterrupt, view.ByTimeout, view.ByCancel, view.ByAbandon}, run.StoppedBy),
 	}

@@ -25,6 +25,10 @@ type ForkRequest struct {
 	Refreeze string
 	// Params override the parent's.
 	Params Params
+	// Files is empty, or what to do with the changes of the steps that run again: "rewind" or "keep".
+	Files string
+	// Worktree gives the fork a workspace.
+	Worktree bool
 }
 
 // Fork starts and drives the new run.
@@ -73,7 +77,7 @@ func (a *App) prepareFork(ctx context.Context, e *engine.Engine, id string, r Fo
 		return start, nil, err
 	}
 	was, err := parent.Run(ctx)
-	start = engine.Start{Plan: parent.Plan(), Scope: was.Scope, Fork: &engine.Fork{Parent: parent, From: r.From}}
+	start = engine.Start{Plan: parent.Plan(), Scope: was.Scope, Fork: &engine.Fork{Parent: parent, From: r.From, Files: engine.ForkFiles(r.Files)}}
 	if err == nil && was.Imported {
 		start.Scope, err = a.Scope()
 	}
@@ -81,6 +85,9 @@ func (a *App) prepareFork(ctx context.Context, e *engine.Engine, id string, r Fo
 		start.Plan, err = a.refreeze(parent.Plan(), was, r.Refreeze)
 	} else if changed := resolver.ChangedSources(start.Plan); len(changed) > 0 && !was.Imported {
 		warnings = append(warnings, changed[0]+" changed since the freeze; the fork keeps the frozen plan unless you add --refreeze")
+	}
+	if err == nil && (r.Worktree || parent.Plan().Flags.Worktree) {
+		start.Plan, err = resolver.WithWorkspace(ctx, start.Plan)
 	}
 	if err != nil {
 		return start, nil, err
@@ -91,7 +98,19 @@ func (a *App) prepareFork(ctx context.Context, e *engine.Engine, id string, r Fo
 	}
 	params, unbound, err := r.Params.bind(declared)
 	start.Params = params
-	return start, slices.Concat(warnings, start.Plan.Warnings, unbound), err
+	return start, slices.Concat(warnings, start.Plan.Warnings, unbound), cmp.Or(err, checkForkFiles(start))
+}
+
+func checkForkFiles(start engine.Start) error {
+	switch files := start.Fork.Files; {
+	case files == "":
+	case files != engine.RewindFiles && files != engine.KeepFiles:
+		return diag.Errorf(diag.InvalidFlagValue, "--files takes rewind or keep, not %.64q.", files)
+	case files == engine.KeepFiles && start.Fork.Parent.Plan().Workspace != nil:
+		return diag.Errorf(diag.InvalidFlagValue, "--files keep is for a run that worked in your own files, and this one had a workspace.").
+			WithHint("Leave it out: the fork gets exactly the files that its reused steps left.")
+	}
+	return nil
 }
 
 // refreeze does what the command that made a plan would do today, in the directory where it was given.

@@ -15,7 +15,7 @@ func (a *App) Show(ctx context.Context, name, step string) (Details, error) {
 // Diff compares two runs, each of which may be an exported file.
 func (a *App) Diff(ctx context.Context, first, second string) (*view.Difference, error) {
 	return OnReport(ctx, a, first, func(x *view.Report) (*view.Difference, error) {
-		return OnReport(ctx, a, second, func(y *view.Report) (*view.Difference, error) { return view.Diff(ctx, x, y) })
+		return OnReport(ctx, a, second, func(y *view.Report) (*view.Difference, error) { return Compare(ctx, x, y) })
 	})
 }
 
@@ -28,6 +28,9 @@ type Details struct {
 	Attempts []view.Attempt  `json:"attempts"`
 	Timeline []view.Moment   `json:"timeline"`
 	Warnings []string        `json:"warnings,omitempty"`
+	// Changes has the attempts that changed files, but for the number of EarlierChanges.
+	Changes        []AttemptChange `json:"changes,omitempty"`
+	EarlierChanges int             `json:"earlierChanges,omitempty"`
 
 	// OneStep says that the plan has only one step.
 	OneStep bool `json:"-"`
@@ -49,6 +52,7 @@ func detailsOf(ctx context.Context, report *view.Report, step string) (r Details
 	if r.Attempts, err = report.Attempts(ctx, step); err != nil {
 		return r, err
 	}
+	r.Changes, r.EarlierChanges = attemptChanges(ctx, report, r.Attempts)
 	if r.Timeline, err = report.Timeline(ctx, step); err != nil {
 		return r, err
 	}

@@ -16,7 +16,7 @@ import (
 
 // StartRequest asks for a run of a workflow.
 type StartRequest struct {
-	// Flags has the workflow's ref or path as Target, and may have Engine, Model and Cwd.
+	// Flags has the workflow's ref or path as Target, and may have Engine, Model, Cwd and Worktree.
 	ir.Flags
 	Params Params
 	// New starts a run even if the workflow has an active one in this scope.
@@ -27,8 +27,8 @@ type StartRequest struct {
 // with the same params and flags, or Target is a run's id, it drives that run instead.
 func (a *App) Start(ctx context.Context, r StartRequest, d Driving) (outcome Outcome, err error) {
 	if engine.IsID(r.Target) {
-		if r.New || len(r.Params.Flags) > 0 || r.Engine+r.Model+r.Cwd != "" {
-			return outcome, diag.Errorf(diag.InvalidFlagValue, "Params, --new, --engine, --model and --cwd are for a new run, and %s is a run's id.", r.Target).
+		if r.New || r.Worktree || len(r.Params.Flags) > 0 || r.Engine+r.Model+r.Cwd != "" {
+			return outcome, diag.Errorf(diag.InvalidFlagValue, "Params, --new, --engine, --model, --cwd and --worktree are for a new run, and %s is a run's id.", r.Target).
 				WithHint("Leave them out, or name the workflow.")
 		}
 		return a.Continue(ctx, r.Target, d)
@@ -117,6 +117,9 @@ func (a *App) Detach(ctx context.Context, r StartRequest, queue string, limits e
 		return outcome, err
 	}
 	planned, err := a.Plan(r.Flags, r.Params)
+	if err == nil {
+		err = resolver.CheckQueue(planned.Plan, queue)
+	}
 	if err != nil {
 		return outcome, err
 	}

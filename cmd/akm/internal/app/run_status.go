@@ -25,6 +25,8 @@ type Status struct {
 	Workflow WorkflowStatus `json:"workflow"`
 	Units    []view.Unit    `json:"units,omitzero"`
 	Warnings []string       `json:"warnings,omitempty"`
+	// Change is that of a run that has not completed, if it has a workspace or asks for an approval.
+	Change *FileChange `json:"change,omitempty"`
 
 	Last *view.Evidence `json:"-"`
 	Tree []view.Branch  `json:"-"`
@@ -116,6 +118,7 @@ func statusOf(ctx context.Context, report *view.Report, outputs Outputs) (s Stat
 	if s.Run, err = report.Run(ctx); err != nil {
 		return s, err
 	}
+	s.Change = changeSoFar(ctx, report, s.Run)
 	if s.Tree, err = report.Tree(ctx); err != nil {
 		return s, err
 	}

@@ -87,7 +87,7 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 		outcome = outcome.After(earlier)
 		waits := outcome.Run.StoppedBy.IsWait()
 		if waits && status == 0 && f.MaxSteps == 0 {
-			if answer, given := asking.next(outcome.Status.Workflow.Steps); given {
+			if answer, given := asking.next(outcome.Status); given {
 				earlier, operation = outcome, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
 					return a.app().Answer(ctx, outcome.Run.ID, answer, d)
 				}

@@ -180,7 +180,7 @@ func (r restoreResult) writeText(w io.Writer) {
 
 func (a *akm) journalPruneCommand() *cobra.Command {
 	var olderThan string
-	var yes, scheduled bool
+	var yes, force, scheduled bool
 	cmd := &cobra.Command{
 		Use:   "prune",
 		Short: "Delete old runs that are over",
@@ -189,13 +189,19 @@ with their blobs, logs and task logs. Active and blocked runs are spared, and fo
 keep all that they reused. Rows of "akm task history" of that age go too.
 Without --yes it only lists them.
 
+Their checkpoints and checkouts go too, and their branches stay. A checkout with
+work that is nowhere else is kept and named, unless --force is given.
+
 To have this done for you, set journal.retention in the config.`,
 		Example: `  akm journal prune --older-than 30d
   akm journal prune --older-than 30d --yes`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if scheduled && olderThan != "" {
+			switch {
+			case scheduled && olderThan != "":
 				return usageError(cmd, diag.InvalidFlagValue, "--scheduled takes its age from journal.retention, so leave out --older-than.")
-			} else if scheduled {
+			case scheduled && force:
+				return usageError(cmd, diag.InvalidFlagValue, "--force needs --older-than, and does not go with --scheduled.")
+			case scheduled:
 				r, err := a.app().ApplyRetention(cmd.Context())
 				return a.finish(pruneResult(r), false, err)
 			}
@@ -206,12 +212,13 @@ To have this done for you, set journal.retention in the config.`,
 			if err != nil {
 				return usageError(cmd, diag.InvalidFlagValue, "--older-than takes an age such as 12h or 30d, or a date.")
 			}
-			r, err := a.app().PruneRuns(cmd.Context(), before, !yes)
+			r, err := a.app().PruneRuns(cmd.Context(), before, !yes, force)
 			return a.finish(pruneResult(r), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&olderThan, "older-than", "", "the `age` past which runs go, such as 30d")
 	cmd.Flags().BoolVar(&yes, "yes", false, "delete them")
+	cmd.Flags().BoolVar(&force, "force", false, "also delete checkouts with work that is nowhere else")
 	cmd.Flags().BoolVar(&scheduled, "scheduled", false, "delete what is older than journal.retention, unless that was done in the last hour; needs no --yes")
 	return cmd
 }
@@ -232,5 +239,6 @@ func (r pruneResult) writeText(w io.Writer) {
 		fmt.Fprintf(w, "\nAdd --yes to delete %s.\n", wording.Count(len(r.Runs), "run"))
 	} else {
 		fmt.Fprintf(w, "\nDeleted %s.\n", wording.Count(len(r.Runs), "run"))
+		writeKeptCheckouts(w, r.Runs)
 	}
 }

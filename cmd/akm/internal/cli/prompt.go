@@ -8,8 +8,9 @@ import (
 
 	"golang.org/x/term"
 
+	"akm/cmd/akm/internal/app"
 	"akm/engine"
-	"akm/engine/view"
+	"akm/internal/terminal"
 	"akm/ir"
 )
 
@@ -22,7 +23,7 @@ type prompt struct {
 
 // next asks the open questions in turn, until one is answered. It reports false
 // if there is no terminal, or none is.
-func (p prompt) next(steps []view.Step) (engine.Answer, bool) {
+func (p prompt) next(status app.Status) (engine.Answer, bool) {
 	if !p.akm.stderrIsTerminal || !p.akm.stdoutIsTerminal || !term.IsTerminal(int(os.Stdin.Fd())) {
 		return engine.Answer{}, false
 	}
@@ -32,10 +33,11 @@ func (p prompt) next(steps []view.Step) (engine.Answer, bool) {
 		given = lines.Scan()
 		return strings.TrimSpace(lines.Text()), given
 	}
-	for _, step := range steps {
+	for _, step := range status.Workflow.Steps {
 		if step.Question == "" || p.later[step.ID] {
 			continue
 		}
+		fmt.Fprint(os.Stderr, terminal.Clean(changeSoFar(status)))
 		p.akm.say(yellow, "?", fmt.Sprintf("%s asks:\n%s", asker(step), question(step)))
 		for !p.later[step.ID] {
 			reply, given := ask("Approve? y, n, or Enter to answer later: ")

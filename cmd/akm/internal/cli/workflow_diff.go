@@ -17,7 +17,7 @@ func (a *akm) workflowDiffCommand() *cobra.Command {
 		Use:   "diff <a> <b>",
 		Short: "Show what differs between two runs, the first cause first",
 		Long: `Show what differs between two runs, each an id or an exported file: sources,
-params, settings, prompts, argv, outputs, cost and time.`,
+params, settings, prompts, argv, outputs, changed files, cost and time.`,
 		Example: `  akm workflow diff 01JFY3Q8 01JG0B7M
   akm workflow diff worked.jsonl 01JG0B7M`,
 		RunE: func(cmd *cobra.Command, args []string) error {

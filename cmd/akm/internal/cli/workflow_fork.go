@@ -26,15 +26,21 @@ func (a *akm) workflowForkCommand() *cobra.Command {
 		Long: `Start a new run that reuses an earlier run's results, and does only the rest.
 
 A unit is reused if its request, item, inputs and params are as they were, and no
-step before it ran again. Params are the parent's, unless given as flags.`,
+step before it ran again. Params are the parent's, unless given as flags.
+
+If steps that run again have changed your files, the fork stops and names them,
+until it is given --files or --worktree.`,
 		Example: `  akm workflow fork 01JFY3Q8 --from review
   akm workflow fork 01JFY3Q8 --refreeze --dry-run
-  akm workflow fork 01JFY3Q8 --files '["a.go","b.go","new.go"]'`,
+  akm workflow fork 01JFY3Q8 --paths '["a.go","b.go","new.go"]'
+  akm workflow fork 01JFY3Q8 --from fix --files rewind`,
 	}
 	flags.declare(cmd)
 	cmd.Flags().StringVar(&r.From, "from", "", "run this `step` again, and all after it")
 	cmd.Flags().StringVar(&r.Refreeze, "refreeze", "", "read today's sources and config; --refreeze=`file` if the source has moved")
 	cmd.Flags().Lookup("refreeze").NoOptDefVal = app.SameSource
+	cmd.Flags().StringVar(&r.Files, "files", "", "what to do with the changes of the steps that run again: the `choice` is rewind or keep")
+	cmd.Flags().BoolVar(&r.Worktree, "worktree", false, "work in a git checkout of the fork's own, without those changes")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list what would run again, why, and what that cost last time")
 	a.acceptOpenFlags(cmd, func(cmd *cobra.Command, args []string, open []app.Flag) error {
 		r.Parent, r.Params = args[0], app.Params{Flags: open, Ambiguous: a.lateFlags}

@@ -36,6 +36,9 @@ func blockSummary(s app.PlannedStep) string {
 	} else if s.Block.Calls != "" {
 		text = "calls " + s.Block.Calls
 	}
+	if s.Block.Isolation != "" {
+		text += " · in a " + s.Block.Isolation
+	}
 	if s.Block.OnError != "" {
 		text += " · on error " + s.Block.OnError
 	}
@@ -88,7 +91,7 @@ func unitSummary(s app.PlannedStep) string {
 	if s.Title != s.ID {
 		parts = slices.Insert(parts, 0, s.Title)
 	}
-	for _, part := range [][2]string{{"as", s.Agent}, {"on queue", s.Queue}, {"in a", s.Isolation}, {"on error", s.OnError}, {"on interrupt", s.OnInterrupt}} {
+	for _, part := range [][2]string{{"as", s.Agent}, {"may use", strings.Join(s.Granted, ", ")}, {"on queue", s.Queue}, {"in a", s.Isolation}, {"on error", s.OnError}, {"on interrupt", s.OnInterrupt}} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])
 		}

@@ -25,7 +25,7 @@ func (p planResult) writeText(w io.Writer) {
 	fmt.Fprintln(w)
 	writeTable(w, treeRows(p.Steps, ""))
 	writeRequests(w, p.Steps, "")
-	var notes []string
+	notes := workspaceNotes(p.Workspace)
 	for _, name := range slices.Sorted(maps.Keys(p.Outputs)) {
 		notes = append(notes, fmt.Sprintf("output: %s = %s", name, p.Outputs[name].From))
 	}

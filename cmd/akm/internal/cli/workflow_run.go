@@ -78,4 +78,5 @@ func declareFreezeFlags(cmd *cobra.Command, f *ir.Flags) {
 	cmd.Flags().StringVar(&f.Engine, "engine", "", "the engine's `name`, where the workflow names none")
 	cmd.Flags().StringVar(&f.Model, "model", "", "the model or `alias`, where the workflow names none")
 	cmd.Flags().StringVar(&f.Cwd, "cwd", "", "run the steps in this `directory`")
+	cmd.Flags().BoolVar(&f.Worktree, "worktree", false, "work in a git checkout of the run's own, on a new branch")
 }

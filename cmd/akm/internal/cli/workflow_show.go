@@ -65,6 +65,7 @@ func (r showResult) writeText(w io.Writer) {
 			fmt.Fprintf(w, "\nStep %s showed:\n%s\n", step.ID, indented(inputsText(step)))
 		}
 	}
+	writeAttemptChanges(w, r.Details)
 	if r.inFull {
 		for _, attempt := range r.Attempts {
 			writeAttempt(w, attempt)

@@ -56,6 +56,7 @@ func writeOutcome(w io.Writer, r app.Status) {
 		fmt.Fprintf(w, "\n%s\n", text)
 	}
 	fmt.Fprintf(w, "\nRun %s %s.\n", r.Run.ID, wording.Standing(r.Run))
+	writeFiles(w, r)
 	if r.Run.Imported {
 		return
 	}
@@ -69,6 +70,7 @@ type statusResult app.Status
 
 func (r statusResult) writeText(w io.Writer) {
 	r.writeSteps(w)
+	writeFiles(w, app.Status(r))
 	if !r.Run.Imported {
 		writeNextMove(w, r.Run, r.Workflow.Steps)
 	}

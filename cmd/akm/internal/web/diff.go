@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"akm/cmd/akm/internal/app"
 	"akm/engine/view"
 	"akm/internal/terminal"
 )
@@ -86,7 +87,7 @@ func (s *Site) diff(v *visit) (_ page, err error) {
 		slices.Reverse(p.Runs[:])
 	}
 	p.Given = [2]string{p.Runs[0].ID, p.Runs[1].ID}
-	if p.Difference, err = view.Diff(ctx, reports[0], reports[1]); err != nil {
+	if p.Difference, err = app.Compare(ctx, reports[0], reports[1]); err != nil {
 		return nil, err
 	}
 	from, to := p.Pager.count(len(p.Difference.Changes))

@@ -83,6 +83,7 @@ func readRun(v *visit, report *view.Report) (page, error) {
 	layers := arrange(plan, p.Steps)
 	p.Across, p.Down = layers.draw(run.ID, across), layers.draw(run.ID, down)
 	p.addText(r, text{Title: "Outputs", body: pretty(run.Outputs)})
+	p.addText(r, patchText(r, report, ""))
 	p.addText(r, text{Title: "Params", body: pretty(run.Params)})
 	return p, nil
 }

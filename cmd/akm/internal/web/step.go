@@ -111,6 +111,7 @@ func readStep(r *http.Request, report *view.Report) (p *stepPage, err error) {
 	if err != nil {
 		return nil, err
 	}
+	p.addPatch(r, report)
 	inputs, err := report.Inputs(ctx, id)
 	p.addText(r, text{Title: "Inputs", body: pretty(inputs), Folded: p.Asking() || p.Spec.Kind() != ir.ApprovalStep && p.Spec.Kind() != ir.RouteStep})
 	return p, err

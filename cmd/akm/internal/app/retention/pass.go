@@ -70,7 +70,7 @@ func Apply(ctx context.Context, e *engine.Engine, cfg *config.Config, force bool
 	} else if err != nil {
 		return nil, err
 	}
-	runs, err := Prune(ctx, e, cfg.Dirs, pass.At.Add(-pass.Retention))
+	runs, err := Prune(ctx, e, cfg.Dirs, pass.At.Add(-pass.Retention), false)
 	if err != nil && ctx.Err() == nil {
 		pass.Error = fmt.Sprintf("%.4000s", err)
 		_, _ = write(ctx, e.Journal(), seq, pass) // The caller has the error all the same.

@@ -21,8 +21,8 @@ import (
 // Prune deletes, and returns, the runs that are over and have not changed since
 // a time. History rows and scheduler logs of that age go too, and the task log of
 // every pruned run, whoever pruned it. Any number of processes may call it at once.
-func Prune(ctx context.Context, e *engine.Engine, dirs config.Dirs, before time.Time) ([]view.Run, error) {
-	runs, err := e.Prune(ctx, before, false)
+func Prune(ctx context.Context, e *engine.Engine, dirs config.Dirs, before time.Time, force bool) ([]view.Run, error) {
+	runs, err := e.Prune(ctx, before, false, force)
 	if err != nil {
 		return runs, err
 	}
