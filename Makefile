@@ -19,7 +19,7 @@ PAGES ?= 50
 
 chaos:
 	go test ./chaos -count 1 -timeout 0 -v -run '^TestStorage|UnderCaps' -long -flips $(FLIPS) -pages $(PAGES)
-	go test ./chaos -count 1 -timeout 0 -v -run '^Test(Sweep|Campaign)' -sweep -seed $(SEED) -faults $(FAULTS)
+	go test ./chaos -count 1 -timeout 0 -v -run '^Test(Sweep|Campaign|AWorkspace)' -items 32 -sweep -seed $(SEED) -faults $(FAULTS)
 
 # Each fuzz target in turn. An input that fails is kept in its package's testdata/fuzz, as a seed.
 FUZZTIME ?= 10m

@@ -46,6 +46,12 @@ var detours = map[string]story{
 	"host.shut-down":          idlingAtTheApproval,
 }
 
+func inAWorkspace(r *rig.Rig) { r.Start(rig.EditingFlow("editing", 2)).Wait() }
+
+func touchesFiles(point string) bool {
+	return strings.HasPrefix(point, "git.") || strings.HasPrefix(point, "files.")
+}
+
 func afterALostWorker(r *rig.Rig) { loseTheWorker(r, everyKindOfStep).Wait() }
 func withNoDriver(r *rig.Rig)     { finishWithNoDriver(r, everyKindOfStep).Wait() }
 
@@ -80,11 +86,13 @@ func TestAKillAtEachCrashPointBreaksNothing(t *testing.T) {
 	t.Parallel()
 	groups := map[string][]string{}
 	for _, point := range crashPoints(t) {
+		story := "plain run"
 		if detours[point] != nil {
-			groups[point] = []string{point}
-		} else {
-			groups["plain run"] = append(groups["plain run"], point)
+			story = point
+		} else if touchesFiles(point) {
+			story = "workspace"
 		}
+		groups[story] = append(groups[story], point)
 	}
 	for name, points := range groups {
 		t.Run(name, func(t *testing.T) {
@@ -141,7 +149,9 @@ func killAt(t *testing.T, points []string, n int, kill func(*rig.Rig, rig.Hit) b
 		})
 	}
 	tell := detours[points[0]]
-	if tell == nil {
+	if touchesFiles(points[0]) {
+		tell = inAWorkspace
+	} else if tell == nil {
 		tell = plainRun
 	}
 	tell(r)

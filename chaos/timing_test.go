@@ -71,3 +71,23 @@ func TestAHostTerminatedAsItStartsIsReplaced(t *testing.T) {
 	r.Start(threeSteps)
 	wantNone(t, r.Check())
 }
+
+func TestAKillInOneRoundOfOneItemRepeatsOnlyThatAttempt(t *testing.T) {
+	t.Parallel()
+	const held = "each[7]/fix#3/test"
+	rounds := "fix, loop: {max: 5, until: loop.round == 4, " + rig.List("edit, "+rig.Exec("0"), "test, "+rig.Exec("0")) + "}"
+	r := rig.New(t)
+	r.Hold(held)
+	run := r.Start(rig.Flow{Name: "nested", Steps: []string{
+		`each, map: {over: "fromJSON('[0,1,2,3,4,5,6,7,8]')", concurrency: 1, ` + rig.List(rounds) + "}",
+	}})
+	r.WaitFor(held, func() bool { return r.Starts(held) == 1 })
+	r.KillAll(true)
+	r.WaitFor(held+" again", func() bool { return r.Starts(held) == 2 })
+	r.Release(held)
+	run.Wait()
+	wantNone(t, r.Check())
+	if got, want := r.Tally()["attempts"], 9*4*2+1; got != want {
+		t.Errorf("the run has %d attempts, want %d", got, want)
+	}
+}

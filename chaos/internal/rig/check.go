@@ -34,6 +34,8 @@ func (run *Run) collect() {
 	var err error
 	if run.history, err = readHistory(&o.stdout); err != nil {
 		r.Violate(Replays, "the export of run %s: %v", id, err)
+	} else if run.flow.Workspace {
+		run.history.outputs["the tree"] = r.git("rev-parse", run.history.commit+"^{tree}")
 	}
 }
 

@@ -29,7 +29,15 @@ type outcome struct {
 	}
 }
 
-type listed struct{ ID, WorkflowRef, Status, StoppedBy string }
+type listed struct {
+	ID, WorkflowRef, Status, StoppedBy string
+	Next                               []struct{ Commands []string }
+}
+
+// waits reports whether the command left its run waiting for its user.
+func (o *outcome) waits() bool {
+	return o.result.Run.StoppedBy == "approval" || o.result.Run.StoppedBy == "signal"
+}
 
 func (o *outcome) String() string {
 	return fmt.Sprintf("akm %s: exit %d\nstdout: %.600s\nstderr: %.30000s", strings.Join(o.args, " "), o.exit, &o.stdout, &o.stderr)
@@ -38,7 +46,7 @@ func (o *outcome) String() string {
 // fine reports whether the command succeeded, was ended by a signal, left its
 // run stopped, or failed with one of the codes.
 func (o *outcome) fine(codes ...diag.Code) bool {
-	return o.exit == 0 || o.signalled || (o.exit == 1 && o.result.Run.ID != "") || (o.exit == 3 && o.result.Run.StoppedBy == "approval") || slices.Contains(codes, o.code)
+	return o.exit == 0 || o.signalled || (o.exit == 1 && o.result.Run.ID != "") || (o.exit == 3 && (o.waits() || o.result.Run.StoppedBy == "wait")) || slices.Contains(codes, o.code)
 }
 
 // akm runs a command to its end. If watch is not nil, it is given the process.

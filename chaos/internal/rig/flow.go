@@ -2,20 +2,23 @@ package rig
 
 import (
 	"fmt"
-	"math/rand/v2"
+	"iter"
 	"os"
+	"path"
+	"slices"
 	"strings"
 )
 
 // Flow is a Markdown workflow whose programs are all step.pl.
 type Flow struct {
 	Name string
-	// Steps are the insides of YAML maps, each starting with the step's id. At
-	// most one is an approval, and its id is "ask".
+	// Steps are the insides of YAML maps, each starting with the step's id.
 	Steps []string
+	// Callees are the workflows that it calls, however indirectly. No id is in two of them.
+	Callees []Flow
+	// Workspace has it run in a checkout of its own, whose last tree counts among its outputs.
+	Workspace bool
 }
-
-const approvalStep = "ask"
 
 // Exec returns a unit that runs step.pl with args, and has the keys in more.
 func Exec(args string, more ...string) string {
@@ -38,91 +41,55 @@ func (f Flow) file() string { return f.Name + ".md" }
 func (f Flow) String() string {
 	var front, body strings.Builder
 	for _, step := range f.Steps {
-		id, _, _ := strings.Cut(step, ",")
 		fmt.Fprintf(&front, "  - {id: %s}\n", step)
+	}
+	for id, own := range f.steps() {
 		fmt.Fprintf(&body, "## %s\nDo %[1]s.\n", id)
-		if strings.Contains(step, "gate:") {
+		if strings.Contains(own, rubric) {
 			body.WriteString("### gate\nIt is finished.\n")
 		}
+	}
+	if f.Workspace {
+		front.WriteString("workspace: worktree\n")
 	}
 	return "---\nparams: {side: {type: string, default: left}}\nsteps:\n" + front.String() + "---\n" + body.String()
 }
 
-// blocks reports whether the step says on_interrupt: block.
-func (f Flow) blocks(id string) bool {
-	for _, step := range f.Steps {
-		if strings.HasPrefix(step, id+",") {
-			return strings.Contains(step, Blocks)
+// rubric is a gate that has a model as its judge.
+const rubric = "gate: {max_loops: 2"
+
+// steps yields each step's id, at any depth, with its text up to the next step.
+func (f Flow) steps() iter.Seq2[string, string] {
+	return func(yield func(id, own string) bool) {
+		for own := range strings.SplitSeq(strings.Join(f.Steps, "{id: "), "{id: ") {
+			if id, _, _ := strings.Cut(own, ","); !yield(id, own) {
+				return
+			}
 		}
 	}
-	return false
 }
 
-// RandomFlow returns a graph of programs, maps, routes, model calls and gates,
-// often with an approval.
-func RandomFlow(random *rand.Rand, name string) Flow {
-	flow := Flow{Name: name}
-	// sure has the steps that always run, and so may be referred to.
-	var sure []string
-	add := func(id, what string) {
-		wiring := ""
-		if len(sure) > 0 {
-			wiring = fmt.Sprintf("inputs: [steps.%s.output], ", sure[random.IntN(len(sure))])
-		}
-		if random.IntN(3) == 0 {
-			wiring += "needs: [], "
-		}
-		flow.Steps, sure = append(flow.Steps, id+", "+wiring+what), append(sure, id)
-	}
-	count := 5 + random.IntN(6)
-	asksAt := random.IntN(2 * count)
-	for i := range count {
-		id := fmt.Sprint("s", i)
-		switch kind := random.IntN(10); {
-		case i == asksAt:
-			add(approvalStep, "approval: {}")
-		case kind < 2:
-			add(id+"-list", Exec("20 list", Lists))
-			add(id, fmt.Sprintf("map: {over: steps.%s-list.output, concurrency: %d, %s}", id, 2+random.IntN(3), randomUnit(random)))
-		case kind < 3:
-			flow.Steps = append(flow.Steps,
-				fmt.Sprintf("%s, route: {input: params.side, when: [{match: %s, step: %[1]s-a}], default: %[1]s-b}", id, []string{"left", "right"}[random.IntN(2)]),
-				id+"-a, "+randomUnit(random), id+"-b, "+randomUnit(random))
-		case kind < 5:
-			add(id, "gate: {max_loops: 2}, "+Model)
-		default:
-			add(id, randomUnit(random))
+// blocks reports whether the step at a path says on_interrupt: block.
+func (f Flow) blocks(step string) bool {
+	for id, own := range f.steps() {
+		if id == path.Base(step) {
+			return strings.Contains(own, Blocks)
 		}
 	}
-	return flow
+	return slices.ContainsFunc(f.Callees, func(callee Flow) bool { return callee.blocks(step) })
 }
 
-func randomUnit(random *rand.Rand) string {
-	if random.IntN(5) == 0 {
-		return Model
-	}
-	args, more := fmt.Sprint([]int{0, 10, 50, 150, 400}[random.IntN(5)]), []string{}
-	if random.IntN(3) == 0 {
-		args += " child"
-	}
-	if random.IntN(6) == 0 {
-		args += " big"
-	}
-	if random.IntN(5) == 0 {
-		args, more = args+" flaky", append(more, Retries)
-	}
-	if random.IntN(4) == 0 {
-		more = append(more, Blocks)
-	}
-	return Exec(args, more...)
-}
+// List writes steps as the value of a key "steps".
+func List(steps ...string) string { return "steps: [{id: " + strings.Join(steps, "}, {id: ") + "}]" }
+
+func holdFile(step string) string { return "hold-" + strings.ReplaceAll(step, "/", ",") }
 
 // Hold keeps a step's programs from ending, until Release.
-func (r *Rig) Hold(step string) { r.Write("hold-"+step, "") }
+func (r *Rig) Hold(step string) { r.Write(holdFile(step), "") }
 
 // Release undoes Hold.
 func (r *Rig) Release(step string) {
-	if err := os.Remove(r.Path("hold-" + step)); err != nil {
+	if err := os.Remove(r.Path(holdFile(step))); err != nil {
 		r.tb.Error(err)
 	}
 }

@@ -17,6 +17,10 @@ type history struct {
 	// outputs has each step's last status and output.
 	outputs map[string]string
 	status  string
+	// commit is that of a workspace, at the end.
+	commit string
+	// events counts them by name.
+	events map[string]int
 }
 
 type attempt struct {
@@ -42,13 +46,14 @@ func (a *attempt) interrupted() bool { return a.lost || (a.failure == "aborted" 
 type event struct {
 	Attempt                     int
 	Step, Unit, Failure, Status string
+	Commit                      string
 	Unstarted                   bool
 	Worker                      struct{ PID int }
 	Output                      json.RawMessage
 }
 
 func readHistory(export io.Reader) (*history, error) {
-	h := &history{attempts: map[int]*attempt{}, units: map[string][]*attempt{}, outputs: map[string]string{}}
+	h := &history{attempts: map[int]*attempt{}, units: map[string][]*attempt{}, outputs: map[string]string{}, events: map[string]int{}}
 	reopenings := 0
 	for lines := json.NewDecoder(export); lines.More(); {
 		var line struct {
@@ -64,7 +69,7 @@ func readHistory(export io.Reader) (*history, error) {
 		h.hashes = append(h.hashes, line.Hash)
 		for _, named := range line.Record.Events {
 			for name, e := range named {
-				if name == "runReopened" {
+				if h.events[name]++; name == "runReopened" {
 					reopenings++
 				} else if err := h.fold(name, e, reopenings); err != nil {
 					return nil, err
@@ -96,6 +101,8 @@ func (h *history) fold(name string, e event, reopenings int) error {
 		}
 	case "stepFinished":
 		h.outputs[e.Step] = e.Status + " " + string(e.Output)
+	case "filesSettled":
+		h.commit = e.Commit
 	case "runStopped":
 		h.status = e.Status
 	}

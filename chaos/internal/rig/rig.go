@@ -30,6 +30,8 @@ type Rig struct {
 	// background has what faults leave going on, such as a rival's command.
 	background sync.WaitGroup
 
+	repository sync.Once
+
 	mu         sync.Mutex
 	runs       []*Run
 	violations []Violation
@@ -46,7 +48,7 @@ func New(tb testing.TB, env ...string) *Rig {
 		name, value, _ := strings.Cut(variable, "=")
 		r.Setenv(name, value)
 	}
-	r.Program("step", stepProgram)
+	r.Program("step", strings.ReplaceAll(stepProgram, "RIG_DIR", r.Dir))
 	r.Write("locks/.keep", "")
 	r.Write(ledgerFile, "")
 	r.listen()

@@ -22,6 +22,11 @@ const (
 // those runs in peace. The seed fixes the flows and the order of the faults;
 // where each lands also depends on timing.
 func (r *Rig) Round(seed uint64, count int, faults []Fault) {
+	r.RoundOf(RandomFlow, lanes, seed, count, faults)
+}
+
+// RoundOf is Round for so many runs at a time of the flows that a function makes.
+func (r *Rig) RoundOf(flow func(*rand.Rand, string) Flow, lanes int, seed uint64, count int, faults []Fault) {
 	flows, order := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 	var urn []Fault
 	for _, f := range faults {
@@ -30,7 +35,7 @@ func (r *Rig) Round(seed uint64, count int, faults []Fault) {
 	for r.Tally().Faults() < count && !r.violated() {
 		runs := r.allRuns()
 		if started := len(runs); len(slices.DeleteFunc(runs, (*Run).Over)) < lanes {
-			r.Start(RandomFlow(flows, fmt.Sprint("flow", started)))
+			r.Start(flow(flows, fmt.Sprint("flow", started)))
 		}
 		// Exponential gaps give bursts, in which a fault hits the recovery from another.
 		r.awaitProgress(int(order.ExpFloat64() * meanGap))
@@ -87,8 +92,16 @@ func (r *Rig) Tally() Tally {
 			continue
 		}
 		t["runs checked"]++
+		for name, n := range run.history.events {
+			if slices.Contains([]string{"blockStarted", "handlerCalled", "signalSent", "approvalAnswered", "gateReached"}, name) {
+				t["events "+name] += n
+			}
+		}
 		for _, a := range run.history.attempts {
 			t["attempts"]++
+			if depth := strings.Count(a.step, "/"); depth > 0 {
+				t[fmt.Sprint("attempts at depth ", depth)]++
+			}
 			if a.lost {
 				t["attempts lost"]++
 			}

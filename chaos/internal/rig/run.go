@@ -12,7 +12,7 @@ import (
 	"akm/test/e2e"
 )
 
-// Run is a run and its patient user, who resumes and approves it until it completes.
+// Run is a run and its patient user, who resumes, approves and signals it until it completes.
 type Run struct {
 	rig  *Rig
 	flow Flow
@@ -35,6 +35,12 @@ const maxTurns = 500
 // Start has a user run the flow. Flags are added to the first command.
 func (r *Rig) Start(flow Flow, flags ...string) *Run {
 	r.Write(flow.file(), flow.String())
+	if flow.Workspace {
+		r.repository.Do(r.makeRepository)
+	}
+	for _, callee := range flow.Callees {
+		r.Write("~/akm/workflows/"+callee.file(), callee.String())
+	}
 	run := &Run{rig: r, flow: flow, over: make(chan struct{}), commands: map[*os.Process]bool{}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -164,8 +170,9 @@ func (run *Run) finish(flags []string) bool {
 		switch id := run.ID(); {
 		case id == "":
 			next = start
-		case o.result.Run.StoppedBy == "approval":
-			next = []string{"approve", id, approvalStep}
+		case o.waits():
+			// Such advice is "akm workflow <verb> <run> <step or signal>".
+			next = strings.Fields(strings.ReplaceAll(o.result.Run.Next[0].Commands[0], "'", ""))[2:]
 		default:
 			next = []string{"resume", id}
 		}
@@ -180,7 +187,7 @@ func (run *Run) leaveToServe() *outcome {
 	for deadline := time.Now().Add(5 * e2e.Patience); time.Now().Before(deadline); time.Sleep(time.Second) {
 		if o = run.rig.query("workflow", "status", run.ID()); o.exit != 0 {
 			break
-		} else if o.result.Run.Status != "active" || o.result.Run.StoppedBy != "" {
+		} else if o.result.Run.Status != "active" || o.result.Run.StoppedBy != "" && o.result.Run.StoppedBy != "wait" {
 			return o
 		}
 	}

@@ -5,6 +5,10 @@
 #   flaky  it fails unless it is a retry
 #   big    its output is too large for a record
 #   list   its output is a JSON list
+#   edits  it adds a line to a file of its item, before and after its pause
+#   fails  it always fails
+#   picky  it fails in its step's first loop
+#   same   its output is always the same, as that of a handler must be
 # Its output depends only on its unit, its item and its inputs.
 use strict;
 
@@ -13,6 +17,17 @@ my %is = map { $_ => 1 } @words;
 my ($run, $unit) = split /:/, $ENV{AKM_IDEMPOTENCY_KEY}, 2;
 my ($attempt) = $ENV{AKM_ATTEMPT} =~ /(\d+)$/;
 my $worker = getppid;
+# The rig's own files are in its directory, and the step may run in a checkout.
+opendir my $checkout, '.' or die "checkout: $!";
+chdir 'RIG_DIR' or die "rig: $!";
+
+sub edit {
+	return unless $is{edits};
+	chdir $checkout or die "checkout: $!";
+	open my $file, '>>', "item-$ENV{AKM_ITEM_INDEX}" or die "edit: $!";
+	syswrite $file, "$_[0] $unit\n";
+	chdir 'RIG_DIR' or die "rig: $!";
+}
 
 sub note {
 	open my $ledger, '>>', 'ledger' or die "ledger: $!";
@@ -21,10 +36,11 @@ sub note {
 
 # The lock is free again only when the last process of this attempt is gone.
 $^F = 255;
-open my $lock, '>', "locks/$run $unit" or die "lock: $!";
+open my $lock, '>', "locks/$run " . $unit =~ tr{/}{,}r or die "lock: $!";
 my ($exclusive, $at_once) = (2, 4);
 flock $lock, $exclusive | $at_once or note 'overlap';
 note 'start';
+edit 'began';
 
 my $child;
 if ($is{child} && !($child = fork // die "fork: $!")) {
@@ -38,7 +54,7 @@ if ($is{child} && !($child = fork // die "fork: $!")) {
 open my $file, '<', $ENV{AKM_CONTEXT_FILE} or die "context: $!";
 my $context = <$file>;
 select undef, undef, undef, $ms / 1000 unless -e 'hurry';
-select undef, undef, undef, 0.01 while -e "hold-$ENV{AKM_STEP_ID}";
+select undef, undef, undef, 0.01 while -e "hold-" . $ENV{AKM_STEP_ID} =~ tr{/}{,}r;
 # An orphan stays, so that only akm can have ended it.
 sleep 600 if getppid != $worker;
 
@@ -47,6 +63,8 @@ if ($child) {
 	waitpid $child, 0;
 }
 exit 1 if $is{flaky} && $ENV{AKM_UNIT_ID} !~ /~r/;
-my $digest = unpack '%32N*', "$unit $ENV{AKM_ITEM} $context    ";
+exit 3 if $is{fails} || $is{picky} && $unit !~ /~l\d+$/;
+my $digest = $is{same} ? 0 : unpack '%32N*', "$unit $ENV{AKM_ITEM} $context    ";
+edit 'ended';
 note 'end';
 print $is{list} ? qq(["$digest", 1, 1, "$unit"]) : $is{big} ? "$digest " x 5000 : $digest;
