@@ -60,7 +60,7 @@ func (s suite) ABackupOfLiveRunsRestoresWhole(t *testing.T) {
 	equal(t, len(must(j.Blob(ctx, done, large))), 2<<20)
 	equal(t, string(must(j.Settle(ctx, done, 1, nil))), "result")
 	equal(t, must(j.Slot(ctx, "a key")).Run, done)
-	text := readLog(t, j, done, 0)
+	text, _ := readLog(t, j, done, 0)
 	equal(t, text, "log")
 	wantError(t, errOf(readRun(t, j, pruned)), ErrPruned)
 }

@@ -44,7 +44,7 @@ func wantEverywhere(t *testing.T, j *Journal, run, text string) {
 	t.Helper()
 	equal(t, len(must(readRun(t, j, run))), 3)
 	must(j.Entry(t.Context(), run))
-	log := readLog(t, j, run, 0)
+	log, _ := readLog(t, j, run, 0)
 	equal(t, log, strings.Repeat(text, 3))
 	must(j.Blob(t.Context(), run, hashOf([]byte(text))))
 	equal(t, string(must(j.Settle(t.Context(), run, 1, nil))), text)

@@ -152,7 +152,7 @@ func TestAFlipOrAZeroedPageInAnyFileLosesNothing(t *testing.T) {
 			j = e.open()
 			equal(t, len(must(readRun(t, j, run))), 40)
 			must(j.Blob(t.Context(), run, blob))
-			text := readLog(t, j, run, 0)
+			text, _ := readLog(t, j, run, 0)
 			equal(t, text, "printed")
 			equal(t, must(j.Slot(t.Context(), "key")).Run, run)
 			equal(t, string(must(j.Table("table").Get(t.Context(), "group", "key")).Data), "row")

@@ -221,12 +221,12 @@ func listRuns(t testing.TB, j *Journal, f Filter) (runs []string) {
 	return runs
 }
 
-func readLog(t testing.TB, j *Journal, run string, after uint64) (text string) {
+func readLog(t testing.TB, j *Journal, run string, after uint64) (text string, cursor uint64) { //nolint:unparam // A test reads on from the cursor.
 	t.Helper()
-	_, err := j.ReadLog(t.Context(), run, after, func(c Chunk) error {
+	cursor, err := j.ReadLog(t.Context(), run, after, func(c Chunk) error {
 		text += string(c.Data)
 		return nil
 	})
 	check(t, err)
-	return text
+	return text, cursor
 }

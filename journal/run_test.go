@@ -242,7 +242,7 @@ func (s suite) PruneRemovesOneRunAndFencesItsWriter(t *testing.T) {
 
 	check(t, s.j.Prune(ctx, run, head))
 	check(t, s.j.Prune(ctx, run, Head{}))
-	text := readLog(t, s.j, run, 0)
+	text, _ := readLog(t, s.j, run, 0)
 	equal(t, text, "")
 	s.crash(s.j)
 	wantError(t, errOf(readRun(t, s.j, run)), ErrPruned)
