@@ -220,7 +220,7 @@ func TestForkTakesOnlyItsOwnChoicesForFiles(t *testing.T) {
 	id := p.OK("workflow", "run", "workflows/w.md").Get("run.id")
 	p.OK("workflow", "changes", id).Want("files.0.path", "out")
 	p.Run("workflow", "apply", id).WantError(diag.RunStateInvalid)
-	p.Run("workflow", "fork", id, "--from", "a", "--files", "undo").WantError(diag.InvalidFlagValue)
+	p.Run("workflow", "fork", "--files", "undo", id, "--from", "a").WantError(diag.InvalidFlagValue)
 	own := p.OK("workflow", "fork", id, "--from", "a", "--worktree")
 	p.wantBranch(own, "out:a")
 	p.Run("workflow", "fork", own.Get("run.id"), "--files", "keep").WantError(diag.InvalidFlagValue)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,10 @@ import (
 	"akm/cmd/akm/internal/app"
 	"akm/internal/diag"
 )
+
+// onlyWith annotates a flag whose name is common among params, with the values
+// that make it akm's own after the target.
+const onlyWith = "only-with"
 
 // acceptOpenFlags makes run the body of cmd, which then takes any flag after
 // its first argument: --name value, --name=value or --name. They reach run in
@@ -57,6 +62,15 @@ func splitOpenFlags(cmd *cobra.Command, words []string) (own, late []string, ope
 		}
 		name, value, hasValue := strings.Cut(long, "=")
 		declared := flags.Lookup(name)
+		if declared != nil && afterTarget && declared.Annotations[onlyWith] != nil {
+			given := value
+			if !hasValue && i+1 < len(words) {
+				given = words[i+1]
+			}
+			if !slices.Contains(declared.Annotations[onlyWith], given) {
+				declared = nil
+			}
+		}
 		if declared != nil && name != "param" {
 			if own = append(own, word); afterTarget {
 				late = append(late, name)

@@ -12,6 +12,7 @@ import (
 
 	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
+	"akm/engine"
 )
 
 func (a *akm) workflowForkCommand() *cobra.Command {
@@ -40,6 +41,7 @@ until it is given --files or --worktree.`,
 	cmd.Flags().StringVar(&r.Refreeze, "refreeze", "", "read today's sources and config; --refreeze=`file` if the source has moved")
 	cmd.Flags().Lookup("refreeze").NoOptDefVal = app.SameSource
 	cmd.Flags().StringVar(&r.Files, "files", "", "what to do with the changes of the steps that run again: the `choice` is rewind or keep")
+	cmd.Flags().Lookup("files").Annotations = map[string][]string{onlyWith: {string(engine.RewindFiles), string(engine.KeepFiles)}}
 	cmd.Flags().BoolVar(&r.Worktree, "worktree", false, "work in a git checkout of the fork's own, without those changes")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list what would run again, why, and what that cost last time")
 	a.acceptOpenFlags(cmd, func(cmd *cobra.Command, args []string, open []app.Flag) error {
