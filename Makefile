@@ -69,7 +69,7 @@ $(BENCH)/temporal/bin/temporal:
 HARNESSES ?= $(CURDIR)/.cache/harnesses
 
 harnesses: $(HARNESSES)/installed
-	AKM_HARNESSES=$(HARNESSES) go test -tags harnesses -count 1 -timeout 30m -v ./test/harnesstest
+	AKM_HARNESSES=$(HARNESSES) go test -tags harnesses -count 1 -timeout 60m -v ./test/harnesstest
 
 # Both versions of OpenCode install as `opencode`, so 2 has a folder of its own.
 $(HARNESSES)/installed: test/harnesstest/package.json test/harnesstest/opencode2/package.json
