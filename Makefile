@@ -29,6 +29,8 @@ fuzz:
 		go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit; \
 	done
 
+# The cache holds paths, so one shared with another checkout reports that checkout's files.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
 lint:
 	golangci-lint run --allow-serial-runners ./...
 
