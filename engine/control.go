@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,6 +80,8 @@ type Signal struct {
 	// Data is canonical JSON. Nil is null.
 	Data ir.JSON
 	By   string
+	// ID, if set, makes a repeat of the signal change nothing.
+	ID string
 }
 
 // Signal records the signal. If a step waits for it and no process drives the run,
@@ -87,7 +90,7 @@ func (e *Engine) Signal(ctx context.Context, id string, signal Signal, drive Dri
 	if signal.Data == nil {
 		signal.Data = ir.JSON("null")
 	}
-	event := &machine.SignalSent{ID: journal.NewID(), Name: signal.Name, By: signal.By}
+	event := &machine.SignalSent{ID: cmp.Or(signal.ID, journal.NewID()), Name: signal.Name, By: signal.By}
 	return e.control(ctx, id, drive, wire.ToDriver{Signal: event}, machine.Event{SignalSent: event},
 		func(s *machine.State, _ bool, drive *Drive) (done bool, err error) {
 			if s.HasSignal(event.ID) {

@@ -28,6 +28,20 @@ type Submission struct {
 	// Unattended, if set, leaves the run to Supervise, which keeps to its
 	// MaxSteps, MaxRetries and Timeout. The timeout counts from the first driver.
 	Unattended *Drive
+	// Fork, if set, has the run reuse the results of an earlier one.
+	Fork *Fork
+}
+
+func (s Submission) start() Start {
+	return Start{Plan: s.Plan, Params: s.Params, Scope: s.Scope, Fork: s.Fork, id: s.ID}
+}
+
+// Check returns the error for which Submit would refuse a fork. It changes nothing.
+func (s Submission) Check(ctx context.Context) (err error) {
+	if s.Fork != nil {
+		_, _, err = s.start().forkFiles(ctx)
+	}
+	return err
 }
 
 // Submit freezes a run in the journal, and executes nothing. It returns
@@ -51,6 +65,11 @@ func (e *Engine) Submit(ctx context.Context, s Submission) error {
 	if begin.Workspace, err = e.newWorkspace(ctx, s.ID, s.Plan); err != nil {
 		return err
 	}
+	if s.Fork != nil {
+		if err := e.fork(ctx, begin, s.start()); err != nil {
+			return err
+		}
+	}
 	if drive := s.Unattended; drive != nil {
 		begin.Origin.Unattended = &machine.Limits{MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, TimeoutNs: drive.Timeout.Nanoseconds()}
 		// The roster comes first, so that no crash leaves a run that nobody looks for.
@@ -60,7 +79,7 @@ func (e *Engine) Submit(ctx context.Context, s Submission) error {
 	}
 	var run *history.Run
 	for err = journal.ErrFenced; errors.Is(err, journal.ErrFenced); {
-		run, err = e.allot(ctx, Start{Plan: s.Plan, Scope: s.Scope, id: s.ID})
+		run, err = e.allot(ctx, s.start())
 	}
 	if err != nil {
 		return err

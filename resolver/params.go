@@ -21,6 +21,16 @@ type Flag struct {
 	Name, Value string
 	// Bare says that no value was given.
 	Bare bool
+	// Typed says that Value is JSON, which is taken as it is.
+	Typed bool
+}
+
+// text is the value as a command line would have it.
+func (f Flag) text() (text string) {
+	if !f.Typed || json.Unmarshal([]byte(f.Value), &text) != nil {
+		return f.Value
+	}
+	return text
 }
 
 // BindParams returns the canonical JSON object that flags and defaults give to
@@ -45,7 +55,7 @@ func BindParams(declared map[string]ir.JSON, flags []Flag) (params ir.JSON, warn
 		} else if value != nil {
 			values[name] = value
 		}
-		if slices.ContainsFunc(given[name], func(f Flag) bool { return secret.LooksSecret(name, f.Value) }) {
+		if slices.ContainsFunc(given[name], func(f Flag) bool { return secret.LooksSecret(name, f.text()) }) {
 			warnings = append(warnings, fmt.Sprintf("--%s looks like a secret; params are stored in clear and sent to models, so use an env asset", name))
 		}
 	}
@@ -70,7 +80,9 @@ func unknownParam(name string, declared []string) error {
 
 // bindParam returns nil for a param that is absent. Its error follows the flag's name.
 func bindParam(declared ir.JSON, flags []Flag) (value ir.JSON, err error) {
-	if len(flags) > 0 {
+	if len(flags) == 1 && flags[0].Typed {
+		value = ir.JSON(flags[0].Value)
+	} else if len(flags) > 0 {
 		if value, err = coerceFlags(declared, flags); err != nil {
 			return nil, err
 		}

@@ -166,4 +166,7 @@ type Trigger string
 const (
 	BySchedule Trigger = "schedule"
 	ByDetach   Trigger = "detach"
+	ByPage     Trigger = "web"
+	ByAPI      Trigger = "api"
+	ByWebhook  Trigger = "webhook"
 )

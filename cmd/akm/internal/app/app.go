@@ -43,13 +43,7 @@ type App struct {
 // names. Each is read once, when it is first needed.
 func New(dir string, user func() string, warn func(string)) *App {
 	dirs := sync.OnceValues(config.DirsFromEnv)
-	return &App{Dir: dir, User: user, Warn: warn, Dirs: dirs, LoadConfig: sync.OnceValues(func() (*config.Config, error) {
-		found, err := dirs()
-		if err != nil {
-			return nil, err
-		}
-		return config.Load(found)
-	})}
+	return &App{Dir: dir, User: user, Warn: warn, Dirs: dirs, LoadConfig: loadOnce(dirs)}
 }
 
 // Config returns the config, for an operation that cannot work without it.

@@ -34,6 +34,8 @@ type Outcome struct {
 	// Warnings have been passed to Warn too.
 	Warnings []string `json:"warnings,omitempty"`
 	Detached bool     `json:"detached,omitempty"`
+	// Repeated says that an earlier request with the same key made the run.
+	Repeated bool `json:"repeated,omitempty"`
 	// Change is the Status's.
 	Change *FileChange `json:"change,omitempty"`
 

@@ -7,6 +7,7 @@ import (
 
 	"akm/assets"
 	"akm/assets/workflow"
+	"akm/internal/diag"
 	"akm/ir"
 	"akm/resolver"
 )
@@ -35,24 +36,33 @@ func (a *App) Startables(query string) (Startables, error) {
 	if err != nil {
 		return Startables{}, err
 	}
-	result, words := Startables{Entries: []Startable{}, Warnings: cfg.Warnings}, strings.Fields(strings.ToLower(query))
+	result := Startables{Entries: []Startable{}, Warnings: cfg.Warnings}
 	for _, kind := range []assets.Kind{assets.Workflows, assets.Tasks} {
 		list, faults, _ := a.Catalogue(kind) // The config has loaded.
-		for _, fault := range faults {
-			result.Warnings = append(result.Warnings, fault.Headline())
-		}
+		result.warn(faults)
 		for _, asset := range list {
-			entry, err := describeStartable(asset.Asset)
-			if entry.Kind, entry.Ref = kind.Singular(), asset.Name; err != nil {
-				entry.Error = err.Error()
-			}
-			text := strings.ToLower(entry.Ref + " " + entry.Title + " " + entry.Description)
-			if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
-				result.Entries = append(result.Entries, entry)
-			}
+			result.add(asset.Asset, asset.Name, query)
 		}
 	}
 	return result, nil
+}
+
+func (s *Startables) warn(faults []diag.Diagnostic) {
+	for _, fault := range faults {
+		s.Warnings = append(s.Warnings, fault.Headline())
+	}
+}
+
+// add lists an asset under ref, if it matches the query.
+func (s *Startables) add(asset assets.Asset, ref, query string) {
+	entry, err := describeStartable(asset)
+	if entry.Kind, entry.Ref = asset.Kind.Singular(), ref; err != nil {
+		entry.Error = err.Error()
+	}
+	text := strings.ToLower(entry.Ref + " " + entry.Title + " " + entry.Description)
+	if !slices.ContainsFunc(strings.Fields(strings.ToLower(query)), func(word string) bool { return !strings.Contains(text, word) }) {
+		s.Entries = append(s.Entries, entry)
+	}
 }
 
 // ParamNames lists what a workflow or a task declares. It is empty if that cannot be read.
