@@ -26,8 +26,13 @@ type Asset struct {
 // Ref returns the qualified ref.
 func (a Asset) Ref() string { return a.Bundle.Name + "//" + a.ID }
 
-// Path returns the file's absolute path.
-func (a Asset) Path() string { return filepath.Join(a.Bundle.Root, a.File) }
+// Path returns the file's absolute path. That of a built-in one starts with "builtin//".
+func (a Asset) Path() string {
+	if a.Bundle == builtin {
+		return BuiltinName + "//" + a.File
+	}
+	return filepath.Join(a.Bundle.Root, a.File)
+}
 
 func (a Asset) adapter() Adapter {
 	flat := !strings.Contains(a.File, "/")
@@ -67,6 +72,9 @@ func (a Asset) Read() (*File, error) {
 }
 
 func (a Asset) bytes() ([]byte, error) {
+	if a.Bundle == builtin {
+		return ReadPath(a.Path())
+	}
 	dir, inside, err := a.Bundle.contain(a.File)
 	if err != nil {
 		return nil, unreadable(a.Path(), err)

@@ -31,7 +31,7 @@ func (a Adapter) native() bool { return a == adapterClaude || a == adapterOpenCo
 // Bundle is a named directory of assets.
 type Bundle struct {
 	Name string
-	// Root is absolute and has no symlink in it.
+	// Root is absolute and has no symlink in it. It is empty for the built-in bundle.
 	Root     string
 	Writable bool
 	// ThirdParty marks a bundle that was installed rather than written by the user.

@@ -15,6 +15,10 @@ import (
 // find looks for one id, which may leave out the kind's directory. It probes
 // the few files that could hold it, so its cost is the same in any bundle.
 func (b *Bundle) find(kind Kind, id string) (Asset, bool, error) {
+	if b == builtin {
+		asset, ok := findBuiltin(kind, id)
+		return asset, ok, nil
+	}
 	dirs, name := kind.dirs(), id
 	if dir, rest, nested := strings.Cut(id, "/"); nested && kindOfDir(dir) == kind {
 		dirs, name = dirs[slices.Index(dirs, dir):], rest

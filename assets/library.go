@@ -89,6 +89,8 @@ func (l *Library) searched(name string, scope Scope) ([]*Bundle, error) {
 	}
 	if err := l.Unavailable[name]; err != nil {
 		return nil, err
+	} else if name == BuiltinName {
+		return []*Bundle{builtin}, nil
 	}
 	return nil, diag.Errorf(diag.AssetNotFound, "there is no bundle named %q", name).
 		WithHint("See `akm bundle list`, or give the file's path instead of a ref.")
@@ -96,7 +98,9 @@ func (l *Library) searched(name string, scope Scope) ([]*Bundle, error) {
 
 func (l *Library) notFound(kind Kind, ref Ref, searched []*Bundle, scope Scope) error {
 	err := diag.Errorf(diag.AssetNotFound, "there is no %s %s", kind.Singular(), ref)
-	if len(searched) == 0 {
+	if hint := l.builtinHint(kind, ref); hint != "" {
+		err.Hint = hint
+	} else if len(searched) == 0 {
 		err.Hint = "No bundle is registered. Give the file's path, or run `akm bundle add <directory>`."
 	} else {
 		var places []string

@@ -15,6 +15,9 @@ import (
 // List returns the bundle's assets of one kind, sorted by id, and a fault for
 // each file that looks meant as one but cannot be. Nothing stops it early.
 func (b *Bundle) List(kind Kind) ([]Asset, []diag.Diagnostic) {
+	if b == builtin {
+		return listBuiltin(kind), nil
+	}
 	l := &listing{bundle: b, kind: kind}
 	for _, dir := range kind.dirs() {
 		l.walk(dir, nil, l.add)

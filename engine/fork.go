@@ -56,8 +56,8 @@ func (e *Engine) fork(ctx context.Context, begin *machine.RunStarted, start Star
 // Forecast is what a fork would do with one step.
 type Forecast struct {
 	StepID string `json:"stepId"`
-	// Action is "reuse", "rerun", "skip", or "depends" for a step that is reused
-	// only if a judge or a person lets an earlier one pass.
+	// Action is "reuse", "rerun", "skip", or "depends" for a step that is reused only if
+	// a judge or a person lets an earlier one pass, or whose condition cannot be decided yet.
 	Action string `json:"action"`
 	Why    string `json:"reason,omitempty"`
 	// LastUsage and LastDurationMs are what the step took in the parent. If only

@@ -84,6 +84,9 @@ func (r *Resolver) noEngine() error {
 }
 
 func (r *Resolver) loadEngine(name string) (*engine, error) {
+	if r.simulated {
+		name = standInEngine
+	}
 	c, ok := r.config.Engine(name)
 	if !ok {
 		known := append(slices.Sorted(maps.Keys(r.config.Engines)), lowering.Platforms()...)

@@ -3,8 +3,8 @@ package resolver
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 
+	"akm/assets"
 	"akm/internal/diag"
 	"akm/ir"
 )
@@ -57,7 +57,7 @@ func (r *Resolver) refreezeTask(flags ir.Flags) (*ir.Plan, error) {
 // ChangedSources lists the files that differ from what the plan was frozen from.
 func ChangedSources(plan *ir.Plan) (files []string) {
 	for _, source := range plan.Sources {
-		if data, err := os.ReadFile(source.Path); err != nil || ir.Hash(data) != source.Hash {
+		if data, err := assets.ReadPath(source.Path); err != nil || ir.Hash(data) != source.Hash {
 			files = append(files, source.File)
 		}
 	}

@@ -89,7 +89,9 @@ func (r *Resolver) Resolve(call Call) (*Resolution, error) {
 	if err := s.resolveRuntime(layers); err != nil {
 		return nil, err
 	}
-	s.grantEdits()
+	if s.grantEdits(); r.simulated {
+		return &s.Resolution, nil
+	}
 	if err := s.resolveEnv(); err != nil {
 		return nil, err
 	}

@@ -18,6 +18,10 @@ type Resolver struct {
 	models func() (*modelmap.Map, error)
 	// workflowDir, if set, stands for the process's directory while a workflow is frozen.
 	workflowDir string
+	// simulated marks a Resolver from ForSimulation.
+	simulated bool
+	// unauthorized has the tools that work has selected so far, and config does not allow.
+	unauthorized []string
 
 	found     cache[lookup, assets.Asset]
 	prompts   cache[assets.Asset, *assets.Prompt]

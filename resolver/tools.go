@@ -81,10 +81,18 @@ func (s *resolution) authorize(tools ir.Tools, from origin) error {
 	cfg := s.resolver.config
 	at := cfg.Position("execution", "allowedTools")
 	s.allowedBy.layer, s.allowedBy.file, s.allowedBy.line = "config-execution-allowed-tools", at.File, at.Line
-	if err := authorize(tools, cfg.AllowedTools, from.layer); err != nil {
+	if err := s.resolver.authorize(tools, from.layer); err != nil {
 		return from.locate(err)
 	}
 	return nil
+}
+
+// Unauthorized returns the tools for lack of which the Resolver has refused work.
+func (r *Resolver) Unauthorized() []string { return r.unauthorized }
+
+// allowingHint gives the command that allows all of those, so that one is enough for a whole workflow.
+func (r *Resolver) allowingHint() string {
+	return "To allow them, run: " + configSet("execution.allowedTools", slices.Concat(r.config.AllowedTools, r.unauthorized))
 }
 
 // defaultTools returns the layers of config's and the workflow's `defaults.tools`.
@@ -101,7 +109,8 @@ func (s *resolution) defaultTools() []layer {
 	return []layer{installation, {Settings: assets.Settings{Tools: s.call.DefaultTools}, kind: kindDefaults, name: "invocation-defaults"}}
 }
 
-func authorize(tools ir.Tools, allowed []string, asker string) error {
+func (r *Resolver) authorize(tools ir.Tools, asker string) error {
+	allowed := r.config.AllowedTools
 	if slices.Contains(allowed, anyTool) {
 		return nil
 	}
@@ -116,7 +125,12 @@ func authorize(tools ir.Tools, allowed []string, asker string) error {
 	default:
 		return nil
 	}
-	return denial.WithHint("To allow them, run: %s", configSet("execution.allowedTools", slices.Concat(allowed, missing)))
+	for _, name := range missing {
+		if !slices.Contains(r.unauthorized, name) {
+			r.unauthorized = append(r.unauthorized, name)
+		}
+	}
+	return denial.WithHint("%s", r.allowingHint())
 }
 
 // configSet returns the shell command that sets a list in config. The items

@@ -48,6 +48,7 @@ func (r *Resolver) FreezeWorkflow(asset assets.Asset, options WorkflowOptions) (
 	if err != nil {
 		return nil, err
 	}
+	r.unauthorized = nil
 	f := &freeze{source: source, draft: &draft{
 		resolver: r,
 		dir:      dir,
@@ -116,6 +117,11 @@ func (f *freeze) build() error {
 	}
 	if f.excess != nil {
 		return f.excess
+	}
+	for i, fault := range f.faults {
+		if fault.Code == faultCode(diag.NotAuthorized) && strings.Contains(fault.Remedy, "execution.allowedTools") {
+			f.faults[i].Remedy = f.resolver.allowingHint()
+		}
 	}
 	if len(f.faults) > 0 {
 		return diag.FromDiagnostics(f.code, f.faults)
@@ -210,6 +216,9 @@ func (f *freeze) fail(at workflow.Position, err error) {
 		f.faults = append(f.faults, coded.Diagnostics...)
 		return
 	}
-	code := strings.ToLower(strings.ReplaceAll(string(coded.Code), "_", "-"))
-	f.faults = append(f.faults, f.source.Fault(at, code, coded.Message, coded.Hint))
+	f.faults = append(f.faults, f.source.Fault(at, faultCode(coded.Code), coded.Message, coded.Hint))
+}
+
+func faultCode(code diag.Code) string {
+	return strings.ToLower(strings.ReplaceAll(string(code), "_", "-"))
 }

@@ -27,7 +27,9 @@ func (f *freeze) workspace(byFlag bool) {
 	if asked == nil && !byFlag {
 		return
 	}
-	f.plan.Workspace = &ir.Workspace{}
+	if f.plan.Workspace = (&ir.Workspace{}); f.resolver.simulated {
+		return
+	}
 	ctx, dir := context.Background(), cmp.Or(f.resolver.workflowDir, f.dir)
 	repo, err := git.Find(ctx, dir)
 	switch {

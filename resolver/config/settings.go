@@ -31,8 +31,8 @@ func (d *decoder) settings(root field) {
 	workflow := d.object(root, "workflow")
 	d.Workflow = Workflow{
 		JudgeEngine:           d.namedEngine(workflow.get("judgeEngine")),
-		MaxConcurrency:        d.concurrency(workflow.get("maxConcurrency"), maxConcurrency),
-		DefaultMapConcurrency: d.concurrency(workflow.get("defaultMapConcurrency"), 4),
+		MaxConcurrency:        d.concurrency(workflow.get("maxConcurrency"), DefaultWorkflow().MaxConcurrency),
+		DefaultMapConcurrency: d.concurrency(workflow.get("defaultMapConcurrency"), DefaultWorkflow().DefaultMapConcurrency),
 	}
 	output := d.object(root, "output")
 	d.Output = Output{Format: d.oneOf(output.get("format"), Formats...), Detail: d.oneOf(output.get("detail"), Details...)}
@@ -92,4 +92,9 @@ func (d *decoder) policy(f field, fallback Policy) Policy {
 		Overlap: cmp.Or(d.oneOf(f.get("overlap"), "skip", "allow"), fallback.Overlap),
 		CatchUp: cmp.Or(d.oneOf(f.get("catchUp"), "once", "none"), fallback.CatchUp),
 	}
+}
+
+// DefaultWorkflow returns the settings of a config that has no "workflow".
+func DefaultWorkflow() Workflow {
+	return Workflow{MaxConcurrency: maxConcurrency, DefaultMapConcurrency: 4}
 }

@@ -81,7 +81,7 @@ func TestARunOutlivesTheAgentThatStartedItAndAnotherFollowsItToTheEnd(t *testing
 	b.Write("hold-b", "")
 
 	first := b.agent()
-	first.ok("list", `{}`).Want("entries.#", "1").Want("entries.0.ref", "./flow.md").
+	first.ok("list", `{}`).Want("entries.#", "6").Want("entries.1.ref", "builtin//backlog").Want("entries.0.ref", "./flow.md").
 		Want("entries.0.description", "Three steps.").Want("entries.0.params.note.type", "string")
 	first.ok("plan", `{"ref":"./flow.md"}`).Want("steps.#", "3")
 	const start = `{"ref":"./flow.md","params":{"note":"--force $(x)\n","new":[1,"two"]}}`

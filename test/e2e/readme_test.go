@@ -10,16 +10,43 @@ import (
 	"akm/test/e2e"
 )
 
-func TestTheREADMEsCommandsRunInOrder(t *testing.T) {
-	t.Parallel()
+// readmeBlocks returns the README's shell commands: the block that runs a built-in workflow, and all the others.
+func readmeBlocks(t *testing.T) (builtin, others string) {
 	page, err := os.ReadFile(e2e.RepoPath(t, "README.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var script string
 	for _, block := range regexp.MustCompile("(?ms)^```sh\n(.*?)^```$").FindAllStringSubmatch(string(page), -1) {
-		script += block[1]
+		if strings.Contains(block[1], "workflow run builtin//") {
+			builtin += block[1]
+		} else {
+			others += block[1]
+		}
 	}
+	return builtin, others
+}
+
+func TestTheREADMELeadsToAnAgentsChangeOnABranch(t *testing.T) {
+	p := newGitProject(t)
+	p.Program("make", "#!/bin/sh\ngrep -q json flags\n")
+	p.agent(`plan) echo Edit flags. ;; change) echo json > flags ;; review) echo '{"problems": []}' ;;`)
+	script, _ := readmeBlocks(t)
+	shell := p.Command("-ec", script)
+	shell.Path, shell.Args[0] = "/bin/sh", "sh"
+	terminal := p.StartCommandOnTerminal(shell)
+	for _, question := range []string{"Allow them?", "Approve?"} {
+		p.WaitFor(question, func() bool { return strings.Contains(terminal.Stdout(), question) })
+		terminal.Type("y\n")
+	}
+	wantLines(t, terminal.Wait().WantExit(0).Stdout, "Read, Grep, Glob, Edit, Write, Bash", "Edit flags.", "+json")
+	p.wantBranch(p.OK("workflow", "status", "builtin//implement"), "flags:json")
+	// The tools are asked for once.
+	p.StartOnTerminal("workflow", "run", "builtin//fix-tests", "--engine", "claude", "--test", "true").Wait().WantExit(0)
+}
+
+func TestTheREADMEsCommandsRunInOrder(t *testing.T) {
+	t.Parallel()
+	_, script := readmeBlocks(t)
 	s := exampleProject(t, "cp -R '"+e2e.RepoPath(t, "examples")+"' .")
 	s.Program("go", "#!/bin/sh\nif [ \"$1 $2\" = 'run ./cmd/akm' ]; then shift 2; exec akm \"$@\"; fi\n")
 	s.Program("claude", `#!/bin/sh

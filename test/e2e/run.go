@@ -55,7 +55,13 @@ func (s *Sandbox) StartCommand(cmd *exec.Cmd) *Running {
 // Stdout, with "\n" for the terminal's "\r\n".
 func (s *Sandbox) StartOnTerminal(args ...string) *Running {
 	s.tb.Helper()
-	r := &Running{sandbox: s, cmd: s.Command(args...), done: make(chan struct{})}
+	return s.StartCommandOnTerminal(s.Command(args...))
+}
+
+// StartCommandOnTerminal is StartOnTerminal for a command that Command returned.
+func (s *Sandbox) StartCommandOnTerminal(cmd *exec.Cmd) *Running {
+	s.tb.Helper()
+	r := &Running{sandbox: s, cmd: cmd, done: make(chan struct{})}
 	var err error
 	r.terminal, err = pty.StartWithSize(r.cmd, &pty.Winsize{Rows: 40, Cols: 120})
 	must(s.tb, err)

@@ -102,7 +102,7 @@ func TestTabCompletesRefsRunsAndSteps(t *testing.T) {
 	b.OK("bundle", "add", b.Path("~/team"))
 	done, waiting := b.OK("workflow", "run", "workflows/local.md").Get("run.id"), b.Run("workflow", "run", "review").WantExit(3).Get("run.id")
 
-	want("workflow run ", "workflows/review workflows/local.md")
+	want("workflow run ", "workflows/review workflows/local.md builtin//backlog builtin//fix-tests builtin//implement builtin//migrate builtin//review")
 	want("workflow run --new rev", "review")
 	want("workflow run --model x team", "team//workflows/review")
 	want("workflow run ./", "(files)")

@@ -96,57 +96,6 @@ func TestRepoReportCanBeKilledInItsPauseAndResumed(t *testing.T) {
 	}
 }
 
-func TestReviewChangesReviewsEachFileAndGatesTheVerdict(t *testing.T) {
-	t.Parallel()
-	s := exampleProject(t, `git init -q; for f in a b same; do echo old > $f.go; done; git add .; git commit -qm one
-		git checkout -qb topic; echo new-a > a.go; git commit -qam two; echo new-b > b.go`, "git", "python3")
-	model := answerWith(t, s, func(prompt string) string {
-		switch {
-		case strings.Contains(prompt, "## Rubric"):
-			return fmt.Sprintf(`{"complete": %t, "missing": [], "feedback": "There is a blocker."}`, !strings.Contains(prompt, `"decision":"approve"`))
-		case strings.Contains(prompt, "+new-a"):
-			return `{"file": "a.go", "findings": [{"line": 1, "severity": "blocker", "problem": "loses data"}]}`
-		case strings.Contains(prompt, "+new-b"):
-			return `{"file": "b.go", "findings": []}`
-		case strings.Contains(prompt, "loses data") && strings.Contains(prompt, "There is a blocker."):
-			return `{"decision": "request-changes", "blockers": ["a.go:1: loses data"], "summary": "No."}`
-		default:
-			return `{"decision": "approve", "blockers": ["a.go:1: loses data"], "summary": "Yes."}`
-		}
-	})
-	s.OK("workflow", "run", exampleWorkflow(t, "review-changes")).Want("run.outputs.verdict.decision", "request-changes")
-	if calls := len(model.Requests()); calls != 6 {
-		t.Errorf("the model was called %d times, want 2 reviews, 2 verdicts and 2 judgements", calls)
-	}
-}
-
-func TestFixTestsLoopsUntilTheyPassAndTrustsNoReport(t *testing.T) {
-	t.Parallel()
-	s := exampleProject(t, `printf 'test:\n\t@cat fixed\n' > Makefile`, "make")
-	run := []string{"workflow", "run", exampleWorkflow(t, "fix-tests"), "--new"}
-
-	boastful := answerWith(t, s, func(string) string { return "All tests pass now." })
-	s.Run(run...).WantExit(1).Want("run.status", "blocked")
-	if calls := len(boastful.Requests()); calls != 3 {
-		t.Errorf("the model was called %d times, want 3", calls)
-	}
-
-	model := answerWith(t, s, func(prompt string) string {
-		if strings.Contains(prompt, "cat: fixed") {
-			if err := os.WriteFile(s.Path("fixed"), []byte("The tests pass."), 0o600); err != nil {
-				t.Error(err)
-			}
-		}
-		return "Done."
-	})
-	for range 2 { // The second run finds nothing to fix, and asks no model.
-		s.OK(run...).Want("run.outputs.result", "The tests pass.")
-		if calls := len(model.Requests()); calls != 1 {
-			t.Errorf("the model has been called %d times, want 1", calls)
-		}
-	}
-}
-
 func TestReleaseTagsTheTestedCommitOnlyAfterApproval(t *testing.T) {
 	t.Parallel()
 	s := exampleProject(t, `git init -q; printf 'test:\n\ttrue\n' > Makefile; git add .; git commit -qm old; git tag v1

@@ -48,6 +48,7 @@ Says a number.
 	if models := akm("models", "list").WantExit(0); !strings.Contains(models.Stdout, `"balanced"`) {
 		t.Errorf("the built-in aliases are missing from %s", models)
 	}
+	akm("workflow", "test", "builtin//").WantExit(0)
 	s.Write(e2e.ModelsFile, `{"version": 1, "aliases": {"fast": {"claude": 7}}}`)
 	akm("models", "list").WantExit(78)
 	return strings.TrimSpace(akm("--version").WantExit(0).Stdout)

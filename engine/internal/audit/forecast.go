@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"strings"
 
 	"akm/engine/internal/machine"
 	"akm/ir"
+	"akm/ir/expr"
 )
 
 // Forecast is what a fork would do with one step.
@@ -137,8 +139,15 @@ func (b *Reuse) foreseeHeld(f *Forecast, st *machine.Step, behind map[string]For
 		}
 	}
 	switch own := b.reason(st); {
+	case b.mayBeSkipped(st):
+		f.Action, f.Why = "depends", "it was skipped last time, and may be again"
+		if st.Spec.If != "" {
+			f.Why = "it runs only if this holds: " + strings.Join(strings.Fields(string(st.Spec.If)), " ")
+		}
 	case own != "" && st.Spec.Unit != nil:
 		f.Why = own
+		return *f
+	case holder.Action != "rerun" && st.Spec.Block != nil && b.foreseeInside(f, st):
 		return *f
 	case holder.Action == "rerun":
 		f.Why = "it comes after " + holder.StepID + ", which runs again"
@@ -146,6 +155,60 @@ func (b *Reuse) foreseeHeld(f *Forecast, st *machine.Step, behind map[string]For
 		f.Action, f.Why = "depends", "it is reused if "+holder.StepID+" passes as it is"
 	}
 	return holder
+}
+
+// mayBeSkipped reports whether a step that is held up was skipped last time, or is
+// one for a failure or a stop.
+func (b *Reuse) mayBeSkipped(st *machine.Step) bool {
+	if old := b.last[st.Key()]; old != nil && old.Called == "" && old.Status != machine.Pending {
+		return old.Status == machine.Skipped
+	}
+	condition, err := expr.Parse(string(st.Spec.If))
+	return err == nil && !condition.Calls("always") && (condition.Calls("failure") || condition.Calls("cancelled"))
+}
+
+// foreseeInside fills in f, and reports true, if a step inside a block that is held up cannot be reused.
+func (b *Reuse) foreseeInside(f *Forecast, st *machine.Step) bool {
+	old := b.last[st.Key()]
+	if f.Why = b.reason(st); f.Why != "" || old == nil {
+		return f.Why != ""
+	}
+	// A step that has changed does so in every round and item, so the whole cost stands.
+	inner := ir.Plan{Jobs: []ir.Job{{Steps: st.Spec.Block.Steps}}}
+	for place, step := range inner.Places() {
+		if why := b.why[st.Place()+"/"+place]; why != "" && step.Block == nil {
+			f.Why = place + ", inside it, runs again: " + why
+			return true
+		}
+	}
+	var usage ir.Usage
+	var duration int64
+	for again := range stepsInside(old) {
+		if why := b.reason(again); why != "" && again.Spec.Block == nil && again.Status != machine.Skipped && again.Called == "" {
+			f.Why = cmp.Or(f.Why, again.Path+", inside it, runs again: "+why)
+			usage, duration = usage.Add(b.was.Cost(again)), duration+Duration(again)
+		}
+	}
+	if f.Why != "" {
+		f.LastUsage, f.LastDurationMs = usage, duration
+	}
+	return f.Why != ""
+}
+
+// stepsInside yields the steps of a block, at any depth.
+func stepsInside(st *machine.Step) iter.Seq[*machine.Step] {
+	return func(yield func(*machine.Step) bool) {
+		for pending := []*machine.Step{st}; len(pending) > 0; pending = pending[1:] {
+			if pending[0] != st && !yield(pending[0]) {
+				return
+			}
+			for _, u := range pending[0].Units {
+				if u.Frame != nil {
+					pending = append(pending, u.Frame.Steps...)
+				}
+			}
+		}
+	}
 }
 
 // Duration is how long a step took in milliseconds, or zero if it has not ended.

@@ -47,6 +47,9 @@ func (a *attempt) addContext(env variables) (err error) {
 				v.name, len(v.value), maxVariable>>10, maxAllVariables>>10, v.file)
 		}
 	}
+	if err := a.addTexts(env, room); err != nil {
+		return err
+	}
 	if a.Item != nil {
 		env["AKM_ITEM_INDEX"] = strconv.Itoa(a.ItemIndex)
 		if reads(itemFileVariable) {

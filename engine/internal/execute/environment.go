@@ -22,7 +22,7 @@ var allowed = slices.Concat(directories, strings.Fields(`PATH HOME USER LOGNAME 
 
 // unitVariables describe one unit. A worker started by a step has that step's.
 var unitVariables = strings.Fields(`AKM_RUN_ID AKM_STEP_ID AKM_UNIT_ID AKM_IDEMPOTENCY_KEY AKM_PARAMS AKM_INPUTS
-	AKM_TASK_INPUTS AKM_ITEM AKM_ITEM_INDEX AKM_ITEM_FILE AKM_CONTEXT_FILE`)
+	AKM_TASK_INPUTS AKM_ITEM AKM_ITEM_TEXT AKM_ITEM_INDEX AKM_ITEM_FILE AKM_CONTEXT_FILE`)
 
 type variables map[string]string
 
@@ -60,7 +60,7 @@ func newHostEnv(environ []string) hostEnv {
 			value = absolute(value)
 		}
 		host.all[name] = value
-		if !slices.Contains(unitVariables, name) {
+		if !slices.Contains(unitVariables, name) && !strings.HasPrefix(name, paramPrefix) {
 			host.inherited[name] = value
 		}
 		if slices.Contains(allowed, name) {

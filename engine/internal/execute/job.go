@@ -68,6 +68,9 @@ type Job struct {
 	Spent func(ir.Usage)
 }
 
+// WholePrompt returns all that the job would ask of its model.
+func (j *Job) WholePrompt() string { return j.prompt() }
+
 // Result is how an attempt ended. Everything in it is scrubbed.
 type Result struct {
 	// Failure is empty on success. Detail then explains it.

@@ -26,6 +26,8 @@ type BundleList struct {
 	DefaultBundle *string         `json:"defaultBundle"`
 	Sources       []BundleSummary `json:"sources"`
 	TotalSources  int             `json:"totalSources"`
+	// Builtin has the workflows that are part of the program.
+	Builtin []Startable `json:"builtin,omitempty"`
 }
 
 // BundleSummary says where a bundle is and what it holds.
@@ -82,7 +84,16 @@ func (a *App) ListBundles(kinds []string) (r BundleList, err error) {
 			list.Sources = append(list.Sources, describeBundle(library, b))
 		}
 	}
-	list.TotalSources = len(list.Sources)
+	if list.TotalSources = len(list.Sources); len(kinds) > 0 {
+		return list, nil
+	}
+	for _, workflow := range builtinWorkflows(library) {
+		entry, err := describeStartable(workflow.Asset)
+		if err != nil {
+			return r, err
+		}
+		list.Builtin = append(list.Builtin, Startable{Kind: assets.Workflows.Singular(), Ref: workflow.Name, Description: entry.Description})
+	}
 	return list, nil
 }
 

@@ -73,7 +73,7 @@ type Catalogued struct {
 }
 
 // Catalogue lists a kind's assets: those of the registered bundles by ref, then
-// those of the current directory by path.
+// those of the current directory by path, then the built-in ones.
 func (a *App) Catalogue(kind assets.Kind) (list []Catalogued, faults []diag.Diagnostic, _ error) {
 	cfg, err := a.LoadConfig()
 	if err != nil {
@@ -98,6 +98,9 @@ func (a *App) Catalogue(kind assets.Kind) (list []Catalogued, faults []diag.Diag
 			}
 			list, taken[name] = append(list, Catalogued{asset, name}), true
 		}
+	}
+	if kind == assets.Workflows {
+		list = append(list, builtinWorkflows(library)...)
 	}
 	return list, faults, nil
 }

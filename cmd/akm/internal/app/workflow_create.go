@@ -34,27 +34,37 @@ var (
 	workflowName       = lazy.Regexp(`^[\pL\pN_][\pL\pN_.-]*(/[\pL\pN_][\pL\pN_.-]*)*$`)
 )
 
-// CreateWorkflow writes a workflow from a template, or from a file.
+// CreateWorkflow writes a workflow from a template, or copies one. A copy with no name keeps its own.
 func (a *App) CreateWorkflow(name string, o CreateOptions) (none Created, _ error) {
 	switch {
 	case o.Force && o.From == "" && !o.Reset:
 		return none, diag.Errorf(diag.MissingArgument, "--force needs --from or --reset").
 			WithHint("Add --reset to replace the workflow with the template, or --from <file>.")
+	case name == "" && o.From == "":
+		return none, diag.Errorf(diag.MissingArgument, "the new workflow needs a name").
+			WithHint("Run `akm workflow create <name>`, or copy one with --from.")
 	case o.Reset && o.From != "":
 		return none, diag.Errorf(diag.InvalidFlagValue, "--reset and --from exclude each other")
-	}
-	id, extension, err := newWorkflowID(name, o)
-	if err != nil {
-		return none, err
 	}
 	cfg, err := a.Config()
 	if err != nil {
 		return none, err
 	}
 	library := resolver.New(cfg).Library()
+	var original assets.Asset
+	if o.From != "" {
+		if original, err = a.original(library, o.From); err != nil {
+			return none, err
+		}
+		name, o.From = cmp.Or(name, path.Base(original.ID)), original.Path()
+	}
+	id, extension, err := newWorkflowID(name, o)
+	if err != nil {
+		return none, err
+	}
 	text := workflow.Template(workflow.Markdown, path.Base(id))
 	if o.From != "" {
-		if text, err = readValidWorkflow(a.path(o.From)); err != nil {
+		if text, err = readValidWorkflow(original); err != nil {
 			return none, err
 		}
 	} else if extension != ".md" {
@@ -95,12 +105,16 @@ func newWorkflowID(name string, o CreateOptions) (id, extension string, err erro
 	return "workflows/" + id, cmp.Or(extension, source, ".md"), err
 }
 
-// readValidWorkflow returns the text of a file that has no fault.
-func readValidWorkflow(file string) (string, error) {
-	asset, err := new(assets.Library).Locate(assets.Workflows, file, "")
-	if err != nil {
-		return "", err
+// original finds the workflow that --from names. What is neither a path nor a file here is a ref.
+func (a *App) original(library *assets.Library, from string) (assets.Asset, error) {
+	if _, err := os.Stat(a.path(from)); err == nil || assets.IsPath(from) {
+		from = a.path(from)
 	}
+	return library.Locate(assets.Workflows, from, a.Dir)
+}
+
+// readValidWorkflow returns the text of a file that has no fault.
+func readValidWorkflow(asset assets.Asset) (string, error) {
 	source, err := asset.Read()
 	if err != nil {
 		return "", err

@@ -77,6 +77,18 @@ type bundleList app.BundleList
 func (bundleList) listKey() string { return "sources" }
 
 func (l bundleList) writeText(w io.Writer) {
+	if l.writeSources(w); len(l.Builtin) == 0 {
+		return
+	}
+	rows := [][]string{{"BUILT IN", "DOES"}}
+	for _, workflow := range l.Builtin {
+		rows = append(rows, []string{workflow.Ref, workflow.Description})
+	}
+	fmt.Fprintln(w)
+	writeTable(w, rows)
+}
+
+func (l bundleList) writeSources(w io.Writer) {
 	if len(l.Sources) == 0 {
 		fmt.Fprintln(w, "No bundles. Add one with `akm bundle add <directory>`.")
 		return

@@ -113,7 +113,7 @@ func (c *completion) flagValue(ctx context.Context, flag *pflag.Flag) (files boo
 	case "status":
 		c.addAll(app.RunStates)
 		return false
-	case "from", "ref":
+	case "from", "from-run", "ref":
 		placeholder, _ = pflag.UnquoteUsage(flag)
 		fallthrough
 	default:

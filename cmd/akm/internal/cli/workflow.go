@@ -31,6 +31,7 @@ func (a *akm) workflowCommand() *cobra.Command {
 		a.workflowDiffCommand(),
 		a.workflowForkCommand(),
 		a.workflowPlanCommand(),
+		a.workflowTestCommand(),
 		a.workflowCreateCommand(),
 	)
 	return group

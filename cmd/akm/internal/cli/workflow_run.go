@@ -29,7 +29,7 @@ from its frozen plan, provided that the params, flags and directory are the same
 --new starts another. The exit status is 3 while the run waits for an approval
 or a signal.`,
 		Example: `  akm workflow run examples/workflows/repo-report.md
-  akm workflow run workflows/review --base main --engine claude
+  akm workflow run builtin//review --base main --engine claude
   akm workflow run ./release.yml --new --timeout 2h
   akm workflow run workflows/review --detach`,
 	}
@@ -41,7 +41,11 @@ or a signal.`,
 	cmd.Flags().BoolVar(&flags.scheduled, "scheduled", false, scheduledUsage)
 	a.acceptOpenFlags(cmd, func(cmd *cobra.Command, args []string, open []app.Flag) error {
 		r.Target, r.Params = args[0], app.Params{Flags: open, Ambiguous: a.lateFlags}
-		switch err := flags.check(cmd); {
+		err := flags.check(cmd)
+		if err == nil && !flags.scheduled {
+			err = a.offerToAllowTools(cmd.Context(), r.Flags)
+		}
+		switch {
 		case err != nil:
 			return err
 		case detach && flags.scheduled:
