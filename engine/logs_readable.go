@@ -9,22 +9,22 @@ import (
 )
 
 // transcripts turns the stdout of agents into text, by attempt.
-type transcripts map[int]*transcript
+type transcripts map[int]*narration
 
-type transcript struct {
+type narration struct {
 	*lowering.Transcript
 	last Output
 }
 
 // add visits out, or the text of the events that it completes.
 func (all transcripts) add(s *machine.State, out Output, visit func(Output) error) error {
-	engine := s.Attempts[out.Attempt-1].Unit.Spec().Request.Engine
+	engine := s.Attempts[out.Attempt-1].Spec().Request.Engine
 	if engine == nil || out.Stream != "stdout" {
 		return visit(out)
 	}
 	t := all[out.Attempt]
 	if t == nil {
-		t = &transcript{Transcript: lowering.NewTranscript(engine.Platform)}
+		t = &narration{Transcript: lowering.NewTranscript(engine.Platform)}
 		all[out.Attempt] = t
 	}
 	if t.Transcript != nil {

@@ -12,6 +12,7 @@ import (
 	"akm/engine/internal/machine"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
+	"akm/ir"
 	"akm/journal"
 )
 
@@ -19,7 +20,7 @@ import (
 // a time: those that are completed, failed or imported. An active or a blocked
 // run still waits for someone. With preview it deletes nothing.
 //
-// Their checkouts and checkpoints go too. Without force, a checkout stays if it has work that is nowhere else.
+// Their checkouts and checkpoints go too, as do the transcripts of their agents. Without force, a checkout stays if it has work that is nowhere else.
 func (e *Engine) Prune(ctx context.Context, before time.Time, preview, force bool) ([]view.Run, error) {
 	// All are listed first, because deleting changes the index.
 	var entries []journal.Entry
@@ -33,14 +34,14 @@ func (e *Engine) Prune(ctx context.Context, before time.Time, preview, force boo
 			entries = append(entries, entry)
 		}
 	}
-	runs := []view.Run{}
+	runs, gone := []view.Run{}, forgotten{conversations: map[string]ir.Conversation{}}
 	for _, entry := range entries {
-		run, err := e.prune(ctx, entry, before, preview, force)
+		run, err := e.prune(ctx, entry, before, preview, force, &gone)
 		switch {
 		case errors.Is(err, journal.ErrFenced), errors.Is(err, journal.ErrPruned):
 		case diag.CodeOf(err) == diag.JournalDamaged: // It may be unfinished, and Verify names it.
 		case err != nil:
-			return runs, err
+			return runs, errors.Join(err, e.removeTranscripts(ctx, gone))
 		case run != nil:
 			runs = append(runs, *run)
 		}
@@ -48,7 +49,7 @@ func (e *Engine) Prune(ctx context.Context, before time.Time, preview, force boo
 	if preview {
 		return runs, nil
 	}
-	return runs, errors.Join(e.journal.PruneSlots(ctx), e.pruneRoster(ctx), e.journal.Compact(ctx))
+	return runs, errors.Join(e.removeTranscripts(ctx, gone), e.journal.PruneSlots(ctx), e.pruneRoster(ctx), e.journal.Compact(ctx))
 }
 
 // pruneRoster strikes off the pruned runs that no supervisor saw stop.
@@ -62,7 +63,7 @@ func (e *Engine) pruneRoster(ctx context.Context) error {
 	})
 }
 
-func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Time, preview, force bool) (*view.Run, error) {
+func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Time, preview, force bool, gone *forgotten) (*view.Run, error) {
 	// The head is read first and fences the deletion, so a resume cannot slip between.
 	head, err := e.journal.Last(ctx, entry.Run)
 	if errors.Is(err, journal.ErrPruned) && !preview {
@@ -80,7 +81,7 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 		return &run, err
 	}
 	var withFiles *history.Run
-	if s.HasFiles && !s.Imported {
+	if (s.HasFiles || s.HasConversations) && !s.Imported {
 		if withFiles, err = history.Load(ctx, e.journal, entry.Run); err != nil {
 			return nil, err
 		}
@@ -88,6 +89,7 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 	crashpoint.At("prune.deleting", entry.Run, s.Status)
 	// The files go last, since a resume that gets in first needs them.
 	if err = e.journal.Prune(ctx, entry.Run, head); err == nil && withFiles != nil {
+		gone.add(withFiles.State)
 		run.KeptCheckouts, err = e.pruneFiles(ctx, withFiles.State, force)
 	}
 	return &run, err

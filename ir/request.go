@@ -16,6 +16,8 @@ type Request struct {
 
 	// Prompt is a step's prose, or a command's text after substitution.
 	Prompt string `json:"prompt,omitempty"`
+	// History is set at dispatch, for an LLM, to the exchanges that come before Prompt.
+	History []Exchange `json:"-"`
 	// Arguments is what replaced $ARGUMENTS. Nil means omitted, not empty.
 	Arguments *string `json:"arguments,omitempty"`
 	// Command is the stored command or script that the request came from.

@@ -1,5 +1,7 @@
 package ir
 
+import "strings"
+
 // Step is a node of the graph. It has exactly one of Unit, Block, Route,
 // Approval and Wait.
 type Step struct {
@@ -55,6 +57,15 @@ type Unit struct {
 	// BlockOnInterrupt blocks the run, instead of trying again, when an
 	// attempt's outcome is unknown.
 	BlockOnInterrupt bool `json:"blockOnInterrupt,omitempty"`
+	// RestartOnInterrupt has an agent whose attempt was cut short start over, and not
+	// go on in its conversation.
+	RestartOnInterrupt bool `json:"restartOnInterrupt,omitempty"`
+	// Session is the id of the step whose conversation the unit branches. The
+	// step's own id stands for its previous round.
+	Session string `json:"session,omitempty"`
+	// Fallback has the same work on other engines or models, for when this one is
+	// over its limit or down. They have no Fallback of their own.
+	Fallback []*Unit `json:"fallback,omitempty"`
 	// MaxWaitMs bounds the time spent parked on rate limits. Zero never parks.
 	MaxWaitMs int64 `json:"maxWaitMs,omitempty"`
 	// Queue names the worker queue. Empty is the driver's own worker.
@@ -62,6 +73,24 @@ type Unit struct {
 
 	Provenance []Provenance `json:"provenance,omitempty"`
 	Notices    []Notice     `json:"notices,omitempty"`
+}
+
+// IsAgent reports whether a harness does the work.
+func (u *Unit) IsAgent() bool {
+	return u.Request.Engine != nil && u.Request.Engine.Platform != PlatformLLM
+}
+
+// Server names the engine of a model's unit, with the model if one is set.
+func (u *Unit) Server() string {
+	return strings.TrimSuffix(u.Request.Engine.Name+" ("+u.Request.Model+")", " ()")
+}
+
+// Fallbacks returns the Server of each fallback.
+func (u *Unit) Fallbacks() (names []string) {
+	for _, fallback := range u.Fallback {
+		names = append(names, fallback.Server())
+	}
+	return names
 }
 
 // Retry allows Max extra attempts after failures for the reasons in On.

@@ -93,11 +93,11 @@ func (s *Step) OutputSchema() JSON {
 	}
 }
 
-// Units returns the step's unit, its check and its judge, as far as it has them.
+// Units returns the step's unit with its fallbacks, its check and its judge, as far as it has them.
 func (s *Step) Units() (units []*Unit) {
 	for _, u := range []*Unit{s.Unit, s.Check(), s.Judge()} {
 		if u != nil {
-			units = append(units, u)
+			units = append(append(units, u), u.Fallback...)
 		}
 	}
 	return units

@@ -24,7 +24,13 @@ var claudeTools = dialect{
 
 func lowerClaude(d *draft) (Invocation, error) {
 	// Only partial messages tell a message's output tokens before the run ends.
-	d.arg("-p", "--output-format", "stream-json", "--include-partial-messages", "--verbose", "--no-session-persistence")
+	d.arg("-p", "--output-format", "stream-json", "--include-partial-messages", "--verbose")
+	if o := d.place.Opening; o.From != nil {
+		// Otherwise a branch keeps the persona of the conversation that it came from.
+		if d.arg("--resume", o.From.ID); o.Branch {
+			d.arg("--fork-session", "--system-prompt-snapshot", "off")
+		}
+	}
 	// Otherwise @path in the prompt pulls that file in, whatever the tools.
 	d.setenv("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
 	d.option("--model", take(&d.rest.Model))

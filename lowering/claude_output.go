@@ -2,6 +2,7 @@ package lowering
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 type claudeEvent struct {
 	Type, Subtype string
+	Session       string `json:"session_id"`
 	Message       claudeMessage
 	Subagent      string `json:"parent_tool_use_id"`
 	// IsSynthetic marks a user's message that Claude Code wrote, to have the model go on.
@@ -47,9 +49,11 @@ type claudeEvent struct {
 		ID   string `json:"tool_use_id"`
 	} `json:"permission_denials"`
 	Cost float64 `json:"total_cost_usd"`
-	// Usage is the main agent's. ModelUsage takes in its subagents, and earlier results.
+	// Usage is the main agent's. ModelUsage takes in its subagents, and the earlier results
+	// of its conversation, even those of another process. Added leaves those out.
 	Usage      claudeUsage
 	ModelUsage map[string]claudeModelUsage
+	Added      map[string]claudeModelUsage `json:"model_usage_since_last_result"`
 }
 
 // claudeMessage comes once for each of its blocks, with the usage at its start.
@@ -80,6 +84,11 @@ func (u claudeUsage) usage(cost float64) ir.Usage {
 
 type claudeModelUsage struct {
 	InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64
+	CostUSD                                                                   float64
+}
+
+func (u claudeModelUsage) usage(cost float64) ir.Usage {
+	return claudeUsage{u.InputTokens, u.CacheCreationInputTokens, u.CacheReadInputTokens, u.OutputTokens}.usage(cost)
 }
 
 func (e claudeEvent) usage() ir.Usage {
@@ -88,15 +97,16 @@ func (e claudeEvent) usage() ir.Usage {
 	}
 	var total ir.Usage
 	for _, u := range e.ModelUsage {
-		total = total.Add(claudeUsage{u.InputTokens, u.CacheCreationInputTokens, u.CacheReadInputTokens, u.OutputTokens}.usage(0))
+		total = total.Add(u.usage(0))
 	}
 	return total.Add(usage(0, 0, e.Cost))
 }
 
 // claudeMeter counts each message once, however many events repeat its usage.
 type claudeMeter struct {
-	total   ir.Usage
-	counted map[string]claudeUsage
+	// settled is the part of total that results have confirmed.
+	total, settled ir.Usage
+	counted        map[string]claudeUsage
 	// streaming is the id of the message under way, by subagent.
 	streaming map[string]string
 }
@@ -114,6 +124,11 @@ func (m *claudeMeter) read(e claudeEvent) {
 		m.raise(e.Event.Message.ID, e.Event.Message.Usage)
 	case e.Event.Type == "message_delta":
 		m.raise(m.streaming[e.Subagent], e.Event.Usage)
+	case e.Type == "result" && e.Added != nil:
+		for _, model := range slices.Sorted(maps.Keys(e.Added)) {
+			m.settled = m.settled.Add(e.Added[model].usage(e.Added[model].CostUSD))
+		}
+		m.total = cmp.Or(m.settled, m.total)
 	case e.Type == "result" && e.usage() != ir.Usage{}:
 		m.total = e.usage()
 	}
@@ -150,7 +165,9 @@ func followClaude() follower {
 				commands, subagents = true, subagents || strings.Contains(task.Type, "agent")
 			}
 		}
-		p.Usage = meter.total
+		if p.Usage = meter.total; e.Subtype == "init" {
+			p.name(e.Session)
+		}
 		if p.settle(answered && !subagents); p.Grace > 0 && commands {
 			p.Grace = commandGrace
 		}

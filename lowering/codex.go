@@ -9,10 +9,12 @@ const codexMaxPrompt = 1 << 20
 func lowerCodex(d *draft) (Invocation, error) {
 	d.subcommand("exec")
 	// With unbounded retries, an unreachable server keeps the step alive for ever.
-	d.arg("--json", "--skip-git-repo-check", "--ephemeral", "--disable", "unbounded_connection_retries")
+	d.arg("--json", "--skip-git-repo-check", "--disable", "unbounded_connection_retries")
 	d.setenv("RUST_LOG", codexLogFilter)
 	d.option("--model", take(&d.rest.Model))
-	if persona := quoted(d.rest.Persona); d.rest.Persona != "" && fitsArgv(persona) {
+	// A branch ignores this setting, so there the persona leads the prompt.
+	opening := d.place.Opening
+	if persona := quoted(d.rest.Persona); d.rest.Persona != "" && fitsArgv(persona) && !opening.Branch {
 		take(&d.rest.Persona)
 		d.arg("-c", "developer_instructions="+persona)
 	}
@@ -24,6 +26,12 @@ func lowerCodex(d *draft) (Invocation, error) {
 	}
 	if s := d.takeTools(); s != nil && s.changes() {
 		restrictCodex(d, s)
+	}
+	// Its flags are refused after these.
+	if opening.Branch {
+		d.arg("fork", opening.From.ID)
+	} else if opening.From != nil {
+		d.arg("resume", opening.From.ID)
 	}
 	d.arg("-")
 	prompt := d.takePrompt()

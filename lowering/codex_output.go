@@ -24,6 +24,7 @@ var (
 
 type codexEvent struct {
 	Type, Message string
+	Thread        string `json:"thread_id"`
 	Item          struct {
 		Type, Text, Status, Message  string
 		Command, Query, Server, Tool string
@@ -82,6 +83,7 @@ func followCodex() follower {
 	return func(p *Progress, line []byte, stderr bool) bool {
 		if !stderr {
 			if e, ok := event[codexEvent](line); ok {
+				p.name(e.Thread)
 				p.settle(e.Type == "turn.completed" || e.Type == "turn.failed")
 			}
 			return true

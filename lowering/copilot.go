@@ -26,6 +26,14 @@ var copilotTools = dialect{
 func lowerCopilot(d *draft) (Invocation, error) {
 	d.arg("--output-format", "json", "--no-ask-user", "--no-auto-update", "--usage-output-file", d.path(copilotUsageFile))
 	d.process.Collect = []string{copilotUsageFile}
+	switch o := d.place.Opening; {
+	case o.Branch:
+		d.arg("--resume="+o.NewID, "-C", d.place.Dir)
+	case o.From != nil:
+		d.arg("--resume=" + o.From.ID)
+	default:
+		d.option("--session-id", o.NewID)
+	}
 	d.option("--model", take(&d.rest.Model))
 	d.option("--agent", take(&d.rest.Agent))
 	if persona := take(&d.rest.Persona); persona != "" {

@@ -9,9 +9,9 @@ import (
 )
 
 type copilotEvent struct {
-	Type     string
-	ExitCode int
-	Data     struct {
+	Type, SessionID string
+	ExitCode        int
+	Data            struct {
 		Content, DeltaContent, Model, Outcome  string
 		ToolCallID, ToolName, ParentToolCallID string
 		Arguments                              ir.JSON
@@ -79,16 +79,20 @@ func parseCopilot(c Capture) Result {
 	}
 }
 
+type copilotTokens struct{ InputTokens, OutputTokens, CacheReadTokens int64 }
+
+func (t copilotTokens) usage() ir.Usage {
+	return withCached(usage(t.InputTokens, t.OutputTokens, 0), t.CacheReadTokens)
+}
+
 func copilotUsage(file []byte) ir.Usage {
 	var report struct {
-		ModelMetrics map[string]struct {
-			Usage struct{ InputTokens, OutputTokens, CacheReadTokens int64 }
-		}
+		ModelMetrics map[string]struct{ Usage copilotTokens }
 	}
 	var total ir.Usage
 	if json.Unmarshal(file, &report) == nil {
 		for _, m := range report.ModelMetrics {
-			total = total.Add(withCached(usage(m.Usage.InputTokens, m.Usage.OutputTokens, 0), m.Usage.CacheReadTokens))
+			total = total.Add(m.Usage.usage())
 		}
 	}
 	return total
@@ -97,6 +101,7 @@ func copilotUsage(file []byte) ir.Usage {
 func followCopilot() follower {
 	return followEvents(func(p *Progress, e copilotEvent) {
 		if e.Type == "result" {
+			p.name(e.SessionID)
 			p.settle(true)
 		}
 	})

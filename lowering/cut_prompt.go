@@ -18,9 +18,12 @@ func (r Result) checkPromptArrived(req ir.Request) Result {
 	if r.Failure != "" || read == nil || *read < smallestContext {
 		return r
 	}
+	least := fewestTokens(req.Persona) + fewestTokens(req.Prompt)
+	for _, earlier := range req.History {
+		least += fewestTokens(earlier.Prompt) + fewestTokens(earlier.Reply)
+	}
 	// The margin is for tokens that span two words, such as "don't".
-	least := (fewestTokens(req.Persona) + fewestTokens(req.Prompt)) * 4 / 5
-	if *read >= least {
+	if least = least * 4 / 5; *read >= least {
 		return r
 	}
 	return r.fail(ir.ReasonContextLength, fmt.Sprintf("the model read %d tokens of a prompt that has at least %d, so the endpoint cut it to its context length. "+

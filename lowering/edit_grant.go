@@ -1,11 +1,6 @@
 package lowering
 
-import (
-	"slices"
-	"strings"
-
-	"akm/ir"
-)
+import "akm/ir"
 
 // permissionFlags are how an engine's own args say what a harness may do, where a
 // grant would overrule them or be refused beside them.
@@ -22,11 +17,7 @@ func EditGrant(req ir.Request) *ir.Tools {
 		// Its list names all that is trusted.
 		req.Tools.Grant = append(req.Tools.Grant, toolRead)
 	}
-	settled := slices.ContainsFunc(req.Engine.Args, func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains(permissionFlags[req.Engine.Platform], name)
-	})
-	if settled || !LimitsTools(req) {
+	if hasFlag(req.Engine.Args, permissionFlags[req.Engine.Platform]) || !LimitsTools(req) {
 		return nil
 	}
 	return req.Tools

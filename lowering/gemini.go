@@ -32,6 +32,11 @@ var (
 
 func lowerGemini(d *draft) (Invocation, error) {
 	d.arg("--skip-trust", "--output-format", "stream-json")
+	if o := d.place.Opening; o.Branch {
+		d.arg("--session-file", o.Transcript)
+	} else if o.From != nil {
+		d.arg("--resume", o.From.ID)
+	}
 	d.option("--model", take(&d.rest.Model))
 	if d.rest.Persona != "" && !geminiVariables().MatchString(d.rest.Persona) {
 		d.setenv("GEMINI_SYSTEM_MD", d.file("persona.md", take(&d.rest.Persona)))

@@ -12,6 +12,7 @@ import (
 type geminiEvent struct {
 	Type, Role, Content, Status string
 	Severity, Message, Output   string
+	Session                     string `json:"session_id"`
 	Tool                        string `json:"tool_name"`
 	ToolID                      string `json:"tool_id"`
 	Parameters                  ir.JSON
@@ -111,6 +112,7 @@ func geminiStopReason(message string) ir.Reason {
 
 func followGemini() follower {
 	return followEvents(func(p *Progress, e geminiEvent) {
+		p.name(e.Session)
 		if p.settle(e.Type == "result"); e.Type == "result" {
 			p.Usage = e.usage()
 		}

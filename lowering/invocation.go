@@ -14,6 +14,8 @@ type Place struct {
 	Scratch string
 	// Version is what the command of VersionArgv printed, if that is known.
 	Version string
+	// Opening is for a harness that Converses.
+	Opening Opening
 }
 
 // Invocation is a lowered request. Exactly one field is set. It holds no secret,
@@ -53,12 +55,23 @@ type Session struct {
 	// credential, if any, as the variable KeyEnv.
 	Server Process `json:"server"`
 	KeyEnv string  `json:"keyEnv,omitempty"`
-	// Body is posted to a fresh session.
-	Body string `json:"body"`
+	// Body is posted to a fresh session, or to From, or to a branch of that.
+	Body   string `json:"body"`
+	From   string `json:"from,omitempty"`
+	Branch bool   `json:"branch,omitempty"`
 	// Create is set for a server of version 2, and is the body that creates the
 	// session. Instructions, if set, is the body of an entry of its instructions.
 	Create       string `json:"create,omitempty"`
 	Instructions string `json:"instructions,omitempty"`
+	// Updates give a session of version 2 that is taken up what Create gives a new one.
+	Updates []SessionCall `json:"updates,omitempty"`
+}
+
+// SessionCall is a request about a session. Path follows the session's own.
+type SessionCall struct {
+	Method string `json:"method"`
+	Path   string `json:"path,omitempty"`
+	Body   string `json:"body"`
 }
 
 // Capture is what came back from an invocation, already scrubbed.
@@ -74,6 +87,8 @@ type Capture struct {
 	RetryAfter, RetryAfterMs string
 	// Judge marks a gate's judge, which answers in JSON and is meant to change nothing.
 	Judge bool
+	// TookUp marks an invocation that went on from an earlier conversation.
+	TookUp bool
 	// Now is when the invocation ended. Relative reset times count from it.
 	Now time.Time
 }
@@ -93,6 +108,8 @@ type Result struct {
 	// Transient marks a failure of the provider that is likely to pass, and
 	// Systemic one that every other request to the engine would meet too.
 	Transient, Systemic bool
+	// Down marks a provider that could not be reached, or could not serve.
+	Down bool
 	// ResetAt is when a limit or a transient failure ends, if that is known.
 	ResetAt time.Time
 	Notices []ir.Notice

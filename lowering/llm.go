@@ -1,6 +1,7 @@
 package lowering
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -43,6 +44,10 @@ func lowerLLM(d *draft) (Invocation, error) {
 	var messages []chatMessage
 	if persona := take(&d.rest.Persona); persona != "" {
 		messages = append(messages, chatMessage{"system", persona})
+	}
+	for _, earlier := range take(&d.rest.History) {
+		// Some servers refuse a message with no text.
+		messages = append(messages, chatMessage{"user", earlier.Prompt}, chatMessage{"assistant", cmp.Or(earlier.Reply, "(no reply)")})
 	}
 	body["messages"] = append(messages, chatMessage{"user", d.takePrompt()})
 	body["stream"] = true

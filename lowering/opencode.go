@@ -12,14 +12,16 @@ func lowerOpenCode(d *draft) (Invocation, error) {
 	d.subcommand("run")
 	// Without a title there is a second model call to make one up.
 	d.arg("--format", "json", "--title", "akm")
+	if o := d.place.Opening; o.From != nil {
+		if d.arg("--session", o.From.ID); o.Branch {
+			d.arg("--fork")
+		}
+	}
 	model := take(&d.rest.Model)
 	// OpenCode prefers an inherited PWD to its real working directory.
 	if d.isOpenCode2() {
 		d.setenv("PWD", d.place.Dir)
-		// Its background service would not have this process's config, and would outlive it.
-		if !slices.Contains(d.engine.Args, "--standalone") {
-			d.arg("--standalone")
-		}
+		d.standAlone()
 		if model != "" && !strings.Contains(model, "#") {
 			model = strings.TrimSuffix(model+"#"+d.takeEffort(), "#")
 		}
@@ -39,6 +41,14 @@ func lowerOpenCode(d *draft) (Invocation, error) {
 		return Invocation{}, err
 	}
 	return d.run(d.takePrompt())
+}
+
+// standAlone keeps version 2 from its background service, which would not have this
+// process's config, and would outlive it.
+func (d *draft) standAlone() {
+	if !slices.Contains(d.engine.Args, "--standalone") {
+		d.arg("--standalone")
+	}
 }
 
 // openCodeAgentFallback is the warning with which OpenCode runs its default

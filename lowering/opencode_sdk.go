@@ -2,6 +2,7 @@ package lowering
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -16,6 +17,8 @@ const openCodeKeyEnv = "AKM_OPENCODE_API_KEY"
 const (
 	// SessionRecord has the usage of all model calls. The reply counts only the last.
 	SessionRecord = "session"
+	// SessionRecordBefore is the record of a session that was taken up, as it was then.
+	SessionRecordBefore = "session-before"
 	// SessionRefusals has a line for each permission that was asked for and refused.
 	SessionRefusals = "refusals"
 )
@@ -64,7 +67,7 @@ func lowerOpenCodeSDK(d *draft) (Invocation, error) {
 	}
 
 	var config openCodeConfig
-	var session Session
+	session := d.session()
 	message.Agent = config.addAgent(d, agent)
 	model := take(&d.rest.Model)
 	provider, id, qualified := strings.Cut(model, "/")
@@ -86,6 +89,13 @@ func lowerOpenCodeSDK(d *draft) (Invocation, error) {
 	body, err := encode(message)
 	session.Server, session.Body = d.process, body
 	return Invocation{Session: &session}, err
+}
+
+func (d *draft) session() Session {
+	if o := d.place.Opening; o.From != nil {
+		return Session{From: o.From.ID, Branch: o.Branch}
+	}
+	return Session{}
 }
 
 // restrict relies on "*" being encoded first, since the last match wins.
@@ -127,14 +137,23 @@ type openCodeReply struct {
 
 const openCodeNoReply = "the OpenCode session ended before the model replied"
 
-// SessionUsage reads the record of a session, as either version of OpenCode gives it.
-func SessionUsage(record []byte) ir.Usage {
+// SessionUsage returns what a session has used between two of its records. Before may be empty.
+func SessionUsage(record, before []byte) ir.Usage {
+	now, then := sessionSpend(record), sessionSpend(before)
+	t := &now.Tokens
+	now.Cost, t.Input, t.Output, t.Reasoning = now.Cost-then.Cost, t.Input-then.Tokens.Input, t.Output-then.Tokens.Output, t.Reasoning-then.Tokens.Reasoning
+	t.Cache.Read, t.Cache.Write = t.Cache.Read-then.Tokens.Cache.Read, t.Cache.Write-then.Tokens.Cache.Write
+	return now.usage()
+}
+
+// sessionSpend reads the record of a session. Version 2 wraps it in "data".
+func sessionSpend(record []byte) openCodeSpend {
 	var session struct {
 		openCodeSpend
 		Data openCodeSpend
 	}
 	_ = json.Unmarshal(record, &session) // What cannot be read is unknown.
-	return session.usage().Add(session.Data.usage())
+	return cmp.Or(session.openCodeSpend, session.Data)
 }
 
 // openCodeServed names a model as it was asked for.
@@ -147,7 +166,7 @@ func openCodeServed(provider, model string) string {
 
 // parseOpenCodeSDK reads the reply to the message. A provider's error is HTTP 200.
 func parseOpenCodeSDK(c Capture) Result {
-	r := Result{Usage: SessionUsage(c.Files[SessionRecord]), refused: openCodeRefusals(c)}
+	r := Result{Usage: SessionUsage(c.Files[SessionRecord], c.Files[SessionRecordBefore]), refused: openCodeRefusals(c)}
 	var reply openCodeReply
 	var serverError openCodeError
 	err := json.Unmarshal(c.Stdout, &reply)

@@ -2,6 +2,7 @@ package lowering
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func lowerOpenCode2Session(d *draft) (Invocation, error) {
 		Title: "akm", Location: openCode2Location{d.place.Dir}, Agent: take(&d.rest.Agent), Permissions: openCode2Decisions(openCodeRules(d)),
 	}
 	var config openCodeConfig
-	var session Session
+	session := d.session()
 	model := take(&d.rest.Model)
 	provider, id, qualified := strings.Cut(model, "/")
 	switch {
@@ -78,10 +79,26 @@ func lowerOpenCode2Session(d *draft) (Invocation, error) {
 	if persona := take(&d.rest.Persona); persona != "" {
 		session.Instructions = `{"value":` + quoted(persona) + `}`
 	}
+	if session.From != "" {
+		session.Updates = create.updates()
+	}
 	var err error
 	session.Create, err = encode(create)
 	session.Server, session.Body = d.process, `{"text":`+quoted(d.takePrompt())+`}`
 	return Invocation{Session: &session}, err
+}
+
+// updates returns the calls that give an existing session these settings. Its parts always encode.
+func (s openCode2Session) updates() []SessionCall {
+	permissions, _ := encode(s.Permissions)
+	calls := []SessionCall{{http.MethodPatch, "", `{"permissions":` + permissions + `}`}}
+	if s.Agent != "" {
+		calls = append(calls, SessionCall{http.MethodPost, "/agent", `{"agent":` + quoted(s.Agent) + `}`})
+	}
+	if model, _ := encode(s.Model); s.Model != nil {
+		calls = append(calls, SessionCall{http.MethodPost, "/model", `{"model":` + model + `}`})
+	}
+	return calls
 }
 
 func openCode2Decisions(exact bool, allow, deny []rule) []openCode2Decision {
@@ -139,6 +156,9 @@ func parseOpenCode2Messages(r Result, list ir.JSON, c Capture) Result {
 	var run openCodeRun
 	var end openCode2Message
 	for _, m := range slices.Backward(messages) {
+		if m.Type == "user" {
+			run = openCodeRun{} // What came before answered an earlier prompt.
+		}
 		if end = m; m.Type != "assistant" {
 			continue
 		}

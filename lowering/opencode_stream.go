@@ -8,8 +8,8 @@ import (
 
 // openCodeUpdate is an event of `opencode run`, as far as it tells of progress.
 type openCodeUpdate struct {
-	Type string
-	Part struct {
+	Type, SessionID string
+	Part            struct {
 		openCodeSpend
 		Text, Reason, Tool string
 		State              struct {
@@ -25,8 +25,10 @@ type openCodeUpdate struct {
 
 func followOpenCode() follower {
 	return followEvents(func(p *Progress, e openCodeUpdate) {
-		if e.Type == "step_finish" {
-			p.Usage = p.Usage.Add(e.Part.usage())
+		if p.name(e.SessionID); e.Type == "step_finish" {
+			if p.Usage = p.Usage.Add(e.Part.usage()); e.Part.Reason != "error" {
+				p.Replies++
+			}
 		}
 		p.settle(e.Type == "step_finish" && e.Part.Reason == "stop")
 	})

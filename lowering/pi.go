@@ -13,7 +13,12 @@ var piTools = dialect{
 }
 
 func lowerPi(d *draft) (Invocation, error) {
-	d.arg("-p", "--mode", "json", "--no-session")
+	d.arg("-p", "--mode", "json")
+	if o := d.place.Opening; o.Branch {
+		d.arg("--fork", o.Transcript)
+	} else if o.From != nil {
+		d.arg("--session", o.Transcript)
+	}
 	d.option("--model", take(&d.rest.Model))
 	if persona := take(&d.rest.Persona); persona != "" {
 		d.arg("--append-system-prompt", d.file("persona.md", persona))

@@ -8,7 +8,7 @@ import (
 )
 
 type piEvent struct {
-	Type     string
+	Type, ID string
 	Message  piMessage
 	ToolName string
 	Args     ir.JSON
@@ -70,7 +70,9 @@ func parsePi(c Capture) Result {
 func followPi() follower {
 	stopped := false
 	return followEvents(func(p *Progress, e piEvent) {
-		if e.endsReply() {
+		if e.Type == "session" {
+			p.name(e.ID)
+		} else if e.endsReply() {
 			p.Usage, stopped = p.Usage.Add(e.Message.usage()), e.Message.StopReason == "stop"
 		}
 		// After an error, agent_end may be followed by a pause and another try.

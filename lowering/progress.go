@@ -18,6 +18,10 @@ const (
 type Progress struct {
 	// Usage counts each model call once.
 	Usage ir.Usage
+	// Conversation is the harness's id for it, once that is known.
+	Conversation string
+	// Replies counts the model's, for a harness whose store is a Database.
+	Replies int
 	// Grace is zero until the harness has given its result. It is then how long
 	// the process may stay quiet before it is stopped.
 	Grace time.Duration
@@ -41,6 +45,13 @@ func NewProgress(platform string) *Progress {
 // Read takes in a whole line of either stream. It returns false for one that akm
 // asked for only to count usage, which need be neither logged nor parsed.
 func (p *Progress) Read(line []byte, stderr bool) (keep bool) { return p.follow(p, line, stderr) }
+
+// name keeps the first id, since a later one may be a subagent's.
+func (p *Progress) name(id string) {
+	if p.Conversation == "" && IsConversationID(id) {
+		p.Conversation = id
+	}
+}
 
 // settle records whether the latest event was the harness's result.
 func (p *Progress) settle(done bool) {

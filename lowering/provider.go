@@ -36,6 +36,9 @@ var (
 		`prompt token count.*exceeds the limit|reduce the length of the messages|input tokens exceed`)
 	filterWords = lazy.Regexp(`(?i)content_filter|content.(management.)?policy`)
 
+	downWords = lazy.Regexp(`(?i)overloaded|high demand|service unavailable|connection (error|refused|reset|failed)|(unable to|cannot|could not) connect|` +
+		`\bE(CONNREFUSED|CONNRESET|NOTFOUND|TIMEDOUT)\b|fetch failed|error sending request|stream disconnected|request timed out`)
+
 	unknownModelWords = lazy.Regexp(`(?i)model_not_found|(invalid|unknown|unsupported) model|not a valid model|model\b.*\b(not found|not exist)`)
 )
 
@@ -50,6 +53,7 @@ func (r Result) providerFailure(status int, message string, codes ...string) Res
 		status, _ = strconv.Atoi(m[1])
 	}
 	r = r.fail(providerReason(status, stated, words), message)
+	r.Down = r.Failure == ir.ReasonSpawnFailed && (isTransient(status) || downWords().MatchString(words))
 	wrongAddress := status == http.StatusNotFound || status == http.StatusMethodNotAllowed
 	r.Systemic = r.Failure == ir.ReasonRejected && (wrongAddress || unknownModelWords().MatchString(words))
 	return r

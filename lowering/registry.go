@@ -18,6 +18,8 @@ type platform struct {
 	parse   func(Capture) Result
 	// tokens and cost tell what parse can be expected to find.
 	tokens, cost bool
+	// cumulative means that parse finds the usage of the whole conversation.
+	cumulative bool
 }
 
 var registry = map[string]platform{
@@ -25,8 +27,8 @@ var registry = map[string]platform{
 	"aider":        {program: "aider", lower: lowerAider, parse: parseAider, tokens: true, cost: true},
 	"amazonq":      {program: "q", lower: lowerAmazonQ, parse: parseAmazonQ},
 	"claude":       {program: "claude", lower: lowerClaude, parse: parseClaude, tokens: true, cost: true},
-	"codex":        {program: "codex", lower: lowerCodex, parse: parseCodex, tokens: true},
-	"copilot":      {program: "copilot", lower: lowerCopilot, parse: parseCopilot, tokens: true},
+	"codex":        {program: "codex", lower: lowerCodex, parse: parseCodex, tokens: true, cumulative: true},
+	"copilot":      {program: "copilot", lower: lowerCopilot, parse: parseCopilot, tokens: true, cumulative: true},
 	"gemini":       {program: "gemini", lower: lowerGemini, parse: parseGemini, tokens: true},
 	"opencode":     {program: "opencode", lower: lowerOpenCode, parse: parseOpenCode, tokens: true, cost: true},
 	"opencode-sdk": {program: "opencode", lower: lowerOpenCodeSDK, parse: parseOpenCodeSDK, tokens: true, cost: true},
@@ -102,6 +104,9 @@ func Parse(req ir.Request, c Capture) Result {
 	r := p.parse(c).withWholeAnswer(req.OutputSchema != nil || c.Judge).withoutReasoning().checkPromptArrived(req)
 	if r.Failure == "" && c.ExitCode != 0 {
 		r = r.unfinished(c)
+	}
+	if c.TookUp && p.cumulative {
+		r.Usage = ir.Usage{} // What was counted as it ran stands.
 	}
 	r = r.judgeRefusals(req, c)
 	if r.Failure == ir.ReasonRateLimit && r.ResetAt.IsZero() {

@@ -24,6 +24,9 @@ type Call struct {
 	// before: the flags of `workflow run`, a workflow's defaults, a task's
 	// fields, and a step's unit or a command's flags.
 	Flags, Defaults, Task, Current assets.Settings
+	// Fallback, if set, is the nearest of all. It also takes the model away from
+	// the other layers, since that was chosen for another engine.
+	Fallback *assets.Settings
 	// DefaultTools is farther than any asset, so that a default for a whole
 	// workflow cannot widen the list of a read-only agent.
 	DefaultTools assets.Setting[ir.Tools]
@@ -112,6 +115,12 @@ func (s *resolution) resolveModelWork(layers []layer) ([]layer, error) {
 		return nil, err
 	}
 	layers = slices.Insert(layers, 0, persona)
+	if fallback := s.call.Fallback; fallback != nil {
+		for i := range layers {
+			layers[i].Model = assets.Setting[string]{}
+		}
+		layers = append(layers, layer{Settings: *fallback, kind: kindCurrent, name: "fallback"})
+	}
 	e, err := s.resolveEngine(layers)
 	if err != nil {
 		return nil, err

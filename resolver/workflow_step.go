@@ -106,8 +106,13 @@ func (f *freeze) unit(s *workflow.Step, task *TaskSource) *ir.Unit {
 	if unit == nil {
 		return nil
 	}
-	if task != nil {
-		unit.Request.Redact = slices.Concat(task.Redact, f.redact)
+	finish := func(unit *ir.Unit) {
+		if task != nil {
+			unit.Request.Redact = slices.Concat(task.Redact, f.redact)
+		}
+		unit.Request.Worktree, unit.Session, unit.RestartOnInterrupt = u.Worktree, u.Session.Text, u.RestartOnInterrupt
+		unit.Retry, unit.ContinueOnError, unit.BlockOnInterrupt, unit.Queue = u.Retry, u.ContinueOnError, u.BlockOnInterrupt, u.Queue
+		f.checkPlace(s, unit)
 	}
 	if unit.Request.Exec != nil {
 		unit.Request.OutputSchema, _ = u.Settings.OutputSchema.Value.Get()
@@ -115,9 +120,9 @@ func (f *freeze) unit(s *workflow.Step, task *TaskSource) *ir.Unit {
 	} else {
 		f.noteFlags(call)
 	}
-	unit.Request.Worktree = u.Worktree
-	unit.Retry, unit.ContinueOnError, unit.BlockOnInterrupt, unit.Queue = u.Retry, u.ContinueOnError, u.BlockOnInterrupt, u.Queue
-	f.checkPlace(s, unit)
+	finish(unit)
+	f.checkSession(s, unit)
+	unit.Fallback = f.fallbacks(s, call, unit, finish)
 	return unit
 }
 

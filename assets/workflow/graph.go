@@ -50,6 +50,9 @@ func (r *reader) link() {
 		for _, name := range s.named {
 			r.need(s, name)
 		}
+		if s.Unit != nil && s.Unit.Session.Text != "" {
+			r.branch(s, s.Unit.Session)
+		}
 	}
 	for _, e := range r.expressions {
 		r.check(e)

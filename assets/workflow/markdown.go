@@ -24,7 +24,7 @@ var (
 			"jobs":  `Jobs belong in a .yml workflow. Here, list "steps".`,
 		},
 	}
-	defaultsKeys = yamldoc.Keys{Known: strings.Fields("engine model llm tools timeout on_error max_wait harness connection")}
+	defaultsKeys = yamldoc.Keys{Known: strings.Fields("engine model llm tools timeout on_error max_wait fallback harness connection")}
 	budgetKeys   = yamldoc.Keys{Known: strings.Fields("max_units max_tokens max_cost_usd")}
 	outputKeys   = yamldoc.Keys{Known: strings.Fields("from schema")}
 )
@@ -122,6 +122,7 @@ func (r *reader) defaults(n *yamldoc.Node) {
 	r.w.Defaults = r.settings(n)
 	r.defaultTools, r.w.Defaults.Tools = r.w.Defaults.Tools, assets.Setting[ir.Tools]{}
 	r.continueOnError = n.Get("on_error").Word("fail", "continue") == "continue"
+	r.fallback = fallbacks(n.Get("fallback"), true)
 	if wait := n.Get("max_wait"); wait != nil {
 		r.w.MaxWaitMs = duration(wait, 0, maxWaitMs)
 	}

@@ -15,7 +15,7 @@ import (
 
 var (
 	unitKeys = yamldoc.Keys{Known: strings.Fields(`exec uses with agent tools engine model llm timeout retry
-		on_error on_interrupt output env isolation queue harness connection workflow`)}
+		on_error on_interrupt output env isolation queue harness connection workflow session fallback`)}
 	execKeys = yamldoc.Keys{
 		Known:   strings.Fields("command cwd pass_env context"),
 		Refused: map[string]string{"inherit_env": `Name the variables that the program needs in "pass_env".`},
@@ -29,7 +29,7 @@ var (
 
 // unit reads a Markdown step's unit, which may be absent.
 func (r *reader) unit(s *Step, n *yamldoc.Node) *Unit {
-	u := &Unit{ContinueOnError: r.continueOnError, DefaultTools: r.defaultTools}
+	u := &Unit{ContinueOnError: r.continueOnError, DefaultTools: r.defaultTools, Fallback: r.fallback}
 	if !n.Only(unitKeys) {
 		return u
 	}
@@ -58,12 +58,19 @@ func (r *reader) unit(s *Step, n *yamldoc.Node) *Unit {
 		yamlfield.Exclude(n, "uses-field-conflict", `a unit without "uses"`, "with")
 	}
 	if u.Exec != nil || u.Script != nil {
-		yamlfield.Exclude(n, "exec-field-conflict", "a unit that runs a program", "engine", "harness", "connection", "model", "llm", "agent", "tools")
+		yamlfield.Exclude(n, "exec-field-conflict", "a unit that runs a program", "engine", "harness", "connection", "model", "llm", "agent", "tools", "session", "fallback")
 	}
 	if policy := n.Get("on_error").Word("fail", "continue"); policy != "" {
 		u.ContinueOnError = policy == "continue"
 	}
-	u.BlockOnInterrupt = n.Get("on_interrupt").Word("retry", "block") == "block"
+	onInterrupt := n.Get("on_interrupt").Word("retry", "restart", "block")
+	u.BlockOnInterrupt, u.RestartOnInterrupt = onInterrupt == "block", onInterrupt == "restart"
+	if session := n.Get("session"); session != nil {
+		u.Session = Word{session.Text(), position(session)}
+	}
+	if fallback := n.Get("fallback"); fallback != nil {
+		u.Fallback = fallbacks(fallback, false)
+	}
 	u.Worktree = isolated(n)
 	u.Queue = queueName.read(n.Get("queue"))
 	if output := n.Get("output"); output != nil {

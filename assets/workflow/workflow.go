@@ -152,6 +152,11 @@ type Unit struct {
 	BlockOnInterrupt bool
 	Queue            string
 
+	RestartOnInterrupt bool
+	// Session names the step whose conversation it branches.
+	Session  Word
+	Fallback []Fallback
+
 	// own are the keys written on the unit that the call of a workflow cannot take.
 	own []Word
 }
@@ -247,6 +252,7 @@ type reader struct {
 	// These are the defaults for a unit.
 	continueOnError bool
 	defaultTools    assets.Setting[ir.Tools]
+	fallback        []Fallback
 }
 
 func (r *reader) fault(at Position, code, message, remedy string) {

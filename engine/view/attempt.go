@@ -51,11 +51,28 @@ type Attempt struct {
 	// Checkpoints are the commits that hold its files before and after.
 	Checkpoints *machine.AttemptFiles `json:"checkpoints,omitempty"`
 
+	// Conversation is where its harness keeps its turns. Continues or Branches is the attempt whose
+	// conversation it went on from, and Why says why it continued: "interruption", "correction" or "feedback".
+	Conversation *ir.Conversation `json:"conversation,omitempty"`
+	Continues    int              `json:"continues,omitempty"`
+	Why          machine.FollowUp `json:"continuedFor,omitempty"`
+	Branches     int              `json:"branches,omitempty"`
+	// Fallback is set if its engine is one.
+	Fallback *Fallback `json:"fallback,omitempty"`
+
 	// Worker is "machine:pid".
 	Worker      string     `json:"worker,omitempty"`
 	ScheduledAt time.Time  `json:"scheduledAt"`
 	StartedAt   *time.Time `json:"startedAt"`
 	FinishedAt  *time.Time `json:"finishedAt"`
+}
+
+// Fallback is the attempt whose engine would not serve, for the sake of which another did.
+type Fallback struct {
+	Attempt int       `json:"afterAttempt"`
+	Engine  string    `json:"insteadOf"`
+	Reason  ir.Reason `json:"reason"`
+	Detail  string    `json:"detail"`
 }
 
 // Attempts returns those of one step, or of all if step is empty, lost and
@@ -109,7 +126,7 @@ func (r *Report) LastAttempt(step string) int {
 
 // outlineAttempt gives all that needs no blob.
 func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
-	spec := a.Unit.Spec()
+	spec := a.Spec()
 	attempt := Attempt{
 		Number: a.Number, StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Judge: a.Unit.IsJudge(),
 		RequestedModel: spec.Request.Model, Usage: a.Usage, Dir: cmp.Or(a.Dir, spec.Request.Context.Dir),
@@ -120,6 +137,14 @@ func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
 		attempt.Engine = engine.Name
 	} else if exec := spec.Request.Exec; exec != nil {
 		attempt.Argv = exec.Argv
+	}
+	if attempt.Conversation = a.Conversation; a.TookUp() == a.Follows && a.Follows != nil {
+		attempt.Continues, attempt.Why = a.Follows.Number, a.Why
+	} else if from := a.TookUp(); from != nil {
+		attempt.Branches = from.Number
+	}
+	if d := a.Displaced(); d != nil {
+		attempt.Fallback = &Fallback{d.Number, d.Spec().Server(), d.Ended.Failure, d.Ended.Detail}
 	}
 	if a.Worker != nil {
 		attempt.Worker = fmt.Sprintf("%s:%d", a.Worker.Machine, a.Worker.PID)

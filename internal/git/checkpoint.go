@@ -39,6 +39,20 @@ func (c Checkout) Checkpoint(ctx context.Context, ref string) (Saved, error) {
 	return now.Saved, nil
 }
 
+// Alias durably gives an earlier checkpoint another ref.
+func (c Checkout) Alias(ctx context.Context, ref, id string) (Saved, error) {
+	s, err := c.open(ctx)
+	if err != nil {
+		return Saved{}, err
+	}
+	defer s.close()
+	earlier, err := s.git.readCommit(ctx, id)
+	if err == nil {
+		err = s.setRef(ctx, ref, id)
+	}
+	return Saved{ID: id, Tree: earlier.tree}, err
+}
+
 // checkpoint commits the files as they stand, under no ref.
 func (s *session) checkpoint(ctx context.Context) (snapshot, error) {
 	now, err := s.snapshot(ctx)

@@ -78,6 +78,7 @@ func (r *Rig) Check() []Violation {
 		if id := run.learn(""); run.history != nil {
 			run.checkLedger(byRun[id])
 			run.checkAttempts(excused)
+			run.checkTurns(byRun[id])
 			run.checkOutputs()
 			delete(byRun, id)
 		}
@@ -147,6 +148,20 @@ func (run *Run) checkAttempts(excused map[int]bool) {
 				r.Violate(BlockHolds, "%s of run %s was interrupted in attempt %d, and has attempt %d unasked", unit, run.id, a.n, next.n)
 			}
 		}
+	}
+}
+
+// checkTurns has each agent go on from the turn that it was in, if its conversation was journaled.
+func (run *Run) checkTurns(entries []entry) {
+	last := map[string]entry{}
+	for _, e := range entries {
+		if !strings.HasPrefix(e.kind, turned) {
+			continue
+		}
+		if before, ok := last[e.name]; ok && e.kind < before.kind && run.history.attempts[before.n].conversed {
+			run.rig.Violate(OneTurn, "%s of run %s went from %s in attempt %d back to %s in attempt %d", e.name, run.id, before.kind, before.n, e.kind, e.n)
+		}
+		last[e.name] = e
 	}
 }
 

@@ -36,6 +36,12 @@ const (
 // Model is a unit that calls the model.
 const Model = "unit: {timeout: 3s, retry: {max: 2, on: [timeout, spawn_failed], backoff: 20ms}}"
 
+// Agent is a unit that step.pl does as an agent, and Editor one in which each turn edits a file.
+const (
+	Agent  = "unit: {engine: agent}"
+	Editor = "unit: {engine: editor}"
+)
+
 func (f Flow) file() string { return f.Name + ".md" }
 
 func (f Flow) String() string {

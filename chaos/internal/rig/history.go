@@ -31,6 +31,8 @@ type attempt struct {
 	// One of ended, lost and unstarted is set once a claimed attempt has closed.
 	ended, lost, unstarted bool
 	failure                string
+	// conversed means that the journal has its conversation.
+	conversed bool
 	// stopped means that the run was asked to stop while it was in flight.
 	stopped bool
 	// reopenings is how often the run had been reopened when it was scheduled.
@@ -91,6 +93,8 @@ func (h *history) fold(name string, e event, reopenings int) error {
 		h.attempts[a.n], h.units[a.unit] = a, append(h.units[a.unit], a)
 	case "attemptClaimed":
 		a.worker = e.Worker.PID
+	case "conversationSaved":
+		a.conversed = true
 	case "attemptEnded":
 		a.ended, a.failure = true, e.Failure
 	case "attemptLost":

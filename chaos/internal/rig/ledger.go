@@ -18,6 +18,8 @@ const (
 	started    = "start"
 	ended      = "end"
 	overlapped = "overlap"
+	// turned, with a number after it, is written by an agent as it begins a turn.
+	turned = "turn"
 	// called is written by the model, with the unit.
 	called = "call"
 	// appended has the hash and number of a record that the journal acknowledged.

@@ -37,6 +37,8 @@ func (r *Rig) serveModel() {
 		return reply
 	})
 	r.Write(e2e.ConfigFile, fmt.Sprintf(`{
-		"engines": {"mock": {"kind": "llm", "endpoint": %q, "model": "mock", "concurrency": 4}},
+		"engines": {"mock": {"kind": "llm", "endpoint": %q, "model": "mock", "concurrency": 4},
+			"agent": {"kind": "agent", "platform": "claude", "bin": "step", "args": ["60", "agent"]},
+			"editor": {"kind": "agent", "platform": "claude", "bin": "step", "args": ["20", "agent", "edits"]}},
 		"defaults": {"engine": "mock"}, "workflow": {"judgeEngine": "mock"}}`, server.Endpoint()))
 }

@@ -14,7 +14,7 @@ type author struct {
 	made int
 }
 
-// RandomFlow returns a graph of programs, model calls, maps, routes, approvals,
+// RandomFlow returns a graph of programs, model calls, agents, maps, routes, approvals,
 // gates, conditions, handlers and waits, in blocks, loops and calls up to three deep.
 func RandomFlow(random *rand.Rand, name string) Flow {
 	a := &author{Rand: random, flow: Flow{Name: name}}
@@ -87,8 +87,8 @@ func (a *author) list(depth int, sees []string) (steps []string) {
 func (a *author) side() string { return pick(a.Rand, []string{"left", "right"}) }
 
 func randomUnit(random *rand.Rand) string {
-	if random.IntN(5) == 0 {
-		return Model
+	if kind := random.IntN(6); kind < 2 {
+		return []string{Model, Agent}[kind]
 	}
 	args, more := fmt.Sprint([]int{0, 10, 50, 150, 400}[random.IntN(5)]), []string{}
 	if random.IntN(3) == 0 {

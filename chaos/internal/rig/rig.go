@@ -63,6 +63,7 @@ type Invariant string
 const (
 	NothingLost Invariant = "nothing acknowledged is lost"
 	NoRepeat    Invariant = "no finished unit runs again"
+	OneTurn     Invariant = "an agent repeats at most one turn"
 	NoOverlap   Invariant = "no two attempts of a unit overlap"
 	BlockHolds  Invariant = "on_interrupt: block never repeats"
 	SameOutputs Invariant = "the outputs are those of an undisturbed run"

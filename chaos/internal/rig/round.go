@@ -105,6 +105,9 @@ func (r *Rig) Tally() Tally {
 			if a.lost {
 				t["attempts lost"]++
 			}
+			if a.conversed && !a.succeeded() {
+				t["attempts of agents cut short"]++
+			}
 			if a.unstarted {
 				t["attempts that never began"]++
 			}

@@ -1,6 +1,7 @@
 #!/usr/bin/perl
 # A step that notes its start and end in the ledger. Its arguments are the
 # milliseconds that it takes, and then any of these words:
+#   agent  it acts as Claude Code, and takes four turns, which it keeps in a transcript
 #   child  it has a child in another process group, with an empty environment
 #   flaky  it fails unless it is a retry
 #   big    its output is too large for a record
@@ -24,8 +25,10 @@ chdir 'RIG_DIR' or die "rig: $!";
 sub edit {
 	return unless $is{edits};
 	chdir $checkout or die "checkout: $!";
-	open my $file, '>>', "item-$ENV{AKM_ITEM_INDEX}" or die "edit: $!";
-	syswrite $file, "$_[0] $unit\n";
+	my ($word, $unless_there) = @_;
+	open my $file, '+>>', 'item-' . ($unit =~ /\[(\d+)\]/)[0] or die "edit: $!";
+	seek $file, 0, 0;
+	syswrite $file, "$word $unit\n" unless $unless_there && grep { $_ eq "$word $unit\n" } <$file>;
 	chdir 'RIG_DIR' or die "rig: $!";
 }
 
@@ -40,7 +43,29 @@ open my $lock, '>', "locks/$run " . $unit =~ tr{/}{,}r or die "lock: $!";
 my ($exclusive, $at_once) = (2, 4);
 flock $lock, $exclusive | $at_once or note 'overlap';
 note 'start';
+converse() if $is{agent};
 edit 'began';
+
+# A resumed agent checks only the effect of the turn that was cut off.
+sub converse {
+	my ($resumed) = "@words" =~ /--resume (\S+)/;
+	my $id = $resumed // "$run-$attempt";
+	mkdir "$ENV{HOME}/$_" for qw(.claude .claude/projects .claude/projects/rig);
+	open my $transcript, '+>>', "$ENV{HOME}/.claude/projects/rig/$id.jsonl" or die "transcript: $!";
+	seek $transcript, 0, 0;
+	my $done = () = <$transcript>;
+	syswrite STDOUT, qq({"type":"system","subtype":"init","session_id":"$id"}\n);
+	for my $turn ($done + 1 .. 4) {
+		note "turn$turn";
+		edit "turn$turn", $resumed && $turn == $done + 1;
+		select undef, undef, undef, $ms / 1000 unless -e 'hurry';
+		sleep 600 if getppid != $worker;
+		syswrite $_, qq({"type":"assistant","message":{"id":"$turn"}}\n) for $transcript, \*STDOUT;
+	}
+	note 'end';
+	print qq({"type":"result","subtype":"success","result":"$unit"}\n);
+	exit;
+}
 
 my $child;
 if ($is{child} && !($child = fork // die "fork: $!")) {

@@ -11,7 +11,7 @@ import (
 // edits in the workspace itself. An edit that is repeated without a rewind shows in the tree.
 func EditingFlow(name string, items int) Flow {
 	list := strings.TrimSuffix(strings.Repeat("1,", items), ",")
-	block := List("edit, "+Exec("10 edits"), "test, "+Exec("0 flaky edits", Retries), "fix, "+Exec("10 child edits"))
+	block := List("edit, "+Editor, "test, "+Exec("0 flaky edits", Retries), "fix, "+Exec("10 child edits"))
 	return Flow{Name: name, Workspace: true, Steps: []string{
 		"first, " + Exec("10 edits"),
 		fmt.Sprintf(`each, map: {over: "fromJSON('[%s]')", concurrency: 3, isolation: worktree, %s}`, list, block),

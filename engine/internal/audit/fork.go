@@ -50,9 +50,11 @@ func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.J
 	if err != nil {
 		return nil, err
 	}
-	tolerant := map[string]bool{}
+	tolerant, branched := map[string]bool{}, map[string]bool{}
 	for place, step := range plan.Places() {
-		tolerant[place] = step.Unit != nil && step.Unit.ContinueOnError
+		if step.Unit != nil {
+			tolerant[place], branched[step.Unit.Session] = step.Unit.ContinueOnError, true
+		}
 	}
 	for st := range was.All() {
 		b.last[st.Key()] = st
@@ -70,6 +72,12 @@ func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.J
 			}
 			if reusable.Failures != nil && !tolerant[st.Place()] {
 				continue
+			}
+			if unit := st.Spec.Unit; branched[st.Spec.ID] && unit != nil && unit.Request.Engine != nil && st.Spec.Map == nil {
+				if reusable.Thread = st.Thread(); reusable.Thread == nil {
+					b.why[key] = "a step branches its conversation, which this run does not have"
+					continue
+				}
 			}
 			b.Parent.Steps[key] = reusable
 			if reusable.Answer != nil || st.Spec.Kind() == ir.WaitStep && st.Spec.Wait.Signal != "" {
@@ -107,6 +115,9 @@ func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]b
 		judgesChanged[place] = len(check)+len(judge) > 0
 		if !reflect.DeepEqual(was.Approval, step.Approval) {
 			changed = append(changed, "question")
+		}
+		if was.Unit != nil && step.Unit != nil && was.Unit.Session != step.Unit.Session {
+			changed = append(changed, "session")
 		}
 		if was.Block != nil && was.Isolated() != step.Isolated() {
 			changed = append(changed, "isolation")

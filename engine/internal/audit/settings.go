@@ -77,10 +77,13 @@ func stepFields(step *ir.Step) (fields, error) {
 			continue
 		}
 		rules := *unit
-		rules.Provenance, rules.Notices = nil, nil
+		rules.Provenance, rules.Notices, rules.Fallback = nil, nil, nil
 		own, err := fieldsOf(rules)
 		if err != nil {
 			return nil, err
+		}
+		if unit.Fallback != nil {
+			own["fallback"], _ = ir.Encode(unit.Fallbacks()) // Strings always encode.
 		}
 		delete(own, "request")
 		request, err := requestFields(unit)

@@ -103,9 +103,24 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 		}
 		work.Index, work.Correction, work.Misfit = u.ItemIndex(), u.Correction(), u.Misfit()
 		work.Files = files.For(d.state, a)
+		addConversations(&work, a)
 		all[i] = work
 	}
 	return all, nil
+}
+
+func addConversations(work *wire.Assignment, a *machine.Attempt) {
+	spec := a.Spec()
+	if work.Session = a.Session(); spec.Session != a.Unit.Step.Spec.ID {
+		work.SessionStep = spec.Session
+	}
+	switch work.Why, work.Repeats = a.Why, a.Repeats(); {
+	case a.Follows == nil:
+	case spec.IsAgent():
+		work.Follows = &machine.Thread{Conversation: a.Follows.Conversation}
+	default:
+		work.Follows = a.Follows.Thread()
+	}
 }
 
 func (d *driver) terms(u *machine.Unit) *wire.Terms {

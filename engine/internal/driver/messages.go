@@ -2,11 +2,13 @@ package driver
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
 	"akm/internal/crashpoint"
+	"akm/ir"
 	"akm/journal"
 )
 
@@ -34,6 +36,8 @@ func (d *driver) hear(ctx context.Context, body []byte, send func([]byte)) {
 			return d.sent(*message.Sent)
 		case message.Spent != nil:
 			return d.spent(message.Spent)
+		case message.Saved != nil:
+			return d.saved(message.Saved.Attempt, &message.Saved.Conversation)
 		case message.Delivery != nil:
 			return d.receive(send, message.Delivery)
 		case message.Stop != nil:
@@ -111,6 +115,13 @@ func (d *driver) spent(spent *machine.AttemptSpent) error {
 	return d.apply(machine.Event{AttemptSpent: spent})
 }
 
+func (d *driver) saved(attempt int, c *ir.Conversation) error {
+	if a := d.state.Open(attempt); a == nil || a.Worker == nil || c == nil || reflect.DeepEqual(a.Conversation, c) {
+		return nil
+	}
+	return d.apply(machine.Event{ConversationSaved: &machine.ConversationSaved{Attempt: attempt, Conversation: *c}})
+}
+
 // receive acknowledges only what this driver's own records hold.
 func (d *driver) receive(send func([]byte), delivery *wire.Delivery) error {
 	if slices.ContainsFunc(delivery.Reports, func(report wire.Report) bool {
@@ -139,6 +150,9 @@ func (d *driver) close(attempt int, report wire.Report) error {
 		return nil
 	}
 	if err := d.sent(machine.AttemptSent{Attempt: attempt, Sent: report.Sent}); err != nil {
+		return err
+	}
+	if err := d.saved(attempt, report.Conversation); err != nil {
 		return err
 	}
 	return d.apply(machine.Event{AttemptEnded: report.Ended, AttemptLost: report.Lost})

@@ -65,6 +65,7 @@ func (e *Executor) Run(ctx context.Context, job Job) Result {
 	if a.result.Output == nil {
 		a.result.Output = textOutput("")
 	}
+	a.result.Usage = a.spentBefore.Add(a.result.Usage)
 	a.cleanUp()
 	return a.result
 }
@@ -98,6 +99,12 @@ type attempt struct {
 	eventsCut bool
 	// streamed is the usage that a harness told of as it ran.
 	streamed ir.Usage
+	// spentBefore is what was used in a conversation that was given up, before the attempt started over.
+	spentBefore ir.Usage
+	// version is what the engine's program printed of its own, if it was asked.
+	version string
+	// keeper is set while an agent whose conversation can be taken up is at work.
+	keeper *keeper
 
 	// dir is the working directory.
 	dir string
@@ -122,12 +129,10 @@ func (a *attempt) perform(ctx context.Context) error {
 	if err := a.enter(); err != nil {
 		return err
 	}
-	request := a.Request
-	if request.Exec == nil {
-		request.Prompt = a.prompt()
-		return a.ask(ctx, request, bound)
+	if a.Request.Exec == nil {
+		return a.talk(ctx, bound)
 	}
-	invocation, _, err := lowering.Lower(request, lowering.Place{Dir: a.dir, Scratch: a.private})
+	invocation, _, err := lowering.Lower(a.Request, lowering.Place{Dir: a.dir, Scratch: a.private})
 	if err != nil {
 		return err
 	}

@@ -39,27 +39,23 @@ func (a *attempt) runHarness(ctx context.Context, p *lowering.Process, bound var
 		}
 	}
 	if a.eventsCut = events.cut; events.cut {
-		a.result.Notices = append(a.result.Notices, ir.Notice{
-			Code: "output-partly-read", Severity: ir.Warning, Adapter: a.Request.Engine.Platform,
-			Message: fmt.Sprintf("the harness wrote more than %d MiB and only the end was read", 2*maxEvents>>20),
-		})
+		a.notify(ir.Warning, "output-partly-read", "the harness wrote more than %d MiB and only the end was read", 2*maxEvents>>20)
 	}
 	if w != nil {
 		a.streamed = w.progress.Usage
 	}
-	if !r.Stopped {
+	cause := context.Cause(ctx)
+	if errors.Is(cause, errStartedAfresh) {
+		return capture, cause
+	} else if !r.Stopped {
 		return capture, nil
 	}
-	cause := context.Cause(ctx)
 	_, timedOut := errors.AsType[timeout](cause)
 	if !errors.Is(cause, errLingering) && (!timedOut || w == nil || !w.answered) {
 		return capture, cause
 	}
 	// The work is done, and only the exit is missing.
 	capture.ExitCode = 0
-	a.result.Notices = append(a.result.Notices, ir.Notice{
-		Code: "stopped-after-result", Severity: ir.Warning, Adapter: a.Request.Engine.Platform,
-		Message: "the harness gave its result and did not exit, so it was stopped, with any process that it had started",
-	})
+	a.notify(ir.Warning, "stopped-after-result", "the harness gave its result and did not exit, so it was stopped, with any process that it had started")
 	return capture, nil
 }

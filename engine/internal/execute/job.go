@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"context"
 	"time"
 
 	"akm/ir"
@@ -42,8 +43,16 @@ type Job struct {
 
 	// Feedback is why the gate rejected the step's previous loop.
 	Feedback string
-	// Note is what an agent must be told of the files that it finds.
-	Note string
+	// Follows is the conversation to add to, with only what is new: Feedback, Correction, and
+	// that its last attempt was Interrupted. Session is the one to branch if there is none,
+	// or it cannot be taken up. SessionStep is the other step that this should be from.
+	Follows, Session *Thread
+	Interrupted      bool
+	SessionStep      string
+	// Repeats marks an agent after an attempt that may have done part of the work.
+	Repeats bool
+	// Files is set if the attempt's checkout has checkpoints.
+	Files Files
 	// Correction is why the previous reply did not match the output schema.
 	Correction string
 	// Misfit, if set, is that reply. The model is only asked to put it into shape.
@@ -66,6 +75,23 @@ type Job struct {
 	Sending func(sent ir.JSON)
 	// Spent, if set, receives all that the attempt has used so far, whenever that grows.
 	Spent func(ir.Usage)
+	// Saved, if set, receives an agent's conversation once it has an id, and whenever more
+	// of it is on disk. It is never called concurrently.
+	Saved func(ir.Conversation)
+}
+
+// Thread is an earlier conversation: as a harness keeps it, and as the journal does.
+type Thread struct {
+	Conversation *ir.Conversation
+	Exchanges    []ir.Exchange
+}
+
+// Files is what an attempt can ask of its checkout.
+type Files interface {
+	// Rewound reports whether the changes of the unit's earlier attempts have been undone.
+	Rewound() bool
+	// StartOver has them undone, where that can be done.
+	StartOver(context.Context) error
 }
 
 // WholePrompt returns all that the job would ask of its model.
@@ -81,6 +107,8 @@ type Result struct {
 	// Transient marks a failure of the provider that is likely to pass, and
 	// Systemic one that other units would meet too.
 	Transient, Systemic bool
+	// Down marks a provider that could not be reached, or could not serve.
+	Down bool
 	// Output is canonical JSON: the parsed value if there is a schema, else the
 	// text as a string, or null if that is empty. After a failure it is
 	// whatever text there was.

@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -19,19 +20,23 @@ func (a *attempt) askModel(ctx context.Context, request ir.Request, invocation l
 		return err
 	}
 	var capture lowering.Capture
+	a.keeper.start()
 	switch {
 	case invocation.HTTP != nil:
 		capture, err = a.post(ctx, invocation.HTTP, key)
+		_, refused := errors.AsType[*failure](err)
+		a.result.Down = err != nil && !refused && ctx.Err() == nil
 	case invocation.Session != nil:
 		capture, err = a.converse(ctx, invocation.Session, key, bound)
 	default:
 		capture, err = a.runHarness(ctx, invocation.Process, bound)
 	}
+	a.closeKeeper()
 	if err != nil && len(capture.Stdout) == 0 {
 		return err
 	}
 	// A reply that was cut short still tells what has been spent.
-	capture.Judge = a.Artifact != nil
+	capture.Judge, capture.TookUp = a.Artifact != nil, a.keeper != nil && a.keeper.opening.From != nil
 	reply := a.parse(request, capture)
 	text := reply.Text
 	if err != nil || reply.Failure != "" {
@@ -59,6 +64,7 @@ func (a *attempt) askModel(ctx context.Context, request ir.Request, invocation l
 		return err
 	case reply.Failure != "":
 		a.result.ResetAt, a.result.Transient, a.result.Systemic = reply.ResetAt, reply.Transient, reply.Systemic
+		a.result.Down = reply.Down || reply.Transient
 		return &failure{reply.Failure, reply.Detail}
 	case a.Artifact == nil && request.OutputSchema == nil:
 		return nil

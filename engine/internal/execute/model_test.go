@@ -71,14 +71,14 @@ func TestWorkflowPromptHasItsPartsInOrder(t *testing.T) {
 	job.Params, job.Item, job.ItemIndex = ir.JSON(`{"p":1}`), ir.JSON(`"page"`), 2
 	job.Inputs = ir.JSON(`{"steps.a.output":"<a>","steps.b.output":[1]}`)
 	job.Feedback, job.Correction, job.Request.OutputSchema = "too short", "not JSON", ir.JSON(`{"type":"array"}`)
-	rest := job.prompt()
+	rest := job.prompt("")
 	for _, part := range []string{
 		"run", "step:solo", `{"p":1}`, "Do it.", "## Item (index 2)", `"page"`, "## Declared inputs",
 		"### steps.a.output", `"<a>"`, "### steps.b.output", "[1]", "too short", "not JSON", `{"type":"array"}`,
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {
-			t.Fatalf("%q is missing or out of order in:\n%s", part, job.prompt())
+			t.Fatalf("%q is missing or out of order in:\n%s", part, job.prompt(""))
 		}
 	}
 }

@@ -25,8 +25,8 @@ Only the items that you list are done again. If the fault is not in particular i
 )
 
 // prompt returns all that the model is asked. Outside a workflow, and with no
-// schema or inputs, that is the request's text unchanged.
-func (j *Job) prompt() string {
+// schema or inputs, that is the request's text unchanged. Note is about the files.
+func (j *Job) prompt(note string) string {
 	var parts []string
 	section := func(heading, body string) { parts = append(parts, heading+"\n\n"+body) }
 
@@ -49,12 +49,47 @@ func (j *Job) prompt() string {
 		if len(j.TaskInputs) > len("{}") {
 			section("## Task inputs", fenced(j.TaskInputs))
 		}
-		if j.Feedback != "" {
-			section("## Gate feedback", "The previous result of this step was rejected. Put this right:\n\n"+j.Feedback)
-		}
 	}
-	if j.Note != "" {
-		section("## Files", j.Note)
+	return paragraphs(append(parts, j.ending(note))...)
+}
+
+const interruption = "You were interrupted before your work was recorded, and are now being resumed. The files are as you left them. " +
+	"Your last tool call may not have run, or not to its end, so check its effect before you repeat it. " +
+	"Finish the work, and do not redo what is done. Then give your final reply in full, even if you have given it before."
+
+// followUp returns what is new to a model that has had the prompt. After an interruption
+// it repeats any feedback or correction, which may not have reached the transcript.
+func (j *Job) followUp(note string) string {
+	if j.Interrupted {
+		return paragraphs(interruption, j.ending(note))
+	}
+	return paragraphs("Your reply was not accepted. Put it right, and then give your final reply again, in full.", j.ending(note))
+}
+
+// retold returns the start of a prompt that tells an agent of a conversation which it does not have.
+func retold(exchanges []ir.Exchange) string {
+	parts := []string{"## Earlier conversation", "You are taking over this conversation. Each line has a prompt that was sent, and the reply that ended its turn."}
+	lines := make([]string, len(exchanges))
+	for i, exchange := range exchanges {
+		line, _ := ir.Encode(map[string]string{"prompt": exchange.Prompt, "reply": exchange.Reply}) // Strings always encode.
+		lines[i] = string(line)
+	}
+	return paragraphs(append(parts, "```jsonl\n"+strings.Join(lines, "\n")+"\n```", "## Now")...) + "\n\n"
+}
+
+func paragraphs(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
+// ending returns what was wrong before, and the form that the reply must have.
+func (j *Job) ending(note string) string {
+	var parts []string
+	section := func(heading, body string) { parts = append(parts, heading+"\n\n"+body) }
+	if j.Feedback != "" && j.Artifact == nil {
+		section("## Gate feedback", "The previous result of this step was rejected. Put this right:\n\n"+j.Feedback)
+	}
+	if note != "" {
+		section("## Files", note)
 	}
 	if j.Correction != "" {
 		section("## Correction", "Your previous reply could not be used:\n\n"+j.Correction)

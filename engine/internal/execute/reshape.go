@@ -25,8 +25,12 @@ func (a *attempt) reshape(ctx context.Context, bound variables) error {
 	if !lowering.LimitsTools(*r) {
 		return fail(ir.ReasonParseError, "%s\nThe agent was not asked again: %s cannot run without tools, and the unit has on_interrupt: block.", a.Correction, r.Engine.Platform)
 	}
-	if err := a.enter(); err != nil {
+	err := a.enter()
+	if err == nil {
+		a.version, err = a.programVersion(ctx, bound)
+	}
+	if err != nil {
 		return err
 	}
-	return a.ask(ctx, *r, bound)
+	return a.ask(ctx, *r, nil, bound)
 }

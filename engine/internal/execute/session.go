@@ -19,11 +19,11 @@ const (
 	// serverNote is the file in an attempt's scratch directory that holds the token
 	// of its server, whose work KillLeftovers must end too.
 	serverNote = "akm-server"
-	// farewellTimeout bounds the calls that abort and delete a session.
+	// farewellTimeout bounds the calls that abort a session and read its record.
 	farewellTimeout = 5 * time.Second
 )
 
-// converse sends one message to a fresh session of an OpenCode server.
+// converse sends one message to a session of an OpenCode server.
 func (a *attempt) converse(ctx context.Context, session *lowering.Session, key string, bound variables) (lowering.Capture, error) {
 	env := a.environment(bound, session.Server.Env)
 	if key != "" && session.KeyEnv != "" {
@@ -57,11 +57,14 @@ func (a *attempt) message(ctx context.Context, s *server, session *lowering.Sess
 	if session.Create != "" {
 		api = api2{a, s}
 	}
-	path, err := api.create(ctx, session)
+	id, before, err := a.openSession(ctx, s, api, session)
 	if err != nil {
-		return lowering.Capture{}, fmt.Errorf("creating an OpenCode session: %w", err)
+		return lowering.Capture{}, fmt.Errorf("opening an OpenCode session: %w", err)
 	}
-	stopAttending := a.attend(ctx, s, api, path)
+	path := api.path(id)
+	a.keeper.hear(id, 0)
+	meter := &sessionMeter{attempt: a, id: id, before: before}
+	stopAttending := a.attend(ctx, s, api, meter)
 	capture, err := api.send(ctx, path, session)
 	refused := stopAttending()
 
@@ -72,15 +75,37 @@ func (a *attempt) message(ctx context.Context, s *server, session *lowering.Sess
 	if err != nil && api.abort(ctx, path) != nil {
 		s.stop()
 	}
-	capture.Files = map[string][]byte{lowering.SessionRefusals: []byte(strings.Join(refused, "\n"))}
+	capture.Files = map[string][]byte{lowering.SessionRefusals: []byte(strings.Join(refused, "\n")), lowering.SessionRecordBefore: before}
 	// The reply counts the tokens of the last model call alone, and this those of all.
 	if record, err := a.call(ctx, s, http.MethodGet, path, ""); err == nil {
 		capture.Files[lowering.SessionRecord] = record
-		a.result.Usage = priced(lowering.SessionUsage(record), a.Request.Engine.Price)
+		a.result.Usage = priced(meter.read(record), a.Request.Engine.Price)
 	}
-	// A session that stays behind does no harm.
-	_, _ = a.call(ctx, s, http.MethodDelete, path, "")
+	// The database holds a reply that came with no usage, too.
+	if err == nil && meter.replies == 0 && lowering.Parse(a.Request, capture).Failure == "" {
+		a.keeper.hear(id, 1)
+	}
 	return capture, err
+}
+
+// openSession returns the id of the session to use, and its record if it has a history.
+func (a *attempt) openSession(ctx context.Context, s *server, api sessionAPI, session *lowering.Session) (id string, record []byte, err error) {
+	switch id = session.From; {
+	case id == "":
+		id, err = sessionID(api.create(ctx, session))
+		return id, nil, err
+	case session.Branch:
+		id, err = sessionID(a.call(ctx, s, http.MethodPost, api.path(id)+"/fork", "{}"))
+	}
+	for _, update := range session.Updates {
+		if err == nil {
+			_, err = a.call(ctx, s, update.Method, api.path(id)+update.Path, update.Body)
+		}
+	}
+	if err == nil {
+		record, err = a.call(ctx, s, http.MethodGet, api.path(id), "")
+	}
+	return id, record, err
 }
 
 func (a *attempt) serverRequest(ctx context.Context, s *server, method, path, body string) (*http.Request, error) {

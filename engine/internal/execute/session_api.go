@@ -12,10 +12,10 @@ import (
 )
 
 // sessionAPI is the calls in which the two versions of OpenCode's server differ.
-// In both, a GET of a session's path gives its record, and a DELETE removes it.
+// In both, a GET of a session's path gives its record, and a POST to its fork a branch.
 type sessionAPI interface {
 	path(id string) string
-	create(ctx context.Context, session *lowering.Session) (path string, err error)
+	create(ctx context.Context, session *lowering.Session) (record []byte, err error)
 	// send returns once the agent has done with the message.
 	send(ctx context.Context, path string, session *lowering.Session) (lowering.Capture, error)
 	abort(ctx context.Context, path string) error
@@ -38,12 +38,12 @@ func readSession(reply []byte) sessionRecord {
 	return cmp.Or(record.sessionRecord, record.Data)
 }
 
-func createdPath(api sessionAPI, reply []byte, err error) (string, error) {
+func sessionID(reply []byte, err error) (string, error) {
 	id := readSession(reply).ID
 	if err == nil && id == "" {
 		err = fmt.Errorf("the server's reply is not a session: %.200s", reply)
 	}
-	return api.path(id), err
+	return id, err
 }
 
 type api1 struct {
@@ -53,9 +53,8 @@ type api1 struct {
 
 func (api1) path(id string) string { return "/session/" + url.PathEscape(id) }
 
-func (v api1) create(ctx context.Context, _ *lowering.Session) (string, error) {
-	reply, err := v.attempt.call(ctx, v.server, http.MethodPost, "/session", `{"title":"akm"}`)
-	return createdPath(v, reply, err)
+func (v api1) create(ctx context.Context, _ *lowering.Session) ([]byte, error) {
+	return v.attempt.call(ctx, v.server, http.MethodPost, "/session", `{"title":"akm"}`)
 }
 
 func (v api1) send(ctx context.Context, path string, session *lowering.Session) (lowering.Capture, error) {
@@ -85,9 +84,8 @@ type api2 api1
 
 func (api2) path(id string) string { return "/api/session/" + url.PathEscape(id) }
 
-func (v api2) create(ctx context.Context, session *lowering.Session) (string, error) {
-	reply, err := v.attempt.call(ctx, v.server, http.MethodPost, "/api/session", session.Create)
-	return createdPath(v, reply, err)
+func (v api2) create(ctx context.Context, session *lowering.Session) ([]byte, error) {
+	return v.attempt.call(ctx, v.server, http.MethodPost, "/api/session", session.Create)
 }
 
 // latestMessages is enough for an answer that OpenCode had the model give in several parts.
@@ -97,6 +95,9 @@ func (v api2) send(ctx context.Context, path string, session *lowering.Session) 
 	experimental := "/api/experimental" + path[len("/api"):]
 	if session.Instructions != "" {
 		_, err = v.attempt.call(ctx, v.server, http.MethodPut, experimental+"/instructions/entries/persona", session.Instructions)
+	} else if session.Branch {
+		// It may have no persona to take away.
+		_, _ = v.attempt.call(ctx, v.server, http.MethodDelete, experimental+"/instructions/entries/persona", "")
 	}
 	if err == nil {
 		_, err = v.attempt.call(ctx, v.server, http.MethodPost, path+"/prompt", session.Body)

@@ -6,10 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"akm/ir"
 	"akm/lowering"
 )
 
-const sessionPoll = time.Second
+const sessionPoll = 250 * time.Millisecond
 
 // approval is a session's request for a permission.
 type approval struct {
@@ -18,15 +19,35 @@ type approval struct {
 	Permission, Action string
 }
 
-// attend reports the usage of the session at path as it grows, and refuses its
+// sessionMeter reports what a session has used since its record was before.
+type sessionMeter struct {
+	attempt *attempt
+	id      string
+	before  []byte
+	tokens  int64
+	// replies is the least number that the growth of its usage stands for.
+	replies int
+}
+
+func (m *sessionMeter) read(record []byte) ir.Usage {
+	usage := lowering.SessionUsage(record, m.before)
+	if tokens(usage) > m.tokens {
+		m.tokens, m.replies = tokens(usage), m.replies+1
+		m.attempt.spend(usage)
+		m.attempt.keeper.hear(m.id, m.replies)
+	}
+	return usage
+}
+
+// attend reports the usage of a session as it grows, and refuses its
 // requests for approval, on which it would wait for ever. Stop returns the
 // permissions that were refused.
-func (a *attempt) attend(ctx context.Context, s *server, api sessionAPI, path string) (stop func() []string) {
+func (a *attempt) attend(ctx context.Context, s *server, api sessionAPI, meter *sessionMeter) (stop func() []string) {
+	path := api.path(meter.id)
 	ctx, cancel := context.WithCancel(ctx)
 	var refused []string
 	var polling sync.WaitGroup
 	polling.Go(func() {
-		var reported int64
 		for {
 			select {
 			case <-ctx.Done():
@@ -40,13 +61,8 @@ func (a *attempt) attend(ctx context.Context, s *server, api sessionAPI, path st
 					api.refuse(ctx, request)
 				}
 			}
-			if a.Spent == nil {
-				continue
-			}
-			record, _ := a.call(ctx, s, http.MethodGet, path, "")
-			if usage := lowering.SessionUsage(record); usage.Tokens() != nil && *usage.Tokens() > reported {
-				reported = *usage.Tokens()
-				a.Spent(priced(usage, a.Request.Engine.Price))
+			if record, err := a.call(ctx, s, http.MethodGet, path, ""); err == nil {
+				meter.read(record)
 			}
 		}
 	})

@@ -117,7 +117,7 @@ func TestStoppedSessionIsAbortedAndSparesTheOthers(t *testing.T) {
 		must(os.Remove(job.file("ready")))
 	}
 	wantFailure(t, stops[0](), ir.ReasonAborted)
-	if !strings.HasSuffix(job.read("calls"), "POST /session/s/abort\nGET /session/s\nDELETE /session/s\n") || !serverAlive() {
+	if !strings.HasSuffix(job.read("calls"), "POST /session/s/abort\nGET /session/s\n") || !serverAlive() {
 		t.Errorf("calls %q, alive: %v", job.read("calls"), serverAlive())
 	}
 	wantFailure(t, stops[1](), ir.ReasonAborted)

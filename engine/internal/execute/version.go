@@ -69,9 +69,10 @@ func (a *attempt) programVersion(ctx context.Context, bound variables) (string, 
 		return "", context.Cause(ctx)
 	}
 	if v.printed == nil {
-		printed, err := a.askVersion(ctx, proctree.Command{Argv: argv, Env: env, Dir: a.dir})
+		printed, err := a.askProgram(ctx, proctree.Command{Argv: argv, Env: env, Dir: a.dir})
 		if err != nil {
-			return "", err
+			a.result.Systemic = errors.Is(err, errExited)
+			return "", fmt.Errorf("asking %s for its version: %w", argv[0], err)
 		}
 		v.printed = &printed
 	}
@@ -82,7 +83,10 @@ func (a *attempt) programVersion(ctx context.Context, bound variables) (string, 
 	return *v.printed, nil
 }
 
-func (a *attempt) askVersion(ctx context.Context, command proctree.Command) (string, error) {
+var errExited = errors.New("it exited")
+
+// askProgram runs a command that answers at once, and returns the start of its output.
+func (a *attempt) askProgram(ctx context.Context, command proctree.Command) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, versionTimeout, errors.New("it did not answer within "+versionTimeout.String()))
 	defer cancel()
 	stdout, lastErrors := head{limit: maxStderr}, tail{limit: maxStderr}
@@ -96,11 +100,7 @@ func (a *attempt) askVersion(ctx context.Context, command proctree.Command) (str
 	case exit.Stopped:
 		err = context.Cause(ctx)
 	case exit.Code != 0:
-		a.result.Systemic = true
-		err = fmt.Errorf("it exited with status %d: %s", exit.Code, lastErrors.text())
+		err = fmt.Errorf("%w with status %d: %s", errExited, exit.Code, lastErrors.text())
 	}
-	if err != nil {
-		return "", fmt.Errorf("asking %s for its version: %w", command.Argv[0], err)
-	}
-	return string(stdout.data), nil
+	return string(stdout.data), err
 }

@@ -19,8 +19,10 @@ var errLingering = errors.New("the harness stayed quiet after its result")
 type watch struct {
 	progress *lowering.Progress
 	spent    func(ir.Usage)
-	quiet    *time.Timer
-	streams  []*lineFilter
+	// heard is called after each line of stdout.
+	heard   func()
+	quiet   *time.Timer
+	streams []*lineFilter
 	// answered means that the harness had given its result when stopping began. What
 	// it prints as it is killed does not count, though it may look like one.
 	answered bool
@@ -28,21 +30,27 @@ type watch struct {
 }
 
 // watchHarness returns a nil watch if the harness tells nothing before its end.
-// Stop is called with errLingering.
+// Stop is called with errLingering or errStartedAfresh.
 func (a *attempt) watchHarness(ctx context.Context, stop context.CancelCauseFunc) *watch {
-	engine := a.Request.Engine
-	progress := lowering.NewProgress(engine.Platform)
+	progress := lowering.NewProgress(a.Request.Engine.Platform)
 	if progress == nil {
 		return nil
 	}
 	w := &watch{progress: progress, stopping: ctx.Done(), quiet: time.AfterFunc(time.Hour, func() { stop(errLingering) })}
 	w.quiet.Stop()
-	w.spent = func(usage ir.Usage) {
-		if a.Spent != nil {
-			a.Spent(priced(usage, engine.Price))
+	w.spent = a.spend
+	w.heard = func() {
+		if !a.keeper.hear(progress.Conversation, progress.Replies) {
+			stop(errStartedAfresh)
 		}
 	}
 	return w
+}
+
+func (a *attempt) spend(usage ir.Usage) {
+	if a.Spent != nil {
+		a.Spent(a.spentBefore.Add(priced(usage, a.Request.Engine.Price)))
+	}
 }
 
 // filter returns a writer that passes on the lines of a stream that are worth keeping.
@@ -55,6 +63,7 @@ func (w *watch) filter(to io.Writer, stderr bool) io.Writer {
 		}
 		// A server that it left behind may never stop writing to stderr.
 		if !stderr {
+			w.heard()
 			w.restartGrace()
 		}
 		return keep

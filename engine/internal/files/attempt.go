@@ -28,6 +28,13 @@ type Attempt struct {
 	Earlier []Earlier `json:"earlier,omitempty"`
 	// Rewind has those changes undone. Otherwise they stay, as other work stands on them.
 	Rewind bool `json:"rewind,omitempty"`
+	// Continues is the one of those, or of the attempts before them, whose conversation this one
+	// goes on in. The changes then stay, unless the agent has to start over after all.
+	Continues int `json:"continues,omitempty"`
+	// Since lists the attempts from that one on. Restore, if set, is the checkpoint that it ended
+	// with, which may be put back since only those have worked here.
+	Since   []int  `json:"since,omitempty"`
+	Restore string `json:"restore,omitempty"`
 	// Own marks a checkout that only this unit uses and that nothing merges. It is removed if it is as it began.
 	Own bool `json:"own,omitempty"`
 	// Origin is the checkpoint that it began as, if that is known.
@@ -46,11 +53,22 @@ func For(s *machine.State, a *machine.Attempt) *Attempt {
 	if c == nil {
 		return nil
 	}
-	plan := &Attempt{Checkout: Describe(s, c), Number: a.Number, Rewind: a.Rewindable(), Origin: c.Origin}
+	plan := &Attempt{Checkout: Describe(s, c), Number: a.Number, Rewind: a.Rewindable() && !c.InPlace, Origin: c.Origin}
 	plan.Own = s.Workspace == nil && u.Step.Spec.Unit != nil && u.Step.Spec.Isolated() && c.Name != ""
+	if from := a.Follows; from != nil && from.Unit == u {
+		plan.Continues = from.Number
+		for _, earlier := range u.Attempts {
+			if earlier.Number >= from.Number && earlier != a {
+				plan.Since = append(plan.Since, earlier.Number)
+			}
+		}
+		if from.Ended != nil && from.Ended.Files != nil && a.Undisturbed(from) {
+			plan.Restore = from.Ended.Files.After
+		}
+	}
 	// An attempt that only puts a reply into shape leaves the work as it is.
 	for _, earlier := range slices.Backward(u.Attempts) {
-		if earlier == a || earlier.Worker == nil || earlier.Unstarted || c.InPlace || !u.Misfit().IsZero() {
+		if earlier == a || earlier.Worker == nil || earlier.Unstarted || !u.Misfit().IsZero() {
 			continue
 		}
 		if ended := earlier.Ended; ended != nil && ended.Files != nil {
@@ -66,13 +84,13 @@ func For(s *machine.State, a *machine.Attempt) *Attempt {
 type Visit struct {
 	// Dir is where the attempt runs.
 	Dir string
-	// Note is what an agent must be told of the files, if anything.
-	Note string
 
 	plan *Attempt
+	// rewound means that the files lack the changes of the unit's earlier attempts.
+	rewound bool
 	opened
 	files *machine.AttemptFiles
-	// tree is that of the checkpoint before, or empty if an earlier attempt's changes count as this one's.
+	// tree is that of the checkpoint before.
 	tree string
 }
 
@@ -105,18 +123,108 @@ func (v *Visit) begin(ctx context.Context, root string) (err error) {
 			return err
 		}
 	}
+	if v.plan.Continues != 0 {
+		if err := v.goOn(ctx); err != nil || !v.rewound {
+			return err
+		}
+	}
+	return v.startOver(ctx)
+}
+
+// Rewound reports whether the changes of the unit's earlier attempts have been undone.
+func (v *Visit) Rewound() bool { return v.rewound }
+
+// StartOver undoes the earlier attempts' changes after all, where that can be done.
+func (v *Visit) StartOver(ctx context.Context) error {
+	if v.plan.Continues == 0 || v.rewound || v.files == nil || v.plan.Checkout.inPlace() {
+		return nil
+	}
+	return v.startOver(ctx)
+}
+
+func (v *Visit) startOver(ctx context.Context) error {
 	files := &machine.AttemptFiles{Repo: v.repo}
-	if err := v.rewind(ctx, files); err != nil {
+	earlier, before, err := v.latestBegun(ctx)
+	if err == nil && before != "" && v.plan.Rewind {
+		// The ref is the earlier attempt's, so that a rewind which was cut short is finished.
+		if v.rewound, err = v.rewind(ctx, v.plan.Checkout.ref("%d-rewound", earlier.Number), before, earlier.After); v.rewound {
+			files.Rewound = earlier.Number
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("undoing the earlier attempt's changes: %w", err)
 	}
-	before, err := v.Checkpoint(ctx, c.ref("%d-before", v.plan.Number))
+	if before != "" && !v.rewound && earlier.After == "" {
+		files.Before = before
+	}
+	if before != "" && !v.rewound && !v.plan.Checkout.inPlace() {
+		v.note(ir.Info, "files-kept", "the changes of attempt %d were not undone, because other work was done in the checkout meanwhile", earlier.Number)
+	}
+	return v.enter(ctx, files)
+}
+
+// goOn leaves the files as the agent's conversation knows them. If a later attempt has
+// undone that work, it is put back, or else the visit counts as rewound.
+func (v *Visit) goOn(ctx context.Context) error {
+	for i := 0; i < len(v.plan.Since) && !v.rewound && !v.plan.Checkout.inPlace(); i++ {
+		undone, err := git.Resolve(ctx, v.repo, v.plan.Checkout.ref("%d-rewound", v.plan.Since[i]))
+		if err != nil {
+			return err
+		}
+		v.rewound = undone != ""
+	}
+	if v.rewound && v.plan.Restore != "" {
+		restored, err := v.rewind(ctx, v.plan.Checkout.ref("%d-restored", v.plan.Number), v.plan.Restore, "")
+		if err != nil {
+			return fmt.Errorf("putting back the changes of attempt %d: %w", v.plan.Continues, err)
+		}
+		v.rewound = !restored
+	}
+	earlier, before, err := v.latestBegun(ctx)
+	if err != nil || v.rewound {
+		return err
+	}
+	files := &machine.AttemptFiles{Repo: v.repo}
+	// Then one change has all that the conversation did, and a later rewind undoes all of it.
+	if before != "" && (v.plan.Rewind || earlier.After == "") {
+		files.Before, files.Includes = before, earlier.Number
+	}
+	return v.enter(ctx, files)
+}
+
+// latestBegun returns the latest earlier attempt of those that got as far as their work,
+// and the checkpoint that its change starts from, which is empty if there is none.
+func (v *Visit) latestBegun(ctx context.Context) (earlier Earlier, before string, err error) {
+	for _, earlier = range v.plan.Earlier {
+		if before, err = git.Resolve(ctx, v.repo, v.plan.Checkout.ref("%d-before", earlier.Number)); err != nil || before != "" {
+			break
+		}
+	}
+	return earlier, before, err
+}
+
+// rewind undoes what lies between two checkpoints, and reports false if that conflicts with other work.
+func (v *Visit) rewind(ctx context.Context, ref, before, after string) (bool, error) {
+	undone, err := v.Rewind(ctx, ref, before, after)
+	if err != nil || len(undone.Conflicts) > 0 {
+		return false, err
+	}
+	return true, v.syncFiles(ctx, git.Change{From: undone.Before, To: undone.After})
+}
+
+// enter puts the start of the attempt's change under its ref: files.Before, or else the files as they stand.
+func (v *Visit) enter(ctx context.Context, files *machine.AttemptFiles) (err error) {
+	ref := v.plan.Checkout.ref("%d-before", v.plan.Number)
+	var before git.Saved
+	if files.Before == "" {
+		before, err = v.Checkpoint(ctx, ref)
+	} else {
+		before, err = v.Alias(ctx, ref, files.Before)
+	}
 	if err != nil {
 		return fmt.Errorf("taking a checkpoint of %s: %w", v.Checkout.Dir, err)
 	}
-	if files.Before == "" {
-		files.Before, v.tree = before.ID, before.Tree
-	}
-	v.files = files
+	files.Before, v.tree, v.files = before.ID, before.Tree, files
 	crashpoint.At("files.begun")
 	return nil
 }
@@ -132,33 +240,6 @@ func (v *Visit) moveIn() error {
 		v.Dir = filepath.Join(v.Checkout.Dir, inside)
 	}
 	return os.MkdirAll(v.Dir, 0o777)
-}
-
-// rewind undoes what the latest earlier attempt did, of those that got as far as their work.
-func (v *Visit) rewind(ctx context.Context, files *machine.AttemptFiles) error {
-	for _, earlier := range v.plan.Earlier {
-		before, err := git.Resolve(ctx, v.repo, v.plan.Checkout.ref("%d-before", earlier.Number))
-		if err != nil {
-			return err
-		} else if before == "" {
-			continue
-		}
-		if v.plan.Rewind {
-			// The ref is the earlier attempt's, so that a rewind which was cut short is finished.
-			undone, err := v.Rewind(ctx, v.plan.Checkout.ref("%d-rewound", earlier.Number), before, earlier.After)
-			if err != nil || len(undone.Conflicts) == 0 {
-				files.Rewound = earlier.Number
-				return errors.Join(err, v.syncFiles(ctx, git.Change{From: undone.Before, To: undone.After}))
-			}
-		}
-		if earlier.After == "" {
-			files.Before = before
-		}
-		v.Note = "An earlier attempt at this step did not finish. Its changes to the files were left in place, because other work was done there meanwhile. Look at what is already there before you change it."
-		v.note(ir.Info, "files-kept", "the changes of attempt %d were not undone, because other work was done in the checkout meanwhile", earlier.Number)
-		break
-	}
-	return nil
 }
 
 // End takes the checkpoint that goes with the attempt's result.

@@ -24,6 +24,8 @@ type Summary struct {
 	Imported   bool           `json:"imported,omitempty"`
 	// HasFiles marks a run that has checkouts or checkpoints.
 	HasFiles bool `json:"hasFiles,omitempty"`
+	// HasConversations marks one whose agents have left transcripts, or that has some from its parent.
+	HasConversations bool `json:"hasConversations,omitempty"`
 	// Step is the first that is not done.
 	Step string `json:"step,omitempty"`
 	// Driver is nil if the run stopped in good order.
@@ -43,6 +45,7 @@ func Summarize(s *machine.State) Summary {
 		Trigger: s.Origin.Trigger, Unattended: s.Origin.Unattended != nil,
 	}
 	sum.HasFiles = len(s.Checkouts) > 1 || s.Repo() != ""
+	sum.HasConversations = len(s.Conversations()) > 0
 	if s.Driver != nil {
 		sum.Driver = &s.Driver.Driver
 	}

@@ -77,7 +77,7 @@ func (d *decider) affords(spec *ir.Unit) bool {
 	}
 	committed := amountOf(d.Usage)
 	for _, a := range d.OpenAttempts() {
-		other := a.Unit.Spec()
+		other := a.Spec()
 		if other.Request.Engine == nil {
 			continue
 		}
@@ -95,7 +95,7 @@ func (d *decider) affords(spec *ir.Unit) bool {
 
 // measure notes what a model's attempt cost, if it succeeded.
 func (s *State) measure(a *Attempt) {
-	if spec := a.Unit.Spec(); spec.Request.Engine != nil && (a.Ended.Failure == "" || a.Ended.Mismatch) {
+	if spec := a.Spec(); spec.Request.Engine != nil && (a.Ended.Failure == "" || a.Ended.Mismatch) {
 		for _, key := range []*ir.Unit{spec, nil} {
 			s.dearest[key] = s.dearest[key].atLeast(amountOf(a.Usage))
 		}

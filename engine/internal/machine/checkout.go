@@ -73,8 +73,10 @@ type AttemptFiles struct {
 	After   string `json:"after,omitempty"`
 	TakenAt int64  `json:"takenAt,omitempty"`
 	Changed bool   `json:"changed,omitempty"`
-	// Rewound is the earlier attempt whose changes were undone first.
-	Rewound int `json:"rewound,omitempty"`
+	// Rewound is the earlier attempt whose changes were undone first, and Includes the
+	// one whose changes lie between Before and After too, since this one went on from it.
+	Rewound  int `json:"rewound,omitempty"`
+	Includes int `json:"includes,omitempty"`
 }
 
 // Root returns the workspace, or else the user's own checkout.
@@ -159,7 +161,7 @@ func (c *Checkout) leadsTo(later *Checkout) bool {
 // Checkout returns the one whose files the attempt can change, if they are
 // checkpointed around it. In the user's own checkout that is done only for an agent.
 func (a *Attempt) Checkout() *Checkout {
-	if u := a.Unit; u.isAgent() || u.Spec().Request.Exec != nil && !u.checkout.InPlace {
+	if u := a.Unit; a.Spec().IsAgent() || a.Spec().Request.Exec != nil && !u.checkout.InPlace {
 		return u.checkout
 	}
 	return nil
@@ -191,8 +193,8 @@ func (a *Attempt) leave(report *AttemptEnded) {
 	}
 	files := report.Files
 	c.Repo, c.Used, c.Origin = files.Repo, true, cmp.Or(c.Origin, files.Before)
-	if files.Rewound != 0 {
-		c.Edits = slices.DeleteFunc(c.Edits, func(e *Edit) bool { return e.Attempt != nil && e.Attempt.Number == files.Rewound })
+	if replaced := cmp.Or(files.Rewound, files.Includes); replaced != 0 {
+		c.Edits = slices.DeleteFunc(c.Edits, func(e *Edit) bool { return e.Attempt != nil && e.Attempt.Number == replaced })
 	}
 	if files.After == "" {
 		a.Unit.Step.unrecorded = !c.InPlace
@@ -214,6 +216,14 @@ func (c *Checkout) saw(checkpoint string, takenAt int64) {
 	}
 }
 
+// Undisturbed reports whether no other work has touched the attempt's checkout since
+// an earlier attempt of its unit began.
+func (a *Attempt) Undisturbed(since *Attempt) bool {
+	return !slices.ContainsFunc(a.Unit.Attempts, func(other *Attempt) bool {
+		return other.Number >= since.Number && len(other.beside) > 0 || other.Number > since.Number && other.interleaved
+	})
+}
+
 // Rewindable reports whether no other work has touched the attempt's checkout
 // since the unit's earlier attempts began.
 func (a *Attempt) Rewindable() bool {
@@ -222,7 +232,8 @@ func (a *Attempt) Rewindable() bool {
 		case earlier != a && len(earlier.beside) > 0:
 			return false
 		case earlier != a && earlier.Ended != nil && earlier.Ended.Files != nil:
-			return true
+			// One that went on after other work has only a part of its unit's changes.
+			return !earlier.interleaved || earlier.Why != AfterInterruption
 		case earlier.interleaved:
 			return false
 		}

@@ -40,7 +40,7 @@ func (d *decider) schedule(st *Step) bool {
 		return d.refuse(st, failure(ReasonBudget, err))
 	}
 	next := UnitScheduled{Attempt: len(d.Attempts) + 1, Step: st.Path, Index: len(st.Units)}
-	spec := st.Spec.Unit
+	spec := (&Unit{Step: st}).spec(st.firstChoice(next.Index))
 	if i := slices.IndexFunc(st.deferred, func(u *Unit) bool { return u.Deferred.Until <= d.tick.Now }); i >= 0 {
 		u := st.deferred[i]
 		next.Index, next.Unit, spec = u.Index, u.ID, u.Spec()
@@ -75,6 +75,8 @@ func (d *decider) settle(u *Unit) {
 	retry := d.retryOf(a)
 	retries := u.retries < retry.Max
 	aborted := report != nil && report.Failure == ir.ReasonAborted
+	// A provider's passing failure is first given its retries.
+	fallsBack := report != nil && u.hasFallback() && report.unavailable() && (!retries || !report.Transient)
 
 	switch {
 	case aborted && a.Stopped && d.Rules.blocks(u) && d.Rules.blocksOnStop():
@@ -90,9 +92,10 @@ func (d *decider) settle(u *Unit) {
 		}
 	case report.Failure == "":
 		finish(Completed, "")
-	case report.Failure == ir.ReasonRateLimit && d.Rules.blocksAtALimit(a):
+	case (report.Failure == ir.ReasonRateLimit || fallsBack) && d.Rules.blocksAtALimit(a):
 		finish(Blocked, ReasonInterrupted)
-	case report.Failure == ir.ReasonRateLimit && u.parkedMs+d.parkFor(a) <= spec.MaxWaitMs:
+	case fallsBack && d.fallBack(a):
+	case report.Failure == ir.ReasonRateLimit && !fallsBack && u.parkedMs+d.parkFor(a) <= spec.MaxWaitMs:
 		again(ForRateLimit, report.EndedAt+d.parkFor(a))
 	case report.Mismatch && spec.Request.Engine != nil && !u.IsJudge() && u.corrected == nil:
 		again(ForCorrection, 0)

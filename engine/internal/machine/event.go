@@ -15,20 +15,21 @@ import (
 // claims of the units just scheduled. Times are Unix milliseconds.
 type Event struct {
 	// Facts come from outside.
-	RunStarted       *RunStarted       `json:"runStarted,omitempty"`
-	DriverStarted    *DriverStarted    `json:"driverStarted,omitempty"`
-	RunRestored      *RunRestored      `json:"runRestored,omitempty"`
-	RunAmended       *RunAmended       `json:"runAmended,omitempty"`
-	RunReopened      *RunReopened      `json:"runReopened,omitempty"`
-	StopRequested    *StopRequested    `json:"stopRequested,omitempty"`
-	AttemptClaimed   *AttemptClaimed   `json:"attemptClaimed,omitempty"`
-	AttemptSent      *AttemptSent      `json:"attemptSent,omitempty"`
-	AttemptSpent     *AttemptSpent     `json:"attemptSpent,omitempty"`
-	AttemptEnded     *AttemptEnded     `json:"attemptEnded,omitempty"`
-	AttemptLost      *AttemptLost      `json:"attemptLost,omitempty"`
-	ApprovalAnswered *ApprovalAnswered `json:"approvalAnswered,omitempty"`
-	FilesSettled     *FilesSettled     `json:"filesSettled,omitempty"`
-	SignalSent       *SignalSent       `json:"signalSent,omitempty"`
+	RunStarted        *RunStarted        `json:"runStarted,omitempty"`
+	DriverStarted     *DriverStarted     `json:"driverStarted,omitempty"`
+	RunRestored       *RunRestored       `json:"runRestored,omitempty"`
+	RunAmended        *RunAmended        `json:"runAmended,omitempty"`
+	RunReopened       *RunReopened       `json:"runReopened,omitempty"`
+	StopRequested     *StopRequested     `json:"stopRequested,omitempty"`
+	AttemptClaimed    *AttemptClaimed    `json:"attemptClaimed,omitempty"`
+	AttemptSent       *AttemptSent       `json:"attemptSent,omitempty"`
+	AttemptSpent      *AttemptSpent      `json:"attemptSpent,omitempty"`
+	ConversationSaved *ConversationSaved `json:"conversationSaved,omitempty"`
+	AttemptEnded      *AttemptEnded      `json:"attemptEnded,omitempty"`
+	AttemptLost       *AttemptLost       `json:"attemptLost,omitempty"`
+	ApprovalAnswered  *ApprovalAnswered  `json:"approvalAnswered,omitempty"`
+	FilesSettled      *FilesSettled      `json:"filesSettled,omitempty"`
+	SignalSent        *SignalSent        `json:"signalSent,omitempty"`
 
 	// Decisions come from Decide.
 	StepStarted    *StepStarted    `json:"stepStarted,omitempty" decision:"true"`

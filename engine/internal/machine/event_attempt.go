@@ -19,7 +19,7 @@ func (e *AttemptClaimed) apply(s *State) error {
 			return false
 		}
 		a.Worker, a.ClaimedAt, a.Unit.Status = &e.Worker, s.UpdatedAt, Running
-		a.Dir = a.Unit.Spec().Request.Context.Dir
+		a.Dir, a.lead = a.Spec().Request.Context.Dir, s.leadOf(a)
 		a.enter()
 		return true
 	})
@@ -96,13 +96,15 @@ type AttemptEnded struct {
 	Mismatch bool `json:"mismatch,omitempty"`
 	// Transient marks a failure of the provider that is likely to pass, and
 	// Systemic one that other units would meet too, such as a missing program.
-	Transient bool     `json:"transient,omitempty"`
-	Systemic  bool     `json:"systemic,omitempty"`
-	Output    Value    `json:"output,omitzero"`
-	Stderr    string   `json:"stderr,omitempty"`
-	ExitCode  *int     `json:"exitCode,omitempty"`
-	Usage     ir.Usage `json:"usage,omitzero"`
-	Model     string   `json:"model,omitempty"`
+	Transient bool `json:"transient,omitempty"`
+	Systemic  bool `json:"systemic,omitempty"`
+	// Down marks a provider that could not be reached, or could not serve.
+	Down     bool     `json:"down,omitempty"`
+	Output   Value    `json:"output,omitzero"`
+	Stderr   string   `json:"stderr,omitempty"`
+	ExitCode *int     `json:"exitCode,omitempty"`
+	Usage    ir.Usage `json:"usage,omitzero"`
+	Model    string   `json:"model,omitempty"`
 	// ResetAt is when a rate limit or a transient failure ends, if the engine said.
 	ResetAt int64         `json:"resetAt,omitempty"`
 	Notices []ir.Notice   `json:"notices,omitempty"`
@@ -154,7 +156,7 @@ func (s *State) close(a *Attempt, unstarted bool) bool {
 	}
 	u := a.Unit
 	delete(s.open, a.Number)
-	s.perEngine[engineName(u.Spec())]--
+	s.perEngine[engineName(a.Spec())]--
 	u.Step.inFlight--
 	a.leave(nil)
 	a.ClosedAt, a.Unstarted = s.UpdatedAt, unstarted

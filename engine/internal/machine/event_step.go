@@ -36,7 +36,7 @@ func (e *StepStarted) apply(s *State) error {
 				return false
 			}
 		}
-		if st.Start == nil {
+		if st.previous = st.Units; st.Start == nil {
 			st.StartedAt = s.UpdatedAt
 		}
 		if st.clearLoop(); s.Workspace != nil && st.Spec.Kind() == ir.MapStep {

@@ -28,6 +28,8 @@ func (e *UnitScheduled) apply(s *State) error {
 			return false
 		} else if u = st.addUnit(e.Unit, e.Index); u == nil {
 			return false
+		} else if u.choice = st.firstChoice(e.Index); u.choice != 0 {
+			u.inheritedFrom = u.before()
 		}
 		if u.Attempts == nil {
 			s.Units, u.checkout = append(s.Units, u), s.checkoutOf(u)
@@ -35,7 +37,7 @@ func (e *UnitScheduled) apply(s *State) error {
 		for at := st; at != nil && !u.IsJudge(); at = at.Owner() {
 			at.ran, at.Frame.ran = true, true
 		}
-		a := &Attempt{Number: e.Attempt, Unit: u, Retry: u.retries, ScheduledAt: s.UpdatedAt}
+		a := &Attempt{Number: e.Attempt, Unit: u, Retry: u.retries, ScheduledAt: s.UpdatedAt, choice: u.choice, reshapes: !u.Misfit().IsZero()}
 		u.Attempts, u.Deferred = append(u.Attempts, a), nil
 		s.Attempts = append(s.Attempts, a)
 		s.open[a.Number] = a
@@ -67,6 +69,7 @@ const (
 	ForRetry      Deferral = "retry"
 	ForCorrection Deferral = "correction"
 	ForRateLimit  Deferral = "rate_limit"
+	ForFallback   Deferral = "fallback"
 	// ForLoss follows an attempt whose outcome is unknown.
 	ForLoss Deferral = "lost"
 	// ForStop follows an attempt that was stopped on purpose.
@@ -78,6 +81,7 @@ func (d Deferral) String() string {
 	return map[Deferral]string{
 		ForRetry:      "backing off",
 		ForRateLimit:  "parked on a rate limit",
+		ForFallback:   "falling back",
 		ForCorrection: "asking again for a reply that fits the schema",
 		ForLoss:       "the attempt was lost, and runs again",
 		ForStop:       "stopped",
@@ -89,6 +93,10 @@ type UnitDeferred struct {
 	Attempt int      `json:"attempt"`
 	For     Deferral `json:"for"`
 	Until   int64    `json:"until,omitempty"`
+	// Choice is the engine that a unit with fallbacks has after a rate limit or an outage: zero
+	// for its own, and then each fallback. LimitEnds is for the one that it had.
+	Choice    int   `json:"choice,omitempty"`
+	LimitEnds int64 `json:"limitEnds,omitempty"`
 }
 
 func (e *UnitDeferred) apply(s *State) error {
@@ -100,12 +108,15 @@ func (e *UnitDeferred) apply(s *State) error {
 		a.Deferred = e
 		switch e.For {
 		case ForRetry:
-			u.tries = tries{retries: u.retries + 1}
+			u.tries = tries{retries: u.retries + 1, outages: u.outages}
 		case ForCorrection:
 			u.corrected, u.losses = a.Ended, 0
-		case ForRateLimit:
-			u.parks, u.losses = u.parks+1, 0
-			u.parkedMs += e.Until - a.Ended.EndedAt
+		case ForRateLimit, ForFallback:
+			if !u.change(e) {
+				return false
+			} else if u.losses = 0; e.For == ForRateLimit {
+				u.parks, u.parkedMs = u.parks+1, u.parkedMs+e.Until-a.Ended.EndedAt
+			}
 			s.spent--
 		case ForLoss:
 			u.losses++
@@ -128,10 +139,13 @@ func (e *UnitDeferred) describe(s *State) Description {
 // deferral says why and how long the attempt's unit waits, with what the engine said of a limit.
 func (a *Attempt) deferral() string {
 	text := a.Deferred.For.String()
+	if a.Deferred.For == ForFallback {
+		text += " to " + a.Unit.spec(a.Deferred.Choice).Server()
+	}
 	if a.Deferred.Until != 0 {
 		text += " until " + timestamp(a.Deferred.Until)
 	}
-	if a.Deferred.For == ForRateLimit || a.Deferred.For == ForRetry && a.Ended.Transient {
+	if a.Deferred.For == ForRateLimit || a.Deferred.For == ForFallback || a.Deferred.For == ForRetry && a.Ended.Transient {
 		text = joined(text, oneLine(a.Ended.Detail))
 	}
 	return text

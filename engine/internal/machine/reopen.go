@@ -96,6 +96,9 @@ func (s *State) readmit(st *Step) {
 	for len(st.reopened) > 0 && st.underway() && !st.halted && (st.reopened[0].IsJudge() || st.unfinished() < st.kind.width(st)) {
 		u := st.reopened[0]
 		st.reopened, u.Reason, u.tries = st.reopened[1:], "", tries{}
+		if report := u.report(); report != nil && report.unavailable() {
+			u.choice = 0
+		}
 		if u.Frame == nil {
 			u.wait(&UnitDeferred{})
 			continue

@@ -36,6 +36,8 @@ type Reusable struct {
 	Changes []ReusableChange `json:"changes,omitempty"`
 	// Tips has, by key, the work of its isolated units that has not been merged.
 	Tips map[string]Change `json:"tips,omitempty"`
+	// Thread is its conversation, if a step of the fork branches that.
+	Thread *Thread `json:"thread,omitempty"`
 	// Usage is what it cost, in whichever run paid for it.
 	Usage ir.Usage `json:"usage,omitzero"`
 }
@@ -211,6 +213,7 @@ func (e *UnitReused) apply(s *State) error {
 		if u.reusedFailure = reusable.Failures[u.Key()]; u.reusedFailure != nil {
 			u.Status, u.Reason, u.tolerated = Failed, u.reusedFailure.Failure, true
 		}
+		u.thread = reusable.Thread
 		s.takeFiles(u, reusable)
 		st.Done++
 		st.Reused++

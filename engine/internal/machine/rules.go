@@ -89,5 +89,5 @@ func (r RuleSet) blocks(u *Unit) bool {
 // blocksAtALimit reports whether a rate limit cut short an agent that must not
 // be repeated, and that had begun its work.
 func (r RuleSet) blocksAtALimit(a *Attempt) bool {
-	return r >= 2 && r.blocks(a.Unit) && a.Unit.isAgent() && a.Usage.Tokens() != nil
+	return r >= 2 && r.blocks(a.Unit) && a.Spec().IsAgent() && a.Usage.Tokens() != nil
 }

@@ -71,6 +71,8 @@ type State struct {
 	hasHandlers bool
 	// calledInStop has the handlers called during the stop, and stale those that await HandlersReset.
 	calledInStop, stale []*Step
+	// conversations has each that an attempt was in, as it was first saved.
+	conversations []ir.Conversation
 	// signals has the ID of each that was sent.
 	signals []string
 	kept    []keptSignal

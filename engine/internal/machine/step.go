@@ -52,6 +52,8 @@ type Step struct {
 	unrecorded bool
 	// earlier has the units of the loop before, if the current one keeps some.
 	earlier []*Unit
+	// previous has them whether it does or not.
+	previous []*Unit
 }
 
 // loopState is what each loop of a step begins afresh.

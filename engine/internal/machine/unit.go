@@ -21,6 +21,12 @@ type Unit struct {
 	// Deferred is set while the unit waits for its next attempt.
 	Deferred *UnitDeferred
 
+	// choice is the engine that it is on: zero for its own, and then each fallback.
+	choice int
+	// inheritedFrom is the unit of the loop before, if it began on the fallback that served that one.
+	inheritedFrom *Unit
+	// thread is its conversation in the fork's parent, if it is Reused.
+	thread    *Thread
 	checkout  *Checkout
 	tolerated bool
 	// reusedFailure stands for the attempts of a tolerated failure that a fork reuses.
@@ -34,6 +40,8 @@ type tries struct {
 	parkedMs               int64
 	// corrected is the reply that did not fit its schema, once the unit has been asked again.
 	corrected *AttemptEnded
+	// outages has an entry for each choice, once one would not serve.
+	outages []*outage
 }
 
 // Attempt is one dispatch of a unit.
@@ -48,6 +56,9 @@ type Attempt struct {
 	// Dir is where it ran, which the plan no longer says once the run has moved.
 	Dir  string
 	Sent Value
+	// Conversation is set once an agent's is known.
+	Conversation *ir.Conversation
+	lead
 	// Ended is the report. A closed attempt without one was lost or Unstarted.
 	Ended     *AttemptEnded
 	Unstarted bool
@@ -59,6 +70,10 @@ type Attempt struct {
 	// Stopped marks an attempt that was halted, or was open when a stop was requested.
 	Stopped bool
 
+	// choice is the unit's when it was scheduled.
+	choice int
+	// reshapes marks one that only puts a Misfit into shape.
+	reshapes bool
 	// interleaved marks one before which another unit has used the checkout, since this unit's last attempt.
 	interleaved bool
 	streamed    bool
@@ -108,13 +123,20 @@ func (u *Unit) wait(e *UnitDeferred) {
 	u.Step.deferred = append(u.Step.deferred, u)
 }
 
-// Spec returns what the plan says of the unit. It is nil if the unit has a Frame.
-func (u *Unit) Spec() *ir.Unit {
-	switch u.Index {
-	case JudgeIndex:
+// Spec returns what the plan says of the unit, on the engine that it is on. It is nil if the unit has a Frame.
+func (u *Unit) Spec() *ir.Unit { return u.spec(u.choice) }
+
+// Spec returns what the plan says of the attempt's unit, on the engine that the attempt had.
+func (a *Attempt) Spec() *ir.Unit { return a.Unit.spec(a.choice) }
+
+func (u *Unit) spec(choice int) *ir.Unit {
+	switch {
+	case u.Index == JudgeIndex:
 		return u.Step.Spec.Judge()
-	case CheckIndex:
+	case u.Index == CheckIndex:
 		return u.Step.Spec.Check()
+	case choice > 0:
+		return u.Step.Spec.Unit.Fallback[choice-1]
 	default:
 		return u.Step.Spec.Unit
 	}
@@ -131,15 +153,10 @@ func (u *Unit) Correction() string {
 // Misfit is that reply, if the unit is an agent whose work must not be repeated.
 // Its next attempt then only puts the reply into shape.
 func (u *Unit) Misfit() Value {
-	if u.corrected == nil || !u.Spec().BlockOnInterrupt || !u.isAgent() {
+	if u.corrected == nil || !u.Spec().BlockOnInterrupt || !u.Spec().IsAgent() {
 		return Value{}
 	}
 	return u.corrected.Output
-}
-
-func (u *Unit) isAgent() bool {
-	engine := u.Spec().Request.Engine
-	return engine != nil && engine.Platform != ir.PlatformLLM
 }
 
 // Retries counts the retries that the unit has been granted.
@@ -179,8 +196,8 @@ func (u *Unit) Diagnostic() string {
 		return u.Frame.Result.Detail
 	case u.Reason != ReasonInterrupted:
 		return u.report().Detail
-	case u.Last().Ended != nil && u.Last().Ended.Failure == ir.ReasonRateLimit:
-		return "a rate limit stopped the agent part of the way; check its effects, then resume to run it again: " + u.Last().Ended.Detail
+	case u.Last().Ended != nil && u.Last().Ended.unavailable():
+		return "a rate limit or an outage stopped the agent part of the way; check its effects, then resume to run it again: " + u.Last().Ended.Detail
 	case u.Spec().BlockOnInterrupt:
 		return "the attempt was interrupted and its outcome is unknown; check its effects, then resume to run it again"
 	default:

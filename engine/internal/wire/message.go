@@ -31,13 +31,14 @@ type Offer struct {
 
 // ToDriver has exactly one field set.
 type ToDriver struct {
-	Claim    *Claim                    `json:"claim,omitempty"`
-	Sent     *machine.AttemptSent      `json:"sent,omitempty"`
-	Spent    *machine.AttemptSpent     `json:"spent,omitempty"`
-	Delivery *Delivery                 `json:"delivery,omitempty"`
-	Stop     *machine.StopRequested    `json:"stop,omitempty"`
-	Answer   *machine.ApprovalAnswered `json:"answer,omitempty"`
-	Signal   *machine.SignalSent       `json:"signal,omitempty"`
+	Claim    *Claim                     `json:"claim,omitempty"`
+	Sent     *machine.AttemptSent       `json:"sent,omitempty"`
+	Spent    *machine.AttemptSpent      `json:"spent,omitempty"`
+	Saved    *machine.ConversationSaved `json:"saved,omitempty"`
+	Delivery *Delivery                  `json:"delivery,omitempty"`
+	Stop     *machine.StopRequested     `json:"stop,omitempty"`
+	Answer   *machine.ApprovalAnswered  `json:"answer,omitempty"`
+	Signal   *machine.SignalSent        `json:"signal,omitempty"`
 	// Yield names a driver that is being replaced by force.
 	Yield string `json:"yield,omitempty"`
 }
@@ -54,8 +55,9 @@ type Claim struct {
 type Report struct {
 	Ended *machine.AttemptEnded `json:"ended,omitempty"`
 	Lost  *machine.AttemptLost  `json:"lost,omitempty"`
-	// Sent repeats the attempt's earlier message, which no driver may have received.
-	Sent machine.Value `json:"sent,omitzero"`
+	// Sent and Conversation repeat the attempt's earlier messages, which no driver may have received.
+	Sent         machine.Value    `json:"sent,omitzero"`
+	Conversation *ir.Conversation `json:"conversation,omitempty"`
 }
 
 // Delivery holds a worker's reports of attempts that have ended.
@@ -93,6 +95,15 @@ type Assignment struct {
 	// Misfit is an earlier reply that missed its schema. If it is set, the attempt asks the model to
 	// reformat it, and does not perform the request again.
 	Misfit machine.Value `json:"misfit,omitzero"`
+	// Follows is the conversation that the attempt adds to, for the reason in Why. Session
+	// is the one that it branches otherwise.
+	Follows *machine.Thread  `json:"follows,omitempty"`
+	Why     machine.FollowUp `json:"why,omitempty"`
+	Session *machine.Thread  `json:"session,omitempty"`
+	// SessionStep is the step that the unit names, whether or not that has had a conversation.
+	SessionStep string `json:"sessionStep,omitempty"`
+	// Repeats marks an agent after an attempt of its unit that may have done part of the work.
+	Repeats bool `json:"repeats,omitempty"`
 	// Files is set if the attempt has checkpoints.
 	Files *files.Attempt `json:"files,omitempty"`
 }

@@ -94,6 +94,10 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 		_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Spent: &machine.AttemptSpent{Attempt: work.Attempt, Usage: usage}})
 	})
 	job.Spent = meter.set
+	job.Saved = func(c ir.Conversation) {
+		report.Conversation = &c
+		_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Saved: &machine.ConversationSaved{Attempt: work.Attempt, Conversation: c}})
+	}
 	result, checkpoints := w.runInCheckout(running, job, work.Files)
 	streamed := meter.close()
 	ended.EndedAt = time.Now().UnixMilli()
@@ -105,7 +109,7 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 
 	ended.Failure, ended.Detail, ended.Mismatch = result.Failure, result.Detail, result.Mismatch
 	ended.Stderr, ended.ExitCode, ended.Notices = result.Stderr, result.ExitCode, result.Notices
-	ended.Transient, ended.Systemic, ended.Files = result.Transient, result.Systemic, checkpoints
+	ended.Transient, ended.Systemic, ended.Down, ended.Files = result.Transient, result.Systemic, result.Down, checkpoints
 	ended.Usage, ended.Model = cmp.Or(result.Usage, streamed), result.Model
 	if !result.ResetAt.IsZero() {
 		ended.ResetAt = result.ResetAt.UnixMilli()
@@ -121,6 +125,7 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 		RunID: run, StepID: work.Step, Loop: work.Loop, UnitID: work.Unit, IdempotencyKey: work.Key,
 		InputsAltered: work.Inputs.Altered, ArtifactAltered: work.Artifact.Altered, Itemized: work.Itemized,
 		Item: work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction,
+		Interrupted: work.Why == machine.AfterInterruption, SessionStep: work.SessionStep, Repeats: work.Repeats,
 	}
 	if w.Root != "" {
 		job.Request.Context.Dir = w.Root
@@ -135,6 +140,12 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 		return job, err
 	}
 	if job.Misfit, err = work.Misfit.Load(blobs); err != nil {
+		return job, err
+	}
+	if job.Follows, err = loadThread(work.Follows, blobs); err != nil {
+		return job, err
+	}
+	if job.Session, err = loadThread(work.Session, blobs); err != nil {
 		return job, err
 	}
 	job.Artifact, err = work.Artifact.Load(blobs)

@@ -25,7 +25,7 @@ func (w *worker) runInCheckout(ctx context.Context, job execute.Job, plan *files
 	} else if err != nil {
 		return execute.Result{Failure: ir.ReasonCheckout, Detail: err.Error(), Output: ir.JSON("null")}, nil
 	}
-	job.Request.Context.Dir, job.Note, job.Supersedes = visit.Dir, visit.Note, nil
+	job.Request.Context.Dir, job.Supersedes, job.Files = visit.Dir, nil, visit
 	result := runJob(w.executor, ctx, job)
 	checkpoints, notices := visit.End(context.WithoutCancel(ctx))
 	result.Notices = append(result.Notices, notices...)

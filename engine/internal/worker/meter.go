@@ -8,7 +8,7 @@ import (
 )
 
 // meterPause is the least time between two reports of an attempt's usage, each of which costs a sync.
-const meterPause = 500 * time.Millisecond
+const meterPause = 20 * time.Millisecond
 
 // meter reports the usage of a running attempt: the first figure at once, and
 // then the latest after each pause.

@@ -94,6 +94,8 @@ type PlannedUnit struct {
 	Retry       *ir.Retry       `json:"retry,omitempty"`
 	OnError     string          `json:"onError,omitempty"`
 	OnInterrupt string          `json:"onInterrupt,omitempty"`
+	Session     string          `json:"session,omitempty"`
+	Fallback    []string        `json:"fallback,omitempty"`
 	Isolation   string          `json:"isolation,omitempty"`
 	Granted     []string        `json:"grantedTools,omitempty"`
 	Queue       string          `json:"queue,omitempty"`
@@ -174,7 +176,7 @@ func describePlannedSteps(job string, steps []ir.Step, describe func(*ir.Unit) *
 
 func describePlannedUnit(unit *ir.Unit) *PlannedUnit {
 	request := unit.Request
-	planned := &PlannedUnit{Model: request.Model, Agent: request.Agent, Retry: unit.Retry, Queue: unit.Queue}
+	planned := &PlannedUnit{Model: request.Model, Agent: request.Agent, Retry: unit.Retry, Queue: unit.Queue, Session: unit.Session, Fallback: unit.Fallbacks()}
 	if request.Exec != nil {
 		planned.Program = request.Exec.Argv[0]
 	} else {
@@ -194,6 +196,8 @@ func describePlannedUnit(unit *ir.Unit) *PlannedUnit {
 	}
 	if unit.BlockOnInterrupt {
 		planned.OnInterrupt = "block"
+	} else if unit.RestartOnInterrupt {
+		planned.OnInterrupt = "restart"
 	}
 	if request.Tools != nil {
 		planned.Granted = request.Tools.Grant

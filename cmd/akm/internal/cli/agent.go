@@ -74,8 +74,6 @@ func readPrompt(r io.Reader) (string, error) {
 	return string(data), nil
 }
 
-// interact replaces this process with the harness, which then has the terminal,
-// the signals and the exit status to itself.
 func (a *akm) interact(ctx context.Context, c callFlags) error {
 	call, argv, err := a.app().ResolveSession(c.Flags)
 	if err != nil {
@@ -83,17 +81,22 @@ func (a *akm) interact(ctx context.Context, c callFlags) error {
 	} else if c.dryRun {
 		return a.send(ctx, c, call)
 	}
-	request := call.Request()
+	a.explain(call.Explained)
+	return a.become(call.Request().Engine.Name, argv, call.Request().Context.Dir)
+}
+
+// become replaces this process with a harness, which then has the terminal, the
+// signals and the exit status to itself.
+func (a *akm) become(engine string, argv []string, dir string) error {
 	program, err := exec.LookPath(argv[0])
 	if err != nil {
-		return diag.Errorf(diag.InvalidConfig, "Engine %q cannot start: %w", request.Engine.Name, err).
-			WithHint("Install %s, or set engines.%s.bin. PATH is %s", argv[0], request.Engine.Name, os.Getenv("PATH"))
+		return diag.Errorf(diag.InvalidConfig, "Engine %q cannot start: %w", engine, err).
+			WithHint("Install %s, or set engines.%s.bin. PATH is %s", argv[0], engine, os.Getenv("PATH"))
 	}
 	a.flushConfigWarnings()
-	a.explain(call.Explained)
 	// Some harnesses take their directory from PWD.
-	if err = errors.Join(os.Chdir(request.Context.Dir), os.Setenv("PWD", request.Context.Dir)); err == nil {
+	if err = errors.Join(os.Chdir(dir), os.Setenv("PWD", dir)); err == nil {
 		err = syscall.Exec(program, argv, os.Environ())
 	}
-	return diag.Errorf(diag.InvalidConfig, "Engine %q cannot start %s: %w", request.Engine.Name, program, err)
+	return diag.Errorf(diag.InvalidConfig, "Engine %q cannot start %s: %w", engine, program, err)
 }

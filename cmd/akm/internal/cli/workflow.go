@@ -25,6 +25,7 @@ func (a *akm) workflowCommand() *cobra.Command {
 		a.workflowChangesCommand(),
 		a.workflowApplyCommand(),
 		a.workflowCleanCommand(),
+		a.workflowAttachCommand(),
 		a.workflowReplayCommand(),
 		a.workflowExportCommand(),
 		a.workflowImportCommand(),

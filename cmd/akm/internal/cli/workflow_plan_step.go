@@ -91,7 +91,10 @@ func unitSummary(s app.PlannedStep) string {
 	if s.Title != s.ID {
 		parts = slices.Insert(parts, 0, s.Title)
 	}
-	for _, part := range [][2]string{{"as", s.Agent}, {"may use", strings.Join(s.Granted, ", ")}, {"on queue", s.Queue}, {"in a", s.Isolation}, {"on error", s.OnError}, {"on interrupt", s.OnInterrupt}} {
+	for _, part := range [][2]string{
+		{"as", s.Agent}, {"may use", strings.Join(s.Granted, ", ")}, {"on queue", s.Queue}, {"in a", s.Isolation}, {"on error", s.OnError}, {"on interrupt", s.OnInterrupt},
+		{"in the conversation of", s.Session}, {"falls back to", strings.Join(s.Fallback, ", ")},
+	} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])
 		}

@@ -40,7 +40,7 @@ type showResult struct {
 }
 
 // routineEvents add nothing, for a reader, to the table of attempts.
-var routineEvents = []string{"unitScheduled", "attemptClaimed", "attemptSent", "attemptSpent", "attemptEnded", "unitFinished", "unitReused"}
+var routineEvents = []string{"unitScheduled", "attemptClaimed", "attemptSent", "attemptSpent", "conversationSaved", "attemptEnded", "unitFinished", "unitReused"}
 
 func (r showResult) writeText(w io.Writer) {
 	fmt.Fprintf(w, "%s  %s\n%s\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
@@ -98,7 +98,8 @@ func attemptStep(a view.Attempt) string {
 func writeAttempt(w io.Writer, a view.Attempt) {
 	fmt.Fprintf(w, "\n── attempt %d, %s: %s\n", a.Number, attemptStep(a), wording.Outcome(a))
 	rows := [][]string{
-		{"engine", a.Engine}, {"model", wording.Model(a)}, {"directory", a.Dir}, {"worker", a.Worker},
+		{"engine", a.Engine}, {"model", wording.Model(a)}, {"fallback", wording.Fallback(a)},
+		{"conversation", wording.Conversation(a)}, {"directory", a.Dir}, {"worker", a.Worker},
 		{"took", wording.AttemptTime(a)}, {"cost", wording.Spending(a.Usage)}, {"exit status", orBlank(a.ExitCode)},
 	}
 	if a.Invocation != nil && a.Invocation.HTTP != nil {
