@@ -122,8 +122,10 @@ func (e *editor) once(change func(*mockmodel.Reply)) func() bool {
 func (e *editor) killInFourth(call string) (run string) {
 	there := e.once(func(reply *mockmodel.Reply) { reply.Stall = make(chan struct{}) })
 	if call == "tool" {
-		e.once(func(reply *mockmodel.Reply) { *reply = e.runs("touch " + e.Path("in-tool") + "; sleep 600") })
-		there = func() bool { return e.Exists("in-tool") }
+		e.once(func(reply *mockmodel.Reply) { *reply = e.runs("sleep 600; echo woke") })
+		there = func() bool {
+			return slices.ContainsFunc(e.Processes(), func(p e2e.Process) bool { return slices.Equal(p.Args, []string{"sleep", "600"}) })
+		}
 	}
 	driver := e.Start("workflow", "run", "flow.md")
 	e.WaitFor("the fourth "+call+" call", there)
