@@ -95,7 +95,7 @@ type Files interface {
 }
 
 // WholePrompt returns all that the job would ask of its model.
-func (j *Job) WholePrompt() string { return j.prompt() }
+func (j *Job) WholePrompt() string { return j.prompt("") }
 
 // Result is how an attempt ended. Everything in it is scrubbed.
 type Result struct {
