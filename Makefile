@@ -82,9 +82,9 @@ $(HARNESSES)/installed: test/harnesstest/package.json test/harnesstest/opencode2
 	npm install --prefix $(HARNESSES)/opencode2 --no-audit --no-fund --loglevel error
 	touch $@
 
-# The web page, in headless Chromium. Needs chromium on PATH.
+# The web page, over HTTP and in headless Chromium. Needs chromium on PATH.
 browser:
-	go test -tags browser -count 1 -run '^TestBrowser' -v ./cmd/akm/internal/web
+	go test -tags browser -count 1 -timeout 20m -v ./cmd/akm/internal/web
 
 VERSION ?= 0.1.0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64

@@ -55,23 +55,41 @@ type Answer struct {
 	Approved bool
 	By       string
 	Comment  string
+	// Asking, if set, is that of the view.Question which the person saw. The answer then
+	// goes to no later question of the step, and a repeat of it changes nothing.
+	Asking int
 }
 
 // Answer records the reply. If no process drives the run, this one goes on with
 // it. After a rejection that sends nothing back for rework, it starts only handlers.
 func (e *Engine) Answer(ctx context.Context, id string, answer Answer, drive Drive) (*view.Report, error) {
-	event := new(machine.ApprovalAnswered(answer))
-	return e.control(ctx, id, drive, wire.ToDriver{Answer: event}, machine.Event{ApprovalAnswered: event},
+	event := &machine.ApprovalAnswered{Step: answer.Step, Approved: answer.Approved, By: answer.By, Comment: answer.Comment}
+	report, err := e.control(ctx, id, drive, wire.ToDriver{Answer: event}, machine.Event{ApprovalAnswered: event},
 		func(s *machine.State, delivered bool, drive *Drive) (done bool, err error) {
 			if delivered {
 				return true, nil
 			}
 			st, err := s.CheckAnswer(event.Step)
+			if err == nil && answer.Asking != 0 && answer.Asking != st.Loop {
+				err = fmt.Errorf("step %s has asked again since that question, so look at it before you answer", st.Path)
+			}
 			if err == nil {
 				event.Step, drive.passive = st.Path, !answer.Approved && st.RejectionIsFinal()
 			}
 			return false, err
 		})
+	if diag.CodeOf(err) == diag.RunStateInvalid && answer.Asking != 0 {
+		if run, unread := e.load(ctx, id); unread == nil && hasAnswer(run.State.Step(event.Step), *event, answer.Asking) {
+			return e.report(run), nil
+		}
+	}
+	return report, err
+}
+
+func hasAnswer(st *machine.Step, answer machine.ApprovalAnswered, loop int) bool {
+	return st != nil && slices.ContainsFunc(st.Answers, func(given machine.GivenAnswer) bool {
+		return given.Loop == loop && given.ApprovalAnswered == answer
+	})
 }
 
 // Signal is a named message for a run's wait steps.

@@ -22,6 +22,9 @@ func (e *Engine) inspect(ctx context.Context, run *history.Run) (report *view.Re
 	if report.Foreign, err = e.imported(ctx, run.ID); err == nil {
 		report.Unserved, err = e.unserved(ctx, run.State)
 	}
+	if err == nil {
+		report.Orphans, err = e.orphans(ctx, report)
+	}
 	if s := run.State; err == nil && s.Origin.Unattended != nil && s.Stopped == nil {
 		report.Unsupervised, err = e.restored(ctx, run.Head)
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"sync"
 
 	"akm/engine/view"
 
@@ -18,14 +20,11 @@ import (
 // An empty scope or ref matches all.
 func (e *Engine) Runs(ctx context.Context, scope, ref string) iter.Seq2[view.Run, error] {
 	return func(yield func(view.Run, error) bool) {
+		workers := sync.OnceValues(func() ([]Worker, error) { return e.Workers(ctx) })
 		for entry, err := range e.journal.Entries(ctx, journal.Filter{Scope: scope, Ref: ref}) {
-			var summary history.Summary
 			var run view.Run
 			if err == nil {
-				summary, err = e.fresh(ctx, entry)
-			}
-			if err == nil {
-				run, err = view.Outline(ctx, e.source(summary.ID), summary)
+				run, err = e.listed(ctx, entry, workers)
 			}
 			if errors.Is(err, journal.ErrPruned) {
 				continue
@@ -37,6 +36,23 @@ func (e *Engine) Runs(ctx context.Context, scope, ref string) iter.Seq2[view.Run
 			}
 		}
 	}
+}
+
+// listed describes the run of an index entry. It asks for the workers only if the run waits in their queues.
+func (e *Engine) listed(ctx context.Context, entry journal.Entry, workers func() ([]Worker, error)) (view.Run, error) {
+	summary, err := e.fresh(ctx, entry)
+	if err != nil {
+		return view.Run{}, err
+	}
+	run, err := view.Outline(ctx, e.source(summary.ID), summary)
+	if err != nil || run.Activity != view.Working || len(summary.Queues) == 0 {
+		return run, err
+	}
+	live, err := workers()
+	if !slices.ContainsFunc(live, func(w Worker) bool { return slices.ContainsFunc(summary.Queues, w.Serves) }) {
+		run.Activity, run.WaitingForQueue = view.Waiting, summary.Queues[0]
+	}
+	return run, err
 }
 
 // Latest returns the run of a workflow that was last started in a scope, or nil.

@@ -61,6 +61,9 @@ func (c *RunCache) Read(ctx context.Context, id string, use func(*view.Report) e
 	if report.Unserved, err = e.unserved(ctx, report.State); err != nil {
 		return err
 	}
+	if report.Orphans, err = e.orphans(ctx, report); err != nil {
+		return err
+	}
 	return use(report)
 }
 

@@ -80,12 +80,28 @@ func (j *Journal) Settle(ctx context.Context, run string, attempt int, body []by
 	if won {
 		j.receipts.Put(inboxReceipt(run, attempt), message)
 	}
-	if earlier, ok := bytes.CutPrefix(last.Data, []byte(inboxInline)); ok {
-		return earlier, nil
+	return j.unpackOutcome(ctx, run, attempt, last.Data)
+}
+
+// Outcome returns what the inbox has of an attempt, or nil.
+func (j *Journal) Outcome(ctx context.Context, run string, attempt int) ([]byte, error) {
+	m, err := j.link.Last(ctx, layout.Fences, layout.Inbox(run, attempt))
+	if err == nil && m.Seq == 0 {
+		m.Data = j.receipts.Get(inboxReceipt(run, attempt))
 	}
-	if hash, ok := bytes.CutPrefix(last.Data, []byte(inboxSpilled)); ok {
-		if winner, err = j.Blob(ctx, run, string(hash)); !errors.Is(err, ErrNotFound) {
-			return winner, err
+	if err != nil || m.Data == nil {
+		return nil, err
+	}
+	return j.unpackOutcome(ctx, run, attempt, m.Data)
+}
+
+func (j *Journal) unpackOutcome(ctx context.Context, run string, attempt int, message []byte) ([]byte, error) {
+	if body, ok := bytes.CutPrefix(message, []byte(inboxInline)); ok {
+		return body, nil
+	}
+	if hash, ok := bytes.CutPrefix(message, []byte(inboxSpilled)); ok {
+		if body, err := j.Blob(ctx, run, string(hash)); !errors.Is(err, ErrNotFound) {
+			return body, err
 		}
 	}
 	return nil, damaged(run, "the outcome of attempt %d cannot be read", attempt)

@@ -21,6 +21,13 @@ type Advice struct {
 	// Text leads up to the Commands, of which any one will do.
 	Text     string   `json:"text"`
 	Commands []string `json:"commands"`
+	// Budget has the higher caps that a resume needs, and Moved says that it needs a directory.
+	Budget ir.Budget `json:"-"`
+	Moved  bool      `json:"-"`
+}
+
+func advise(action, step, text string, commands ...string) Advice {
+	return Advice{Action: action, StepID: step, Text: text, Commands: commands}
 }
 
 // maxAdvice bounds the steps that get advice of their own.
@@ -32,20 +39,20 @@ func (r *Report) advice(run Run) (all []Advice) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.Unserved)) {
 		if run.Activity != Interrupted && len(all) < maxAdvice {
-			all = append(all, Advice{"worker", id, "Step " + id + " needs a worker. Start one where it should run:", []string{"akm worker --queue " + r.Unserved[id]}})
+			all = append(all, advise("worker", id, "Step "+id+" needs a worker. Start one where it should run:", "akm worker --queue "+r.Unserved[id]))
 		}
 	}
 	for _, st := range r.State.Waiting() {
 		switch rest := run.ID + " " + ShellWord(st.Path); {
 		case run.Status == Failed || len(all) >= maxAdvice:
 		case st.Asking():
-			all = append(all, Advice{"answer", st.Path, "Answer with one of:", []string{"akm workflow approve " + rest, "akm workflow reject " + rest}})
+			all = append(all, advise("answer", st.Path, "Answer with one of:", "akm workflow approve "+rest, "akm workflow reject "+rest))
 		case st.Signal() != "":
 			command := "akm workflow signal " + run.ID + " " + ShellWord(st.Signal())
 			if st.Spec.Output != nil {
 				command += " --data <json>"
 			}
-			all = append(all, Advice{"signal", st.Path, "Step " + st.Path + " waits for a signal. Send it with:", []string{command}})
+			all = append(all, advise("signal", st.Path, "Step "+st.Path+" waits for a signal. Send it with:", command))
 		}
 	}
 	if run.Status == Active && run.Activity != Interrupted && !r.State.Reopenable() {
@@ -77,18 +84,22 @@ func (r *Report) wayOn(run Run) Advice {
 	if fork.StepID != "" || run.StoppedBy == ByOutputs {
 		return fork
 	}
+	resume := Advice{Action: "resume"}
 	text, command := []string{"Finished steps are kept."}, "akm workflow resume "+run.ID
 	if s.Interrupted() {
 		text = append(text, "The interrupted step runs again, so check first what it has done.")
 	}
 	if used := s.Exhausted(); used != (ir.Budget{}) {
 		text = append(text, "The budget is spent, so it needs a higher cap.")
-		command += " " + machine.BudgetFlags(ir.Budget{MaxUnits: 2 * used.MaxUnits, MaxTokens: 2 * used.MaxTokens, MaxCostUSD: 2 * used.MaxCostUSD})
+		resume.Budget = ir.Budget{MaxUnits: 2 * used.MaxUnits, MaxTokens: 2 * used.MaxTokens, MaxCostUSD: 2 * used.MaxCostUSD}
+		command += " " + machine.BudgetFlags(resume.Budget)
 	}
 	if dir := s.Plan.WorkDir(); dir != "" && s.Origin.Queue == "" {
 		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 			text, command = append(text, dir+" is gone, so say where it is now."), command+" --cwd <directory>"
+			resume.Moved = true
 		}
 	}
-	return Advice{Action: "resume", Text: strings.Join(text, " ") + " Go on with:", Commands: []string{command}}
+	resume.Text, resume.Commands = strings.Join(text, " ")+" Go on with:", []string{command}
+	return resume
 }

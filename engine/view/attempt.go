@@ -22,6 +22,12 @@ type Attempt struct {
 	StepID string `json:"stepId"`
 	UnitID string `json:"unitId"`
 	Judge  bool   `json:"judge,omitempty"`
+	// Label is as in "item 3". It is empty unless the attempt is of a map's item.
+	Label string `json:"-"`
+	// Uncollected marks an outcome that came after the driver was lost, and that a resume will record.
+	Uncollected bool `json:"-"`
+	// Request is the plan's, which the caller must not change.
+	Request *ir.Request `json:"-"`
 	// Outcome is "queued", "running", "completed", "failed", "lost" or "unstarted".
 	Outcome       string    `json:"outcome"`
 	FailureReason ir.Reason `json:"failureReason,omitempty"`
@@ -88,7 +94,7 @@ func (r *Report) Attempts(ctx context.Context, step string) ([]Attempt, error) {
 			continue
 		}
 		attempt := r.outlineAttempt(a)
-		if err := attempt.fill(a, history.ReadOnly(ctx, r.Source)); err != nil {
+		if err := r.fill(&attempt, a, history.ReadOnly(ctx, r.Source)); err != nil {
 			return nil, err
 		}
 		attempts = append(attempts, attempt)
@@ -110,7 +116,7 @@ func (r *Report) Attempt(ctx context.Context, n int) (attempt Attempt, tries []A
 		}
 	}
 	attempt = r.outlineAttempt(of)
-	err = attempt.fill(of, history.ReadOnly(ctx, r.Source))
+	err = r.fill(&attempt, of, history.ReadOnly(ctx, r.Source))
 	return attempt, tries, err
 }
 
@@ -128,7 +134,7 @@ func (r *Report) LastAttempt(step string) int {
 func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
 	spec := a.Spec()
 	attempt := Attempt{
-		Number: a.Number, StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Judge: a.Unit.IsJudge(),
+		Number: a.Number, StepID: a.Unit.Step.Path, UnitID: a.UnitID(), Judge: a.Unit.IsJudge(), Label: a.Unit.Label(), Request: &spec.Request,
 		RequestedModel: spec.Request.Model, Usage: a.Usage, Dir: cmp.Or(a.Dir, spec.Request.Context.Dir),
 		Provenance: append([]ir.Provenance{}, spec.Provenance...), Notices: append([]ir.Notice{}, spec.Notices...),
 		ScheduledAt: instant(a.ScheduledAt), StartedAt: moment(a.ClaimedAt), FinishedAt: moment(a.ClosedAt),
@@ -149,26 +155,38 @@ func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
 	if a.Worker != nil {
 		attempt.Worker = fmt.Sprintf("%s:%d", a.Worker.Machine, a.Worker.PID)
 	}
-	attempt.Outcome = attemptOutcome(r.State, a)
+	attempt.Outcome = r.outcome(a)
 	if a.Unstarted {
 		attempt.StartedAt = nil
-	} else if a.Ended != nil {
-		attempt.report(a.Ended)
+	} else if ended := r.ended(a); ended != nil {
+		attempt.report(ended)
+		attempt.Usage, attempt.Uncollected = cmp.Or(ended.Usage, a.Usage), a.Ended == nil
 	}
 	return attempt
 }
 
-func attemptOutcome(s *machine.State, a *machine.Attempt) string {
-	switch open := s.Open(a.Number) != nil; {
+// HasTurns reports whether the attempt's output is an agent's events, which can be told as its turns.
+func (a Attempt) HasTurns() bool {
+	return a.Request.Engine != nil && lowering.NewTranscript(a.Request.Engine.Platform) != nil
+}
+
+// ended returns an attempt's report, whether or not a driver has recorded it, or nil.
+func (r *Report) ended(a *machine.Attempt) *machine.AttemptEnded {
+	return cmp.Or(a.Ended, r.Orphans[a.Number].Ended)
+}
+
+func (r *Report) outcome(a *machine.Attempt) string {
+	_, orphaned := r.Orphans[a.Number]
+	switch open, ended := r.State.Open(a.Number) != nil && !orphaned, r.ended(a); {
 	case open && a.Worker == nil:
 		return "queued"
 	case open:
 		return string(Running)
 	case a.Unstarted:
 		return "unstarted"
-	case a.Ended == nil:
+	case ended == nil:
 		return "lost"
-	case a.Ended.Failure != "":
+	case ended.Failure != "":
 		return string(Failed)
 	default:
 		return string(Completed)
@@ -182,16 +200,20 @@ func (a *Attempt) report(e *machine.AttemptEnded) {
 	a.StartedAt, a.FinishedAt = moment(e.StartedAt), moment(e.EndedAt)
 }
 
-func (a *Attempt) fill(from *machine.Attempt, blobs machine.Blobs) (err error) {
+func (r *Report) fill(a *Attempt, from *machine.Attempt, blobs machine.Blobs) (err error) {
 	if a.Item, err = from.Unit.Item(blobs); err != nil {
 		return err
 	}
-	if from.Ended != nil {
-		if a.Output, err = from.Ended.Output.Load(blobs); err != nil {
+	if ended := r.ended(from); ended != nil {
+		if a.Output, err = ended.Output.Load(blobs); err != nil {
 			return err
 		}
 	}
-	data, err := from.Sent.Load(blobs)
+	request := from.Sent
+	if orphan := r.Orphans[from.Number]; !orphan.Sent.IsZero() {
+		request = orphan.Sent
+	}
+	data, err := request.Load(blobs)
 	if err != nil || data == nil {
 		return err
 	}

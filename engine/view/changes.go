@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"akm/engine/internal/machine"
-	"akm/internal/diag"
 	"akm/internal/git"
 )
 
@@ -39,39 +38,12 @@ type Changes struct {
 }
 
 // Changes returns those of one step and the steps inside it, or of the whole run if step is empty.
-func (r *Report) Changes(ctx context.Context, step string) (c Changes, err error) {
-	s := r.State
-	var of *machine.Step
-	if step != "" {
-		if of, err = r.find(step); err != nil {
-			return c, err
-		}
+func (r *Report) Changes(ctx context.Context, step string) (Changes, error) {
+	edits, err := r.Edits(step)
+	if err != nil {
+		return Changes{}, err
 	}
-	if c.Repo = s.Repo(); c.Repo == "" {
-		return c, nil
-	}
-	for _, checkout := range s.Checkouts {
-		var changes []git.Change
-		if of == nil && s.Workspace != nil {
-			if checkout == s.Root() {
-				changes = []git.Change{{From: checkout.Origin, To: checkout.Latest}}
-			}
-		} else if !checkout.Merged || of != nil && checkout == of.Frame.Checkout() {
-			// The edits of a merged checkout are also in the one that it was merged into.
-			for _, edit := range checkout.Edits {
-				if of == nil || edit.Step.Within(of) {
-					changes = append(changes, git.Change(edit.Change))
-				}
-			}
-		}
-		if changes, err = git.Coalesce(ctx, c.Repo, changes); err != nil {
-			return c, diag.Errorf(diag.RunStateInvalid, "the checkpoints of run %s cannot be read from the repository at %s: %w", s.ID, c.Repo, err)
-		}
-		if c.All = append(c.All, changes...); !checkout.InPlace {
-			c.Unmerged = append(c.Unmerged, changes...)
-		}
-	}
-	return c, nil
+	return edits.Read(ctx)
 }
 
 // Stat lists the changed files. One that several changes touch is listed once, with their sum.

@@ -5,6 +5,7 @@ import (
 
 	"akm/engine/internal/audit"
 	"akm/engine/internal/history"
+	"akm/engine/internal/machine"
 	"akm/ir"
 )
 
@@ -66,7 +67,9 @@ func Diff(ctx context.Context, a, b *Report) (*Difference, error) {
 }
 
 func (r *Report) spending() Spending {
-	return Spending{RunID: r.State.ID, Usage: r.State.Usage, DurationMs: r.State.UpdatedAt - r.State.CreatedAt}
+	s := r.State
+	paused := machine.Paused(s.Pauses(), s.CreatedAt, s.UpdatedAt)
+	return Spending{RunID: s.ID, Usage: s.Usage, DurationMs: s.UpdatedAt - s.CreatedAt - paused.Milliseconds()}
 }
 
 func minus[T int64 | float64](a, b *T) *T {

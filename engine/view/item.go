@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"akm/engine/internal/history"
-	"akm/engine/internal/machine"
 	"akm/ir"
 )
 
@@ -23,19 +22,19 @@ type Item struct {
 
 // ItemQuery selects a page of a map's items.
 type ItemQuery struct {
-	// Status, if set, leaves out the others.
-	Status        Status
+	// State, if set, leaves out the units that are in another.
+	State         string
 	Offset, Limit int
 }
 
 // Items returns a page of a step's units that have been scheduled, in the order
-// in which they began, and how many of them all have each status.
-func (r *Report) Items(ctx context.Context, step string, query ItemQuery) (items []Item, counts map[Status]int, err error) {
+// in which they began, and how many of them all have each state.
+func (r *Report) Items(ctx context.Context, step string, query ItemQuery) (items []Item, counts map[string]int, err error) {
 	st, err := r.find(step)
 	if err != nil {
 		return nil, nil, err
 	}
-	counts = map[Status]int{}
+	counts, g := map[string]int{}, r.standing()
 	blobs, matched := history.ReadOnly(ctx, r.Source), 0
 	units := r.State.Units
 	if st.Spec.Block != nil {
@@ -45,14 +44,15 @@ func (r *Report) Items(ctx context.Context, step string, query ItemQuery) (items
 		if u.Step != st {
 			continue
 		}
-		status := unitStatus(u)
-		if counts[status]++; query.Status != "" && status != query.Status {
+		status, activity := g.unitState(u)
+		state := Unit{Status: status, Activity: activity}.State()
+		if counts[state]++; query.State != "" && state != query.State {
 			continue
 		}
 		if matched++; matched <= query.Offset || len(items) == query.Limit {
 			continue
 		}
-		item := Item{Unit: describeUnit(u), Index: u.Index}
+		item := Item{Unit: g.unit(u), Index: u.Index}
 		if item.Value, err = u.Item(blobs); err != nil {
 			return nil, nil, err
 		}
@@ -60,21 +60,9 @@ func (r *Report) Items(ctx context.Context, step string, query ItemQuery) (items
 			item.LastAttempt = u.Last().Number
 		}
 		if u.Frame != nil {
-			item.Steps = r.steps(u.Frame.Steps)
+			item.Steps = g.steps(u.Frame.Steps)
 		}
 		items = append(items, item)
 	}
 	return items, counts, nil
 }
-
-// unitStatus never says blocked, since AKM has no blocked unit. The reason tells
-// one from other failures.
-func unitStatus(u *machine.Unit) Status {
-	if u.Reason != "" {
-		return Failed
-	}
-	return Status(u.Status)
-}
-
-// ItemOf returns the index of the item that attempt n works on, or -1 for a judge.
-func (r *Report) ItemOf(n int) int { return r.State.Attempts[n-1].Unit.Index }

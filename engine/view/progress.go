@@ -24,7 +24,11 @@ func Narrate(s *machine.State, events []machine.Event, tell func(Update)) {
 		case d.News && d.Step == nil:
 			tell(Update{Run: s.ID, News: d.Text})
 		case d.News && d.Status != "":
-			tell(Update{Run: s.ID, Step: describeStep(d.Step), Routine: inItem(d.Step) && !inTrouble(d.Step)})
+			step := describeStep(d.Step)
+			if d.Step.StartedAt < s.Epochs[len(s.Epochs)-1].StartedAt {
+				step.Paused = paused(d.Step, s.Pauses(), s.UpdatedAt)
+			}
+			tell(Update{Run: s.ID, Step: step, Routine: inItem(d.Step) && !inTrouble(d.Step)})
 		case d.News:
 			routine := e.StepStarted != nil && inItem(d.Step) && !d.Step.Waiting()
 			tell(Update{Run: s.ID, Step: Step{ID: d.Step.Path, Status: Pending}, News: d.Text, Routine: routine})

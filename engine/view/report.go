@@ -72,6 +72,18 @@ type Run struct {
 	// WaitingUntil is set while the run only waits, and one of its waits ends by itself.
 	WaitingUntil *time.Time `json:"waitingUntil,omitempty"`
 	StoppedBy    Cause      `json:"stoppedBy,omitempty"`
+	// WaitingForQueue names a queue with no worker, while the run waits for nothing else.
+	WaitingForQueue string `json:"-"`
+	// Stopping is the cause of a stop that is under way.
+	Stopping Cause `json:"-"`
+	// Rejected marks a run that a person's answer has failed or blocked.
+	Rejected bool `json:"-"`
+	// Why is the summary of the step that has failed or blocked the run.
+	Why string `json:"-"`
+	// CurrentStepTitle is empty unless that step has a name beside its id.
+	CurrentStepTitle string `json:"-"`
+	// Paused is how long the run lay stopped before its resumptions.
+	Paused time.Duration `json:"-"`
 	// Parent is the run that this one was forked from.
 	Parent string `json:"parentRunId,omitempty"`
 	// Imported marks a run that came from a file, and never executes here.
@@ -92,6 +104,11 @@ type Run struct {
 	Next []Advice `json:"next,omitempty"`
 }
 
+// Live reports whether the run is running or waiting.
+func (run Run) Live() bool {
+	return !run.Imported && (run.Activity == Working || run.Activity == Waiting)
+}
+
 // Report is one run, as it stood when it was read.
 type Report struct{ history.Reading }
 
@@ -108,7 +125,7 @@ func (r *Report) Run(ctx context.Context) (Run, error) {
 	run, err := Outline(ctx, r.Source, summary)
 	run.Imported, run.Workspace = r.Foreign, r.workspace()
 	if run.Activity == Working && r.stalled() {
-		run.Activity = Waiting
+		run.Activity, run.WaitingForQueue = Waiting, r.Unserved[r.State.OpenAttempts()[0].Unit.Step.Path]
 	}
 	run.Next = r.advice(run)
 	if stopped := r.State.Stopped; stopped != nil && err == nil {
@@ -129,11 +146,15 @@ func Outline(ctx context.Context, source history.Source, s history.Summary) (run
 		ID: s.ID, Kind: s.Kind, Ref: s.Ref, Title: s.Title, Scope: s.Scope, Status: Status(s.Status), StoppedBy: Cause(s.Cause),
 		Usage: s.Usage, CreatedAt: instant(s.CreatedAt), UpdatedAt: instant(s.UpdatedAt), WaitingUntil: moment(s.WakeAt),
 		Trigger: Trigger(s.Trigger), Unattended: s.Unattended, Parent: s.Parent, Imported: s.Imported,
+		Rejected: s.Rejected, Why: s.Why, CurrentStepTitle: s.StepTitle, Paused: time.Duration(s.PausedMs) * time.Millisecond,
 	}
 	if s.Step != "" {
 		run.CurrentStepID = &s.Step
 	}
 	driven := s.Driver != nil && source.Alive(*s.Driver)
+	if driven {
+		run.Stopping = Cause(s.Stopping)
+	}
 	switch {
 	case s.Status == machine.Completed:
 		run.CompletedAt = &run.UpdatedAt

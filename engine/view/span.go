@@ -15,7 +15,7 @@ type SpanKind string
 // The kinds of span.
 const (
 	// SpanAttempt is an attempt in a worker's hands, or waiting for one. A lost
-	// attempt's lasts until the loss was found out.
+	// attempt's lasts until the loss was recorded.
 	SpanAttempt   SpanKind = "attempt"
 	SpanBackoff   SpanKind = "backoff"
 	SpanRateLimit SpanKind = "rate limit"
@@ -35,9 +35,11 @@ type Span struct {
 	StepID string
 	// Attempt is the one that ran, or that the wait followed.
 	Attempt int
-	// Outcome and Reason are as in Attempt.
-	Outcome string
-	Reason  ir.Reason
+	// Label, Outcome and Reason are as in Attempt.
+	Label, Outcome string
+	Reason         ir.Reason
+	// Answer is what ended a wait for an approval.
+	Answer *Answer
 	// To is zero while the span goes on. It may be yet to come, for a wait.
 	From, To time.Time
 }
@@ -47,16 +49,20 @@ func (r *Report) Spans() []Span {
 	s := r.State
 	spans := make([]Span, 0, len(s.Attempts))
 	add := func(span Span, from, to int64) {
+		if s.Status == machine.Failed && span.Kind != SpanAttempt {
+			// A run that has failed waits for nothing.
+			to = min(cmp.Or(to, s.UpdatedAt), s.UpdatedAt)
+		}
 		if span.From = instant(from); to != 0 {
 			span.To = instant(max(from, to))
 		}
 		spans = append(spans, span)
 	}
 	for _, a := range s.Attempts {
-		span := Span{Kind: SpanAttempt, StepID: a.Unit.Step.Path, Attempt: a.Number, Outcome: attemptOutcome(s, a)}
+		span := Span{Kind: SpanAttempt, StepID: a.Unit.Step.Path, Attempt: a.Number, Label: a.Unit.Label(), Outcome: r.outcome(a)}
 		from, to := max(a.ScheduledAt, a.ClaimedAt), a.ClosedAt
-		if a.Ended != nil {
-			span.Reason, from, to = a.Ended.Failure, cmp.Or(a.Ended.StartedAt, from), cmp.Or(a.Ended.EndedAt, to)
+		if ended := r.ended(a); ended != nil {
+			span.Reason, from, to = ended.Failure, cmp.Or(ended.StartedAt, from), cmp.Or(ended.EndedAt, to)
 		}
 		if !a.Unstarted {
 			add(span, from, to)
@@ -76,8 +82,12 @@ func (r *Report) Spans() []Span {
 		}
 		if st.Waiting() {
 			add(span, st.AskedAt, 0)
-		} else if st.Answer != nil || span.Kind == SpanWait && st.Start != nil {
+		} else if span.Kind == SpanWait && st.Start != nil {
 			add(span, st.AskedAt, st.FinishedAt)
+		}
+		for _, given := range st.Answers {
+			span.Answer = new(describeAnswer(given))
+			add(span, given.AskedAt, given.AnsweredAt)
 		}
 	}
 	for i, epoch := range s.Epochs {
@@ -94,4 +104,21 @@ func (r *Report) Spans() []Span {
 	}
 	slices.SortStableFunc(spans, func(a, b Span) int { return a.From.Compare(b.From) })
 	return spans
+}
+
+// Horizon is the time up to which there is something to tell of the run: the present
+// while it is live or one of its attempts goes on, and else when the last thing happened.
+func (r *Report) Horizon(run Run) time.Time {
+	last := r.State.UpdatedAt
+	for _, a := range r.State.OpenAttempts() {
+		if ended := r.ended(a); ended != nil {
+			last = max(last, ended.EndedAt)
+		} else if r.outcome(a) == string(Running) {
+			return time.Now()
+		}
+	}
+	if run.Live() {
+		return time.Now()
+	}
+	return instant(last)
 }

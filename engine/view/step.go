@@ -51,6 +51,14 @@ type Step struct {
 	Usage       ir.Usage   `json:"usage,omitzero"`
 	StartedAt   *time.Time `json:"startedAt,omitempty"`
 	CompletedAt *time.Time `json:"completedAt,omitempty"`
+	// Paused is how much of the time since StartedAt it lay stopped.
+	Paused time.Duration `json:"-"`
+	// Tolerant marks a step that completed although some of its work failed.
+	Tolerant bool `json:"-"`
+	// Rejected marks one that a person's answer has failed or blocked.
+	Rejected bool `json:"-"`
+	// Chosen is the id of the step that a route took.
+	Chosen string `json:"-"`
 	// Evidence is filled in by Report.Evidence, since it may be large.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }
@@ -70,6 +78,15 @@ type Rejection struct {
 // Steps returns every step in the plan's order, each before the steps of those
 // of its rounds and items that have begun.
 func (r *Report) Steps() []Step {
+	faults, all := r.faults(), slices.Collect(r.State.All())
+	steps := r.steps(all)
+	for i, st := range all {
+		steps[i].Fault = faults[st]
+	}
+	return steps
+}
+
+func (r *Report) faults() map[*machine.Step]bool {
 	faults := map[*machine.Step]bool{}
 	for st := range r.State.Unsettled() {
 		if inTrouble(st) {
@@ -77,12 +94,7 @@ func (r *Report) Steps() []Step {
 			delete(faults, st.Owner())
 		}
 	}
-	all := slices.Collect(r.State.All())
-	steps := r.steps(all)
-	for i, st := range all {
-		steps[i].Fault = faults[st]
-	}
-	return steps
+	return faults
 }
 
 func inTrouble(st *machine.Step) bool {
@@ -93,32 +105,32 @@ func inTrouble(st *machine.Step) bool {
 func (r *Report) StepsWithInputs(ctx context.Context) ([]Step, error) {
 	steps, blobs := r.Steps(), history.ReadOnly(ctx, r.Source)
 	for i, st := range slices.Collect(r.State.All()) {
-		if st.Asking() && st.Owner() != nil {
-			item, err := st.Frame.Unit.Item(blobs)
-			if err != nil {
-				return nil, err
-			}
-			steps[i].Item = item
-		}
-		if st.Gate != nil && st.Asking() {
-			artifact, err := r.Load(ctx, st.Gate.Artifact)
-			if err != nil {
-				return nil, err
-			}
-			steps[i].Inputs = map[string]ir.JSON{"steps." + st.Spec.ID + ".output": artifact}
-		}
-		if st.Spec.Kind() != ir.ApprovalStep || len(st.Spec.Inputs) == 0 || st.Start == nil {
-			continue
-		}
-		inputs, err := r.Load(ctx, st.Start.Inputs)
-		if err == nil {
-			err = json.Unmarshal(inputs, &steps[i].Inputs)
-		}
-		if err != nil {
+		if err := steps[i].addInputs(st, blobs); err != nil {
 			return nil, err
 		}
 	}
 	return steps, nil
+}
+
+func (step *Step) addInputs(st *machine.Step, blobs machine.Blobs) (err error) {
+	if st.Asking() && st.Owner() != nil {
+		if step.Item, err = st.Frame.Unit.Item(blobs); err != nil {
+			return err
+		}
+	}
+	if st.Gate != nil && st.Asking() {
+		artifact, err := st.Gate.Artifact.Load(blobs)
+		step.Inputs = map[string]ir.JSON{"steps." + st.Spec.ID + ".output": artifact}
+		return err
+	}
+	if st.Spec.Kind() != ir.ApprovalStep || st.Start == nil || st.Start.Inputs.IsZero() {
+		return nil
+	}
+	inputs, err := st.Start.Inputs.Load(blobs)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(inputs, &step.Inputs)
 }
 
 // Executed returns the steps that were finished by the call that gave this
@@ -158,36 +170,7 @@ func (r *Report) Inputs(ctx context.Context, step string) (ir.JSON, error) {
 	return r.Load(ctx, st.Start.Inputs)
 }
 
-func (r *Report) steps(list []*machine.Step) []Step {
-	driven := r.State.Driver != nil && r.Source.Alive(r.State.Driver.Driver)
-	// A step with others inside it waits if one of those does, and none has an attempt.
-	waiting := map[*machine.Step]bool{}
-	for _, st := range r.State.Waiting() {
-		for ; st != nil; st = st.Owner() {
-			waiting[st] = true
-		}
-	}
-	for _, a := range r.State.OpenAttempts() {
-		for st := a.Unit.Step; st != nil; st = st.Owner() {
-			delete(waiting, st)
-		}
-	}
-	resting := r.State.Stopped != nil && r.State.Stopped.Cause.IsWait()
-	steps := make([]Step, len(list))
-	for i, st := range list {
-		steps[i] = describeStep(st)
-		if queue := r.Unserved[st.Path]; queue != "" && driven {
-			steps[i].Activity, steps[i].WaitingForQueue, steps[i].Summary = Waiting, queue, NoWorker(queue)
-		}
-		answerable := (st.Asking() || st.Signal() != "") && r.State.Status != machine.Failed
-		if waiting[st] && (driven || resting || answerable) {
-			steps[i].Activity = Waiting
-		} else if !driven && steps[i].Activity != "" {
-			steps[i].Activity = Interrupted
-		}
-	}
-	return steps
-}
+func (r *Report) steps(list []*machine.Step) []Step { return r.standing().steps(list) }
 
 func describeStep(st *machine.Step) Step {
 	step := Step{
@@ -217,7 +200,8 @@ func describeStep(st *machine.Step) Step {
 
 func (step *Step) describeResult(st *machine.Step) {
 	result := st.Result
-	step.CompletedAt = moment(st.FinishedAt)
+	step.CompletedAt, step.Chosen, step.Rejected = moment(st.FinishedAt), result.Chosen, st.Rejected()
+	step.Tolerant = st.Status == machine.Completed && (step.FailedUnits > 0 || result.Reason != "")
 	if verdict := result.Rejection; verdict != nil {
 		step.Rejection = &Rejection{StepID: step.ID, Missing: verdict.Missing, Feedback: verdict.Feedback}
 	}

@@ -20,12 +20,16 @@ type Branch struct {
 	// Folded counts the completed rounds or items that are left out, and Of is the kind of their step.
 	Folded int
 	Of     ir.StepKind
+	// Under is the path of the step that a Block, or those Folded, belong to.
+	Under string
 }
 
 // Block is a round or an item. The paths of its steps begin with its ID and a slash.
 type Block struct {
 	ID     string
 	Status Status
+	// State is as in Unit.
+	State string
 	// Item is nil for a round.
 	Item ir.JSON
 }
@@ -34,15 +38,16 @@ type Block struct {
 // completed are only counted, but for a loop's last round. A step that has failed, is
 // blocked, waits or runs is always there, unless it is in one of those.
 func (r *Report) Tree(ctx context.Context) ([]Branch, error) {
-	t := treeBuilder{blobs: history.ReadOnly(ctx, r.Source)}
+	t := treeBuilder{standing: r.standing(), blobs: history.ReadOnly(ctx, r.Source)}
 	t.addSteps(r.State.Steps, 0, false)
-	for i, step := range r.steps(t.steps) {
+	for i, step := range t.standing.steps(t.steps) {
 		t.branches[t.places[i]].Step = &step
 	}
 	return t.branches, t.err
 }
 
 type treeBuilder struct {
+	standing standing
 	blobs    machine.Blobs
 	branches []Branch
 	// steps are described at the end, all at once. Each belongs at its place in branches.
@@ -74,18 +79,21 @@ func (t *treeBuilder) addBlocks(st *machine.Step, depth int, terse bool) {
 		}
 	}
 	if folded := len(st.Units) - len(open); folded > 0 {
-		t.branches = append(t.branches, Branch{Depth: depth, Folded: folded, Of: kind})
+		t.branches = append(t.branches, Branch{Depth: depth, Folded: folded, Of: kind, Under: st.Path})
 	}
 	for i, u := range open {
 		if kind == ir.BlockStep {
 			t.addSteps(u.Frame.Steps, depth, terse)
 			continue
 		}
-		block := &Block{ID: u.ID, Status: Status(u.Status)}
+		block := &Block{ID: u.ID, Status: Status(u.Status), State: string(u.Status)}
+		if u.Status == machine.Running {
+			block.State = t.standing.unit(u).State()
+		}
 		if kind == ir.MapStep && t.err == nil {
 			block.Item, t.err = u.Item(t.blobs)
 		}
-		t.branches = append(t.branches, Branch{Depth: depth, Block: block})
+		t.branches = append(t.branches, Branch{Depth: depth, Block: block, Under: st.Path})
 		t.addSteps(u.Frame.Steps, depth+1, terse || i >= maxOpened && u.Status != machine.Completed)
 	}
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,6 +14,8 @@ type Unit struct {
 	ID     string `json:"unitId"`
 	StepID string `json:"stepId"`
 	Status Status `json:"status"`
+	// Activity is set for a unit that has begun and is not being worked on.
+	Activity Activity `json:"-"`
 	// Reused marks a result that a fork took from its parent.
 	Reused bool `json:"reused,omitempty"`
 	// Attempts leaves out those that never started.
@@ -29,15 +32,40 @@ type Unit struct {
 // Units returns every unit that has been scheduled, judges and earlier gate
 // loops included, in the order in which they began.
 func (r *Report) Units() []Unit {
-	units := []Unit{}
+	units, g := []Unit{}, r.standing()
 	for _, u := range r.State.Units {
-		units = append(units, describeUnit(u))
+		units = append(units, g.unit(u))
 	}
 	return units
 }
 
-func describeUnit(u *machine.Unit) Unit {
-	unit := Unit{ID: u.ID, StepID: u.Step.Path, Status: unitStatus(u), Reused: !u.Reused.IsZero()}
+// State is the unit's activity while it has one, and else its status.
+func (u Unit) State() string { return cmp.Or(string(u.Activity), string(u.Status)) }
+
+// unitState takes an orphan's report at its word. It never says blocked, since AKM has
+// no blocked unit. The reason tells one from other failures.
+func (g standing) unitState(u *machine.Unit) (Status, Activity) {
+	switch {
+	case u.Reason != "":
+		return Failed, ""
+	case u.Status != machine.Running:
+		return Status(u.Status), ""
+	case u.Frame != nil:
+		return Running, g.frame(u.Frame)
+	}
+	switch outcome := g.outcome(u.Last()); outcome {
+	case "lost":
+		return Running, Interrupted
+	case string(Completed), string(Failed):
+		return Status(outcome), ""
+	default:
+		return Running, ""
+	}
+}
+
+func (g standing) unit(u *machine.Unit) Unit {
+	unit := Unit{ID: u.ID, StepID: u.Step.Path, Reused: !u.Reused.IsZero()}
+	unit.Status, unit.Activity = g.unitState(u)
 	var usage ir.Usage
 	for _, a := range u.Attempts {
 		if a.Worker == nil || a.Unstarted {
@@ -59,6 +87,11 @@ func describeUnit(u *machine.Unit) Unit {
 		unit.WaitingUntil = moment(u.Deferred.Until)
 	} else if u.Attempts != nil {
 		unit.FinishedAt = moment(u.Last().ClosedAt)
+		if ended := g.ended(u.Last()); ended != nil {
+			if unit.FinishedAt = moment(cmp.Or(ended.EndedAt, u.Last().ClosedAt)); u.Reason == "" && ended.Failure != "" {
+				unit.FailureReason, unit.Diagnostic = &ended.Failure, &ended.Detail
+			}
+		}
 	}
 	return unit
 }

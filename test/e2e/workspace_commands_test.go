@@ -122,7 +122,7 @@ steps:
 	defer stopScheduler(serve)
 	for _, path := range []string{"", "/steps/a", "/steps/ask"} {
 		_, page := b.scrape(serve, "/runs/"+id+path, token)
-		if !strings.Contains(page, "&lt;b&gt;bold") || strings.Contains(page, "<b>bold") || !strings.Contains(page, "diff --git a/a b/a") || len(page) > 200<<10 {
+		if !strings.Contains(page, "&lt;b&gt;bold") || strings.Contains(page, "<b>bold") || !strings.Contains(page, "2 files changed") || len(page) > 200<<10 {
 			t.Errorf("%q has %d bytes, and should show the start of the patch as text:\n%.2000s", path, len(page), page)
 		}
 	}

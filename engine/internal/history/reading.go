@@ -12,8 +12,17 @@ type Reading struct {
 	Drove bool
 	// Unserved has the queue of each step that waits for one with no worker.
 	Unserved map[string]string
+	// Orphans has, by number, the open attempts that have ended or been lost since their driver was.
+	Orphans map[int]Orphan
 	// Foreign marks a run that was imported, or read from a file.
 	Foreign bool
 	// Unsupervised marks an unattended run that came from a backup, and so waits for a person.
 	Unsupervised bool
+}
+
+// Orphan is what the next driver will record of an attempt.
+type Orphan struct {
+	// Ended is nil if the attempt was lost with its worker.
+	Ended *machine.AttemptEnded
+	Sent  machine.Value
 }

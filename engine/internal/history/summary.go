@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"slices"
 
 	"akm/engine/internal/machine"
 	"akm/ir"
@@ -27,7 +28,17 @@ type Summary struct {
 	// HasConversations marks one whose agents have left transcripts, or that has some from its parent.
 	HasConversations bool `json:"hasConversations,omitempty"`
 	// Step is the first that is not done.
-	Step string `json:"step,omitempty"`
+	Step      string `json:"step,omitempty"`
+	StepTitle string `json:"stepTitle,omitempty"`
+	// Why is the summary of that step, if it has failed or blocked the run.
+	Why string `json:"why,omitempty"`
+	// Rejected means that a person's answer has.
+	Rejected bool          `json:"rejected,omitempty"`
+	Stopping machine.Cause `json:"stopping,omitempty"`
+	// Queues is set while every open attempt waits in one of these named queues.
+	Queues []string `json:"queues,omitempty"`
+	// PausedMs is how long the run lay stopped before its resumptions.
+	PausedMs int64 `json:"pausedMs,omitempty"`
 	// Driver is nil if the run stopped in good order.
 	Driver *machine.Process `json:"driver,omitempty"`
 	// WakeAt is set while the run does nothing but wait for that time.
@@ -59,9 +70,27 @@ func Summarize(s *machine.State) Summary {
 		sum.WakeAt = s.WakeAt(s.UpdatedAt)
 	}
 	if st := s.Current(); st != nil {
-		sum.Step = st.Path
+		if sum.Step = st.Path; st.Spec.Title != st.Spec.ID {
+			sum.StepTitle = st.Spec.Title
+		}
+		if s.Status != machine.Active && st.Status == s.Status {
+			sum.Why, sum.Rejected = st.Summary(), st.Rejected()
+		}
 	}
+	sum.Stopping, sum.Queues = s.Stopping, awaitedQueues(s)
+	sum.PausedMs = machine.Paused(s.Pauses(), s.CreatedAt, s.UpdatedAt).Milliseconds()
 	return sum
+}
+
+func awaitedQueues(s *machine.State) (queues []string) {
+	for _, a := range s.OpenAttempts() {
+		if queue := s.Queue(a); queue == "" || a.Worker != nil {
+			return nil
+		} else if !slices.Contains(queues, queue) {
+			queues = append(queues, queue)
+		}
+	}
+	return queues
 }
 
 // Index writes the run's entry.

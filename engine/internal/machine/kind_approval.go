@@ -84,12 +84,25 @@ type ApprovalAnswered struct {
 	Comment  string `json:"comment,omitempty"`
 }
 
+// GivenAnswer is an answer, with the loop of the step that asked for it.
+type GivenAnswer struct {
+	ApprovalAnswered
+	Loop                int
+	AskedAt, AnsweredAt int64
+}
+
+// Rejected reports whether a person's rejection is what has failed or blocked the step.
+func (st *Step) Rejected() bool {
+	return st.Status != Pending && st.Answer != nil && !st.Answer.Approved
+}
+
 // apply lets a blocked run go on as far as it can. Its blocked steps stay so.
 func (e *ApprovalAnswered) apply(s *State) error {
 	return s.onStep(e.Step, func(st *Step) bool {
 		if !st.Asking() {
 			return false
 		}
+		st.Answers = append(st.Answers, GivenAnswer{*e, st.Loop, st.AskedAt, s.UpdatedAt})
 		if st.Answer = e; s.Status == Blocked {
 			s.Status = Active
 		}

@@ -75,6 +75,9 @@ func (s *State) reopenFrame(f *Frame) {
 // reopenStep keeps every unit that has a result, unless the result is what was wrong.
 func (s *State) reopenStep(st *Step) {
 	ended := st.Status != Pending
+	if ended {
+		st.Pauses = append(st.Pauses, Pause{st.FinishedAt, s.UpdatedAt})
+	}
 	st.Status, st.faultyJob = Pending, nil
 	switch {
 	case st.Start == nil || ended && st.Result.Restart:

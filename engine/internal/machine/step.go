@@ -24,6 +24,10 @@ type Step struct {
 	Result *StepFinished
 	// Usage includes that of the steps inside it.
 	Usage ir.Usage
+	// Answers has each that a person gave it, in order.
+	Answers []GivenAnswer
+	// Pauses are the times that it lay failed or blocked before a reopening.
+	Pauses []Pause
 	loopState
 
 	*node
@@ -126,5 +130,8 @@ func (st *Step) FailedUnits() (n int) {
 
 // Deferred returns the units that wait for an attempt. The caller must not change the list.
 func (st *Step) Deferred() []*Unit { return st.deferred }
+
+// Fatal returns the units that have failed the step, or will once the others end. The caller must not change the list.
+func (st *Step) Fatal() []*Unit { return st.fatal }
 
 func (st *Step) underway() bool { return st.Start != nil && st.Status == Pending }

@@ -133,3 +133,12 @@ func Settle(ctx context.Context, j *journal.Journal, run string, attempt int, re
 	}
 	return decode[Report](ctx, j, run, body, oldestStored)
 }
+
+// Inbox returns the report in an attempt's inbox, which is the zero one if there is none.
+func Inbox(ctx context.Context, j *journal.Journal, run string, attempt int) (Report, error) {
+	body, err := j.Outcome(ctx, run, attempt)
+	if body == nil {
+		return Report{}, err
+	}
+	return decode[Report](ctx, j, run, body, oldestStored)
+}

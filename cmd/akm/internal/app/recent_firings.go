@@ -17,12 +17,15 @@ type RecentFiring struct {
 	Unreadable string
 }
 
-// RecentFirings returns the latest n firings of a ref, or of all if that is empty.
-func (a *App) RecentFirings(ctx context.Context, ref string, n int) (list []RecentFiring, err error) {
+// RecentFirings returns n firings of a ref, or of all if that is empty, from the latest that is not skipped.
+func (a *App) RecentFirings(ctx context.Context, ref string, skip, n int) (list []RecentFiring, err error) {
 	err = a.WithStore(ctx, nil, func(e *engine.Engine) error {
 		for firing, err := range scheduler.History(ctx, e.Journal(), ref) {
 			if err != nil {
 				return err
+			}
+			if skip--; skip >= 0 {
+				continue
 			}
 			f := RecentFiring{Firing: firing}
 			if f.Outcome == scheduler.Started {

@@ -115,8 +115,17 @@ func (a *App) Clean(ctx context.Context, name RunName, force bool) (CleanedRun, 
 }
 
 // readChange has at most limit bytes of the patch.
-func readChange(ctx context.Context, report *view.Report, step string, limit int) (c FileChange, _ error) {
-	changes, err := report.Changes(ctx, step)
+func readChange(ctx context.Context, report *view.Report, step string, limit int) (FileChange, error) {
+	edits, err := report.Edits(step)
+	if err != nil {
+		return FileChange{}, err
+	}
+	return ReadEdits(ctx, edits, limit)
+}
+
+// ReadEdits lists the changed files, and has at most limit bytes of their patch.
+func ReadEdits(ctx context.Context, edits view.Edits, limit int) (c FileChange, _ error) {
+	changes, err := edits.Read(ctx)
 	if err != nil {
 		return c, err
 	}

@@ -44,3 +44,24 @@ func (a *App) PreviousRun(ctx context.Context, run view.Run) (string, error) {
 func (a *App) Changes(id string) (changed <-chan struct{}, stop func(), err error) {
 	return a.Engine.Journal().Watch(id)
 }
+
+// MadeBy follows a step's result, or that of one of its items, back through the forks
+// that reused it, to the run whose attempt made it. It needs an open Engine.
+func (a *App) MadeBy(ctx context.Context, id, step string, item int) (run string, origin view.Origin, err error) {
+	report, err := a.Engine.Inspect(ctx, id)
+	if err != nil {
+		return "", origin, err
+	}
+	key, err := report.UnitKey(step, item)
+	for seen := map[string]bool{}; err == nil; {
+		run = report.State.ID
+		origin, found := report.OriginOf(key)
+		if seen[run] = true; !found || seen[origin.Parent] {
+			return "", origin, diag.Errorf(diag.RunStateInvalid, "run %s has no result for step %s any more", run, step)
+		} else if origin.Attempt > 0 {
+			return run, origin, nil
+		}
+		report, err = a.Engine.Inspect(ctx, origin.Parent)
+	}
+	return "", origin, err
+}

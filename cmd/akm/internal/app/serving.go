@@ -24,6 +24,8 @@ type Serving struct {
 	// life outlasts a request, as the runs that one sets going do.
 	life   context.Context
 	drives sync.WaitGroup
+	// steering is held from a look at a run to the resume or the cancel that depends on it.
+	steering sync.Mutex
 }
 
 // ServingOptions configure a Serving.

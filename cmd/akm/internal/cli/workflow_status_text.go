@@ -88,7 +88,7 @@ func (r statusResult) writeSteps(w io.Writer) {
 	if r.Units != nil {
 		rows = [][]string{{"UNIT", "STATUS", "ATTEMPTS", "TOKENS", "REASON"}}
 		for _, u := range r.Units {
-			rows = append(rows, []string{u.ID, string(u.Status), fmt.Sprint(u.Attempts), orBlank(u.Tokens), orBlank(u.FailureReason)})
+			rows = append(rows, []string{u.ID, u.State(), fmt.Sprint(u.Attempts), orBlank(u.Tokens), orBlank(u.FailureReason)})
 		}
 		fmt.Fprintln(w)
 		writeTable(w, rows)
@@ -170,7 +170,7 @@ func question(step view.Step) string {
 
 func inputsText(step view.Step) (text string) {
 	for _, reference := range slices.Sorted(maps.Keys(step.Inputs)) {
-		text += fmt.Sprintf("%s:\n%s\n\n", reference, indented(wording.Pretty(step.Inputs[reference])))
+		text += fmt.Sprintf("%s:\n%s\n\n", reference, indented(wording.Readable(step.Inputs[reference])))
 	}
 	return text
 }

@@ -1,51 +1,95 @@
 package web
 
 import (
+	"context"
 	"fmt"
-	"net/http"
+	"strings"
 
 	"akm/cmd/akm/internal/app"
+	"akm/cmd/akm/internal/wording"
 	"akm/engine/view"
 )
 
 // maxPatch bounds a patch, even as plain text.
 const maxPatch = 1 << 20
 
-// patchText is the patch of a step, or of the run if step is empty. Its body is empty if there is none.
-func patchText(r *http.Request, report *view.Report, step string) text {
-	t := text{Title: "Changes"}
-	if report.Foreign {
-		return t
+// patches has those of a page's last two readings by the key of their edits, so
+// that an open page runs git only when there is a new checkpoint.
+type patches struct{ now, before map[string]text }
+
+// age is called between readings.
+func (p *patches) age() { p.now, p.before = nil, p.now }
+
+// patch returns a text whose body is empty if nothing changed.
+func (v *visit) patch(report *view.Report, edits view.Edits) text {
+	key, p := edits.Key(), &v.patches
+	if key == "" || report.Foreign {
+		return text{}
 	}
-	changes, err := report.Changes(r.Context(), step)
-	var patch []byte
-	var cut bool
-	if err == nil {
-		patch, cut, err = app.ReadPatch(r.Context(), changes, maxPatch)
+	t, known := p.now[key]
+	if !known {
+		if t, known = p.before[key]; !known {
+			t = readPatch(v.Context(), report.State.ID, edits)
+		}
 	}
-	if t.body = string(patch); err != nil {
-		t.body = err.Error()
-	} else if cut {
-		t.body += fmt.Sprintf("… The patch is cut at %d MiB. `akm workflow changes %s` has all of it.\n", maxPatch>>20, report.State.ID)
+	if p.now == nil {
+		p.now = map[string]text{}
+	}
+	p.now[key] = t
+	return t
+}
+
+func readPatch(ctx context.Context, run string, edits view.Edits) text {
+	change, err := app.ReadEdits(ctx, edits, maxPatch)
+	if err != nil {
+		return text{Title: "Changes", body: err.Error()}
+	}
+	var added, deleted int
+	for _, file := range change.Files {
+		added, deleted = added+file.Added, deleted+file.Deleted
+	}
+	t := text{Title: "Changes", Note: wording.ChangeSize(len(change.Files), added, deleted), body: change.Patch + string(change.RawPatch), patch: true}
+	if change.Cut {
+		t.body += fmt.Sprintf("… The patch is cut at %d MiB. `akm workflow changes %s` has all of it.\n", maxPatch>>20, run)
 	}
 	return t
 }
 
-// addPatch shows what the step changed, or the run's change so far if the step asks for an approval.
-func (p *stepPage) addPatch(r *http.Request, report *view.Report) {
-	step := p.Step.ID
-	if p.Asking() {
-		step = ""
-	}
-	p.addText(r, patchText(r, report, step))
-}
+var lineKinds = map[byte]string{'+': "added", '-': "removed", '@': "hunk"}
 
-// TextsAt returns those that go under the run's questions, which is the patch, or else the rest.
-func (p *runPage) TextsAt(underQuestions bool) (texts []text) {
-	for _, t := range p.Texts {
-		if (len(p.Questions) > 0 && t.Name() == "changes") == underQuestions {
-			texts = append(texts, t)
+// patchLines leaves out what only git reads: hashes, repeated names and binary data.
+func patchLines(patch string) (lines []line) {
+	var inHunks, binary bool
+	for l := range strings.Lines(patch) {
+		kind, words := lineKinds[l[0]], strings.TrimSuffix(l, "\n")
+		if names, begins := strings.CutPrefix(words, "diff --git "); begins {
+			if a, b := names[:len(names)/2], names[len(names)/2:]; strings.TrimPrefix(a, "a/") == strings.TrimPrefix(b, " b/") {
+				names = strings.TrimPrefix(a, "a/")
+			}
+			lines, inHunks, binary = append(lines, line{Kind: "file", Text: names}), false, false
+			continue
+		}
+		switch inHunks = inHunks || kind == "hunk" && !binary; {
+		case inHunks:
+			lines = append(lines, line{Kind: kind, Text: words})
+		case words == "GIT binary patch":
+			lines, binary = append(lines, line{Kind: "hunk", Text: "binary content"}), true
+		case !binary && kind == "" && !strings.HasPrefix(words, "index "):
+			lines = append(lines, line{Kind: "hunk", Text: words})
 		}
 	}
-	return texts
+	return joinAlike(lines)
+}
+
+// joinAlike makes one of each run of lines of a kind, so that a page's markup stays smaller than its text.
+func joinAlike(lines []line) (joined []line) {
+	for len(lines) > 0 {
+		var texts []string
+		kind := lines[0].Kind
+		for ; len(lines) > 0 && lines[0].Kind == kind; lines = lines[1:] {
+			texts = append(texts, lines[0].Text)
+		}
+		joined = append(joined, line{Kind: kind, Text: strings.Join(texts, "\n")})
+	}
+	return joined
 }

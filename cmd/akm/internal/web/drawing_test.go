@@ -56,7 +56,7 @@ func leadsTo(s *slot, id string) bool {
 var began = time.Date(2027, 1, 2, 3, 0, 0, 0, time.UTC)
 
 func drawStep(end time.Duration, spans ...view.Span) timeline {
-	return newTimeline(view.Run{CreatedAt: began}, []view.Step{{ID: "s"}}, spans, began.Add(end), true)
+	return newTimeline(view.Run{CreatedAt: began}, []view.Branch{{Step: &view.Step{ID: "s"}}}, spans, began.Add(end))
 }
 
 func attempt(outcome string, from, to time.Duration) view.Span {

@@ -7,34 +7,43 @@ import (
 	"strings"
 	"time"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
 	"akm/engine/view"
+	"akm/internal/terminal"
 	"akm/ir"
 )
 
 // templateFuncs is what templates may call. Nothing here returns markup.
 var templateFuncs = template.FuncMap{
-	"runState": wording.RunState, "stepState": wording.StepState, "pretty": wording.Pretty,
-	"outcome": wording.Outcome, "model": wording.Model, "cost": wording.Cost, "spending": wording.Spending, "count": wording.Count,
-	"runPath": runPath, "stepPath": stepPath, "tone": tone, "stamp": stamp, "relative": relative,
-	"runTime": runTime, "stepTime": stepTime, "attemptTime": attemptTime, "between": between,
-	"clip": clip, "brief": brief, "shortRef": shortRef, "pieces": pieces, "ownID": wording.OwnID,
+	"runState": wording.RunState, "stepState": wording.StepState, "attemptState": attemptState, "tone": tone,
+	"runTime": wording.RunTime, "stepTime": wording.StepTime, "attemptTime": wording.AttemptTimeSoFar, "between": between,
+	"stamp": wording.Stamp, "relative": relative, "local": wording.LocalDeadlines,
+	"model": wording.Model, "cost": wording.Cost, "spending": wording.Spending, "count": wording.Count, "verdict": wording.Verdict,
+	"runName": runName, "name": wording.Name, "fullName": wording.FullName, "whereabouts": wording.Whereabouts,
+	"fallback": wording.Fallback, "conversation": wording.Conversation,
+	"runPath": runPath, "stepPath": stepPath, "attemptPath": attemptPath, "pathEscape": url.PathEscape,
+	"clip": clip, "brief": brief, "params": app.ShownParams, "shortRef": shortRef, "pieces": pieces,
+	"detail":  func(text string) string { return clip(maxDetail, terminal.Clean(wording.LocalDeadlines(text))) },
 	"zone":    func() string { return time.Now().Format("MST") },
 	"add":     func(a, b int) int { return a + b },
 	"millis":  func(ms int64) string { return wording.Duration(time.Duration(ms) * time.Millisecond) },
-	"ask":     func(run string, step view.Step) question { return question{run, step} },
 	"rfc3339": func(t time.Time) string { return t.Format(time.RFC3339) },
-}
-
-// question is a step that waits for an answer.
-type question struct {
-	Run  string
-	Step view.Step
 }
 
 func runPath(run string) string { return "/runs/" + url.PathEscape(run) }
 
 func stepPath(run, step string) string { return runPath(run) + "/steps/" + url.PathEscape(step) }
+
+// attemptPath is the step's own if attempt is zero.
+func attemptPath(run, step string, attempt int) string {
+	if attempt == 0 {
+		return stepPath(run, step)
+	}
+	return fmt.Sprintf("%s?attempt=%d", stepPath(run, step), attempt)
+}
+
+func attemptState(a view.Attempt) string { return wording.AttemptState(a.Outcome, a.FailureReason) }
 
 // tone names the colour and the icon of a state.
 func tone(state string) string {
@@ -43,24 +52,21 @@ func tone(state string) string {
 		return "good"
 	case "failed", "blocked", "damaged":
 		return "bad"
-	case "running":
+	case wording.Tolerant:
+		return "mixed"
+	case "rejected":
+		return "no"
+	case "running", "stopping":
 		return "busy"
 	case "waiting", "queued":
 		return "wait"
 	case "interrupted", "lost", "missed":
 		return "lost"
-	case "skipped", "cancelled", "abandoned", "unstarted":
+	case "skipped", "cancelled", "abandoned", "unstarted", "stopped":
 		return "off"
 	default:
 		return "idle"
 	}
-}
-
-func stamp(t time.Time) string {
-	if t = t.Local(); t.Year() != time.Now().Year() {
-		return t.Format("Jan 2 2006, 15:04:05")
-	}
-	return t.Format("Jan 2, 15:04:05")
 }
 
 // relative is coarse, so that a list is seldom sent again on its account.
@@ -83,30 +89,6 @@ func relative(t time.Time) string {
 		return "in " + amount
 	}
 	return amount + " ago"
-}
-
-// soFar is in whole seconds, as a clock that is read once a second should be.
-func soFar(since time.Time) string { return max(0, time.Since(since)).Truncate(time.Second).String() }
-
-func runTime(run view.Run) string {
-	if run.Activity == view.Working || run.Activity == view.Waiting {
-		return soFar(run.CreatedAt)
-	}
-	return wording.Duration(run.UpdatedAt.Sub(run.CreatedAt))
-}
-
-func stepTime(step view.Step) string {
-	if step.StartedAt != nil && (step.Activity == view.Working || step.Activity == view.Waiting) {
-		return soFar(*step.StartedAt)
-	}
-	return wording.Took(step)
-}
-
-func attemptTime(a view.Attempt) string {
-	if a.Outcome == string(view.Running) && a.StartedAt != nil {
-		return soFar(*a.StartedAt)
-	}
-	return wording.AttemptTime(a)
 }
 
 func between(from, to *time.Time) string {

@@ -15,9 +15,10 @@ import (
 type slot struct {
 	// step is nil for a passage.
 	step   *view.Step
-	spec   *ir.Step
 	layer  int
 	before []*slot
+	// taken is the one among before by which a route chose a step.
+	taken *slot
 	// rank orders a layer.
 	rank float64
 }
@@ -26,7 +27,7 @@ type slot struct {
 type layering [][]*slot
 
 // arrange lays out the top-level ones among some steps, each of which comes after those that it needs.
-// It leaves out an edge that a longer path implies.
+// It leaves out an edge that a longer path implies, unless it is a route's branch.
 func arrange(plan *ir.Plan, steps []view.Step) (layers layering) {
 	slots := make(map[string]*slot, len(steps))
 	for i := range steps {
@@ -41,6 +42,8 @@ func arrange(plan *ir.Plan, steps []view.Step) (layers layering) {
 	ancestors := map[*slot]map[*slot]bool{}
 	// onward has a step, then its passages, one to a layer. All its edges share them.
 	onward := map[*slot][]*slot{}
+	// routes has, by a step's id, those that can choose it.
+	routes := map[string][]string{}
 	for path, spec := range plan.Places() {
 		s := slots[path]
 		if s == nil || s.step.Parent != "" {
@@ -48,7 +51,7 @@ func arrange(plan *ir.Plan, steps []view.Step) (layers layering) {
 		}
 		var needs []*slot
 		implied := map[*slot]bool{}
-		for _, id := range spec.Needs {
+		for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.Needs, routes[path])))) {
 			if need := slots[id]; need != nil {
 				needs, s.layer = append(needs, need), max(s.layer, need.layer+1)
 				for ancestor := range ancestors[need] {
@@ -57,7 +60,7 @@ func arrange(plan *ir.Plan, steps []view.Step) (layers layering) {
 			}
 		}
 		for _, need := range needs {
-			if implied[need] {
+			if implied[need] && !slices.Contains(routes[path], need.step.ID) {
 				continue
 			}
 			implied[need] = true
@@ -67,9 +70,20 @@ func arrange(plan *ir.Plan, steps []view.Step) (layers layering) {
 				onward[need] = append(onward[need], passage)
 				place(passage)
 			}
-			s.before = append(s.before, onward[need][s.layer-need.layer-1])
+			way := onward[need][:s.layer-need.layer]
+			s.before = append(s.before, way[len(way)-1])
+			for i, next := range append(slices.Clone(way[1:]), s) {
+				if need.step.Chosen == path {
+					next.taken = way[i]
+				}
+			}
 		}
-		s.spec, ancestors[s], onward[s] = spec, implied, []*slot{s}
+		if route := spec.Route; route != nil {
+			for _, branch := range append(slices.Clone(route.When), ir.Branch{Step: route.Default}) {
+				routes[branch.Step] = append(routes[branch.Step], path)
+			}
+		}
+		ancestors[s], onward[s] = implied, []*slot{s}
 		place(s)
 	}
 	layers.untangle()
@@ -102,8 +116,8 @@ type direction struct {
 }
 
 var (
-	across = direction{Name: "across", Width: 150, Height: 52, layerGap: 36, slotGap: 14, letters: 14}
-	down   = direction{Name: "down", Width: 150, Height: 52, layerGap: 26, slotGap: 10, letters: 14}
+	across = direction{Name: "across", Width: 184, Height: 52, layerGap: 36, slotGap: 14, letters: 19}
+	down   = direction{Name: "down", Width: 156, Height: 52, layerGap: 26, slotGap: 8, letters: 15}
 )
 
 // turn maps a distance along the layers and one within a layer to x and y, and back.
@@ -118,25 +132,30 @@ type graph struct {
 	Box           direction
 	Width, Height int
 	Nodes         []node
-	// Edges is an SVG path.
-	Edges string
+	// Edges is an SVG path, and Taken one of those that routes chose.
+	Edges, Taken string
 }
 
 type node struct {
 	X, Y        int
 	Step        view.Step
 	Href, Label string
-	spec        *ir.Step
 	// Progress is the length of a map's bar.
 	Progress int
 }
 
 // Detail is the node's second line.
 func (n node) Detail() string {
-	detail, took := wording.StepState(n.Step), stepTime(n.Step)
-	switch {
-	case n.spec.Kind() == ir.MapStep && n.Step.UnitCount > 0:
+	detail, took := wording.StepState(n.Step), wording.StepTime(n.Step)
+	switch isMap := n.Step.Kind == ir.MapStep && n.Step.UnitCount > 0; {
+	case isMap && n.Step.FailedUnits > 0:
+		return fmt.Sprintf("%d of %d failed", n.Step.FailedUnits, n.Step.UnitCount)
+	case isMap:
 		detail = fmt.Sprintf("%d/%d", n.Step.DoneUnits, n.Step.UnitCount)
+	case n.Step.Tolerant:
+		return "failed, went on"
+	case n.Step.Chosen != "":
+		return clip(16, n.Step.Summary)
 	case n.Step.Status == view.Completed:
 		return took
 	}
@@ -146,11 +165,11 @@ func (n node) Detail() string {
 	return detail + " · " + took
 }
 
-// abridge keeps both ends of an id, since the ids of a run often begin alike.
-func abridge(n int, id string) string {
-	letters := []rune(id)
+// abridge cuts text to n letters. It keeps both ends, since the names in a run often begin alike.
+func abridge(n int, text string) string {
+	letters := []rune(text)
 	if len(letters) <= n {
-		return id
+		return text
 	}
 	return string(letters[:n/2]) + "…" + string(letters[len(letters)-n/2+1:])
 }
@@ -175,10 +194,10 @@ func (layers layering) draw(run string, d direction) graph {
 	}
 	g := graph{Box: d}
 	g.Width, g.Height = d.turn(len(layers)*(length+d.layerGap)-d.layerGap+2*margin, widest-d.slotGap+2*margin)
-	var edges strings.Builder
-	point := func(command string, along, within int) {
+	var edges, taken strings.Builder
+	point := func(command string, along, within int) string {
 		x, y := d.turn(along, within)
-		fmt.Fprintf(&edges, "%s%d %d", command, x, y)
+		return fmt.Sprintf("%s%d %d", command, x, y)
 	}
 	middles := map[*slot]int{}
 	for i, layer := range layers {
@@ -186,17 +205,19 @@ func (layers layering) draw(run string, d direction) graph {
 		for _, s := range layer {
 			middle := within + (room(s)-d.slotGap)/2
 			for _, b := range s.before {
-				point("M", along-d.layerGap, middles[b])
-				point("C", along-d.layerGap/2, middles[b])
-				point(" ", along-d.layerGap/2, middle)
-				point(" ", along, middle)
+				edge := point("M", along-d.layerGap, middles[b]) + point("C", along-d.layerGap/2, middles[b]) +
+					point(" ", along-d.layerGap/2, middle) + point(" ", along, middle)
+				if s.step == nil {
+					edge += point("L", along+length, middle)
+				}
+				if edges.WriteString(edge); b == s.taken {
+					taken.WriteString(edge)
+				}
 			}
-			if s.step == nil {
-				point("L", along+length, middle)
-			} else {
-				n := node{Step: *s.step, Href: stepPath(run, s.step.ID), Label: abridge(d.letters, s.step.ID), spec: s.spec}
+			if s.step != nil {
+				n := node{Step: *s.step, Href: stepPath(run, s.step.ID), Label: abridge(d.letters, wording.Name(*s.step))}
 				n.X, n.Y = d.turn(along, within)
-				if s.spec.Kind() == ir.MapStep && s.step.Status == view.Pending && s.step.UnitCount > 0 {
+				if s.step.Kind == ir.MapStep && s.step.Status == view.Pending && s.step.UnitCount > 0 {
 					n.Progress = (d.Width - 16) * s.step.DoneUnits / s.step.UnitCount
 				}
 				g.Nodes = append(g.Nodes, n)
@@ -204,6 +225,6 @@ func (layers layering) draw(run string, d direction) graph {
 			middles[s], within = middle, within+room(s)
 		}
 	}
-	g.Edges = edges.String()
+	g.Edges, g.Taken = edges.String(), taken.String()
 	return g
 }

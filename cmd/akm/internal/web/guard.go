@@ -6,12 +6,14 @@ import (
 	_ "embed"
 	"encoding/hex"
 	"fmt"
+	"html/template"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"akm/internal/diag"
 	"akm/internal/lazy"
@@ -29,7 +31,9 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // lockedPage carries its own style, since the style sheet needs the token too.
 //
 //go:embed locked.html
-var lockedPage string
+var lockedSource string
+
+var lockedPage = sync.OnceValue(func() *template.Template { return template.Must(template.New("locked").Parse(lockedSource)) })
 
 const lockedPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'"
 
@@ -81,7 +85,7 @@ func (g *Guard) Protect(next http.Handler) http.Handler {
 			http.Error(w, fmt.Sprintf("This server does not answer to %q. To let it, give `akm serve` that name with --allow-host.", host), http.StatusForbidden)
 		case foreignOrigin(r) || crossOrigin.Check(r) != nil:
 			http.Error(w, "Requests from another site are refused. A proxy must pass the Host header on unchanged.", http.StatusForbidden)
-		case r.Method == http.MethodGet && sameSecret(r.URL.Query().Get("token"), g.token):
+		case r.Method == http.MethodGet && sameSecret(strings.TrimSpace(r.URL.Query().Get("token")), g.token):
 			g.admit(w, withoutRoot(r, g.root))
 		case g.authorized(r):
 			next.ServeHTTP(w, withoutRoot(r, g.root))
@@ -142,9 +146,11 @@ func refuse(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", lockedPolicy)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(http.StatusUnauthorized)
-	heading := "This page needs a token"
-	if r.URL.Query().Has("token") {
-		heading = "That is not this server’s token"
-	}
-	fmt.Fprint(w, strings.Replace(lockedPage, "HEADING", heading, 1))
+	// The form carries the rest of the query on to the page that was asked for.
+	locked := struct {
+		Wrong bool
+		Query url.Values
+	}{r.URL.Query().Has("token"), r.URL.Query()}
+	locked.Query.Del("token")
+	_ = lockedPage().Execute(w, locked) // The reader has left.
 }

@@ -100,6 +100,16 @@ func TestTheTokenBecomesACookieAndLeavesTheAddress(t *testing.T) {
 	}
 }
 
+func TestTheTokenPageKeepsTheQueryAndTakesAPastedToken(t *testing.T) {
+	page := throughGuard(t, "GET", "/diff?run=a&run=%22b&token=wrong", "Accept: text/html").Body.String()
+	if want := `<input type="hidden" name="run" value="a"><input type="hidden" name="run" value="&#34;b"><input name="token"`; !strings.Contains(page, want) {
+		t.Errorf("the form is not %s:\n%s", want, page)
+	}
+	if w := throughGuard(t, "GET", "/diff?run=a&token=+a%2Btoken%2Fof%3Dsome-length+"); !strings.HasSuffix(w.Header().Get("Location"), "/diff?run=a") {
+		t.Errorf("a token with spaces around it gets %d to %q", w.Code, w.Header().Get("Location"))
+	}
+}
+
 func TestAllowedHostsAreBareNames(t *testing.T) {
 	for _, host := range []string{"", "https://akm.example", "akm.example:443", "*.example"} {
 		if _, err := web.NewGuard(testToken, []string{host}); err == nil {

@@ -24,8 +24,9 @@ const (
 type visit struct {
 	*http.Request
 	// run is the full id of the one that the page is of, once that is known.
-	run string
-	log tail
+	run     string
+	log     tail
+	patches patches
 }
 
 // reader returns a page as it stands.
@@ -64,6 +65,7 @@ func (s *Site) stream(w http.ResponseWriter, v *visit, read reader) {
 	var news <-chan struct{}
 	for {
 		began := time.Now()
+		v.patches.age()
 		p, err := read(v)
 		if err != nil {
 			failure := explain(err)

@@ -13,10 +13,9 @@ import (
 
 // tail is the end of one attempt's output, kept from report to report.
 type tail struct {
-	cursor  engine.LogCursor
-	attempt int
-	data    []byte
-	cut     bool
+	log  engine.AttemptLog
+	data []byte
+	cut  bool
 }
 
 // logView is a tail, fit for a page.
@@ -26,16 +25,12 @@ type logView struct {
 	Cut bool
 }
 
-// read takes in what is new. A later attempt starts it afresh: the cursor never
-// passes the output of an attempt that the last report did not know.
+// read takes in what is new. Another attempt starts it afresh.
 func (t *tail) read(ctx context.Context, e *engine.Engine, report *view.Report, attempt int) (logView, error) {
-	if attempt != t.attempt {
-		t.attempt, t.data, t.cut = attempt, nil, false
+	if attempt != t.log.Attempt {
+		*t = tail{log: engine.AttemptLog{Attempt: attempt, Readable: true}}
 	}
-	err := e.NewOutput(ctx, report, &t.cursor, func(out engine.Output) error {
-		if out.Attempt != attempt {
-			return nil
-		}
+	err := e.ReadOn(ctx, report, &t.log, func(out engine.Output) error {
 		if t.data = append(t.data, out.Data...); len(t.data) > maxShown {
 			t.data, t.cut = t.data[len(t.data)-maxShown:], true
 		}
@@ -54,34 +49,53 @@ func (t *tail) read(ctx context.Context, e *engine.Engine, report *view.Report, 
 	return logView{terminal.Clean(strings.Join(lines, "\n")), t.cut}, err
 }
 
-// wholeLog sends all that an attempt has printed so far, as plain text.
-func (s *Site) wholeLog(w http.ResponseWriter, r *http.Request) {
-	ctx := r.Context()
-	id, err := s.App.Engine.Find(ctx, r.PathValue("run"))
-	var n int
-	if err == nil {
-		n, err = number("attempt", r.PathValue("attempt"))
-	}
-	var report *view.Report
-	if err == nil {
-		report, err = s.App.Engine.Inspect(ctx, id)
-	}
-	if err == nil {
-		_, _, err = report.Attempt(ctx, n)
-	}
-	if err != nil {
-		s.fail(w, r, err)
-		return
-	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	err = s.App.Engine.NewOutput(ctx, report, new(engine.LogCursor), func(out engine.Output) (err error) {
-		if out.Attempt == n {
-			_, err = w.Write(out.Data)
+// Turns sorts the lines of an agent's transcript: what it said, each call of a tool, what is
+// indented under that, and each problem.
+func (l logView) Turns() (turns []line) {
+	kind := "said"
+	for words := range strings.SplitSeq(l.Text, "\n") {
+		switch {
+		case strings.HasPrefix(words, "→ "):
+			kind = "call"
+		case strings.HasPrefix(words, "! "):
+			kind = "problem"
+		case strings.HasPrefix(words, "    ") && (kind == "call" || kind == "result"):
+			kind = "result"
+		default:
+			kind = "said"
 		}
-		return err
-	})
-	if err != nil {
-		// A broken connection tells the reader that the log is not whole.
-		panic(http.ErrAbortHandler)
+		turns = append(turns, line{Kind: kind, Text: words})
+	}
+	return joinAlike(turns)
+}
+
+// wholeLog sends all that an attempt has printed so far as plain text: as it was printed, or as an agent's turns.
+func (s *Site) wholeLog(readable bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, log := r.Context(), engine.AttemptLog{Readable: readable}
+		id, err := s.ops.Find(ctx, r.PathValue("run"))
+		if err == nil {
+			log.Attempt, err = number("attempt", r.PathValue("attempt"))
+		}
+		var report *view.Report
+		if err == nil {
+			report, err = s.App.Engine.Inspect(ctx, id)
+		}
+		if err == nil {
+			_, _, err = report.Attempt(ctx, log.Attempt)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		err = s.App.Engine.ReadOn(ctx, report, &log, func(out engine.Output) error {
+			_, err := w.Write(out.Data)
+			return err
+		})
+		if err != nil {
+			// A broken connection tells the reader that the log is not whole.
+			panic(http.ErrAbortHandler)
+		}
 	}
 }

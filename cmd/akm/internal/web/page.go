@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,7 +28,8 @@ type frame struct {
 	Section string
 	// Final means that the page will not change.
 	Final bool
-	Texts []text
+	// Texts are shown in order. The page's address gives each in full, and also each of those that it shows elsewhere.
+	Texts, elsewhere []text
 }
 
 func (f *frame) outline() *frame { return f }
@@ -35,8 +37,8 @@ func (f *frame) outline() *frame { return f }
 // templates are parsed on first use, so that other commands start sooner.
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	all := map[string]*template.Template{}
-	for _, name := range []string{"runs", "run", "step", "diff", "schedules", "error"} {
-		all[name] = template.Must(template.New(name).Funcs(templateFuncs).ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/"+name+".html"))
+	for _, name := range []string{"runs", "run", "step", "diff", "schedules", "workflows", "start", "fork", "error"} {
+		all[name] = template.Must(template.New(name).Funcs(templateFuncs).ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/callouts.html", "pages/"+name+".html"))
 	}
 	return all
 })
@@ -80,8 +82,8 @@ func (s *Site) write(w http.ResponseWriter, r *http.Request, status int, p page)
 }
 
 func (s *Site) writeText(w http.ResponseWriter, r *http.Request, p page, name string) {
-	for _, t := range p.outline().Texts {
-		if t.Name() == name {
+	for _, t := range slices.Concat(p.outline().Texts, p.outline().elsewhere) {
+		if t.Name == name {
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			_, _ = io.WriteString(w, t.body) // The reader has left.
 			return
@@ -94,8 +96,16 @@ type errorPage struct {
 	frame
 	Message, Hint string
 	// Back is the run that an action was meant for.
-	Back   string
+	Back string
+	// Typed is what the form of that action held.
+	Typed  string
 	status int
+}
+
+// sourceFaults are those of a workflow, its params or the config, which the reader can put right.
+var sourceFaults = []diag.Code{
+	diag.InputBindingInvalid, diag.UnknownFlag, diag.WorkflowSourceInvalid, diag.CompositionInvalid, diag.TaskSourceInvalid,
+	diag.TaskVersionUnsupported, diag.InvalidConfig, diag.NotAuthorized, diag.PathEscape, diag.MissingArgument,
 }
 
 func explain(err error) *errorPage {
@@ -104,12 +114,14 @@ func explain(err error) *errorPage {
 		p.Hint = known.Hint
 	}
 	switch code := diag.CodeOf(err); {
-	case code == diag.FileNotFound, app.IsMissingRun(err):
+	case code == diag.FileNotFound, code == diag.AssetNotFound, code == diag.BundleNotFound, app.IsMissingRun(err):
 		p.Title, p.status = "Not found", http.StatusNotFound
 	case code == diag.InvalidFlagValue:
 		p.Title, p.status = "Cannot do that", http.StatusBadRequest
-	case code == diag.RunStateInvalid, code == diag.RunLeaseHeld:
+	case code == diag.RunStateInvalid, code == diag.RunLeaseHeld, code == diag.AlreadyExists:
 		p.Title, p.status = "Nothing was changed", http.StatusConflict
+	case slices.Contains(sourceFaults, code):
+		p.Title, p.status = "Cannot do that", http.StatusUnprocessableEntity
 	default:
 		p.Title, p.status = "Something failed", http.StatusInternalServerError
 	}
@@ -122,7 +134,7 @@ func (s *Site) fail(w http.ResponseWriter, r *http.Request, err error) {
 		s.Log.Error("cannot serve a page", "path", r.URL.Path, "error", err)
 	}
 	if p.status != http.StatusNotFound {
-		p.Back = r.PathValue("run")
+		p.Back, p.Typed = r.PathValue("run"), r.PostForm.Get("comment")+r.PostForm.Get("data")
 	}
 	s.write(w, r, p.status, p)
 }
@@ -144,14 +156,16 @@ type pager struct {
 	// Number counts from 1, and Last is zero if it is not known.
 	Number, Last int
 	More         bool
-	size         int
-	query        url.Values
+	// name is that of the parameter with its number.
+	name  string
+	size  int
+	query url.Values
 }
 
 // newPager starts at the page that the address asks for, or else at first.
-func newPager(r *http.Request, size, first int) (pager, error) {
-	p := pager{size: size, query: r.URL.Query()}
-	n, err := number("page", p.query.Get("page"))
+func newPager(r *http.Request, name string, size, first int) (pager, error) {
+	p := pager{name: name, size: size, query: r.URL.Query()}
+	n, err := number(name, p.query.Get(name))
 	if p.Number = n; n == 0 {
 		p.Number = first
 	}
@@ -169,9 +183,9 @@ func (p pager) offset() int { return (p.Number - 1) * p.size }
 
 // To is the address of page n.
 func (p pager) To(n int) string {
-	query := url.Values{"page": {strconv.Itoa(n)}}
+	query := url.Values{p.name: {strconv.Itoa(n)}}
 	for name, values := range p.query {
-		if name != "page" {
+		if name != p.name {
 			query[name] = values
 		}
 	}

@@ -82,7 +82,7 @@ func TestPagesExplainARunAndKeepItsTextAsText(t *testing.T) {
 	s.get("/?status=completed").says("No run matches")
 	s.get("/?kind=task").says("No run matches")
 	s.get(first).says("Steps 2 of 4", "Cost $0.1000", "attempt #3 failed", "akm workflow resume "+idOf(first)).lacks("needs your approval")
-	s.get(first+"/steps/each?attempt=2").says("item 1", "small, served as served", "Tokens 120", "Judge "+markup, "Be strict.", "config.json")
+	s.get(first+"/steps/each?attempt=2").says("item 0", "small, served as served", "Tokens 120", "Judge "+markup, "Be strict.", "config.json")
 	s.get(first+"/steps/fail").says("Exit status 3", "non_zero_exit")
 	s.get("/diff?run="+idOf(second)).says("First cause param note changed", idOf(first), "reply 0", "reply 1")
 	s.get("/diff?run=" + idOf(first)).says("There is no earlier run")
@@ -109,9 +109,9 @@ func TestLargeMapsAndOutputsComeInParts(t *testing.T) {
 	t.Parallel()
 	s := serve(t, e2e.New(t))
 	each := s.run(bigMap(s.Sandbox, 120)) + "/steps/each"
-	s.get(each).says("all 120 failed 1 completed 119", "100 100 completed", "Page 1 of 2").lacks("101 101")
-	s.get(each + "?page=2").says("101 101 completed").lacks("100 100")
-	s.get(each + "?status=failed").says("77 77 failed non_zero_exit").lacks("78 78")
+	s.get(each).says("all 120 failed 1 completed 119", "99 100 completed", "Page 1 of 2").lacks("100 101")
+	s.get(each + "?page=2").says("100 101 completed").lacks("99 100")
+	s.get(each + "?status=failed").says("76 77 failed non_zero_exit").lacks("77 78")
 
 	run := s.run(flow(s.Sandbox, "loud", "print, "+shell("seq 100000")))
 	page := s.get(run+"/steps/print").says("its last lines", "99999 100000", "the first 32 of 576 KiB").lacks(" 50000 ")
@@ -155,6 +155,24 @@ func TestSchedulesShowNextTimesFiringsAndFaults(t *testing.T) {
 	s.get("/schedules").says("Feb 29", "03:07:00", "tasks/leap completed started by hand")
 	box.Write("tasks/leap.yml", "version: 4\nrun: echo done\nschedule: never\n")
 	s.waitForWords("/schedules?ref=here//tasks/leap", "leap.yml:3")
+}
+
+func TestSchedulesExplainAFailureAndABrokenConfigAndGoBackPastThirtyFirings(t *testing.T) {
+	t.Parallel()
+	box := e2e.New(t)
+	box.Write("tasks/leap.yml", "version: 4\nrun: test -e mended || { echo the disk is full >&2; exit 1; }\nschedule: '7 3 29 2 *'\n")
+	box.OK("bundle", "add", ".", "--name", "here")
+	box.OK("task", "enable", "leap")
+	box.Run("task", "run", "leap").WantExit(1)
+	box.Write("mended", "")
+	for range 30 {
+		box.OK("task", "run", "leap")
+	}
+	box.Write(e2e.ConfigFile, "{")
+	s := serve(t, box)
+	s.expected = "the config is invalid"
+	page := s.get("/schedules").says("The config does not load", "config.json").lacks("No schedule is enabled").lacks("the disk is full")
+	s.get(page.link("Next")).says("tasks/leap failed", "the disk is full").lacks("completed")
 }
 
 func TestARunThatIsPrunedLeavesThePage(t *testing.T) {

@@ -1,15 +1,14 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"akm/cmd/akm/internal/wording"
-	"akm/engine/view"
+	"akm/cmd/akm/internal/app"
 	"akm/internal/diag"
+	"akm/ir"
 )
 
 const runsPerPage = 50
@@ -20,23 +19,21 @@ type menu struct {
 	Values           []string
 }
 
+func (m *menu) read(r *http.Request) error {
+	if m.Value = r.URL.Query().Get(m.Name); m.Value != "" && !slices.Contains(m.Values, m.Value) {
+		return diag.Errorf(diag.InvalidFlagValue, "%s takes one of %s, not %q", m.Name, strings.Join(m.Values, ", "), m.Value)
+	}
+	return nil
+}
+
 var ages = map[string]time.Duration{"1h": time.Hour, "24h": 24 * time.Hour, "7d": 7 * 24 * time.Hour, "30d": 30 * 24 * time.Hour}
 
 type runsPage struct {
 	frame
 	Search, Ref         string
 	Status, Kind, Since menu
-	Runs                []view.Run
-	// Unreadable has the first few errors of damaged runs.
-	Unreadable []string
-	Pager      pager
-}
-
-func (m *menu) read(r *http.Request) error {
-	if m.Value = r.URL.Query().Get(m.Name); m.Value != "" && !slices.Contains(m.Values, m.Value) {
-		return diag.Errorf(diag.InvalidFlagValue, "%s takes one of %s, not %q", m.Name, strings.Join(m.Values, ", "), m.Value)
-	}
-	return nil
+	app.FoundRuns
+	Pager pager
 }
 
 func (s *Site) runs(v *visit) (_ page, err error) {
@@ -45,7 +42,7 @@ func (s *Site) runs(v *visit) (_ page, err error) {
 	p := &runsPage{
 		frame:  frame{template: "runs", Title: "Runs", Section: "runs"},
 		Search: strings.TrimSpace(query.Get("q")), Ref: query.Get("ref"),
-		Status: menu{Name: "status", Any: "Any status", Values: []string{"active", "running", "waiting", "interrupted", "completed", "blocked", "failed", "cancelled"}},
+		Status: menu{Name: "status", Any: "Any status", Values: app.SearchStates},
 		Kind:   menu{Name: "kind", Any: "Any kind", Values: []string{"workflow", "task", "command", "agent"}},
 		Since:  menu{Name: "since", Any: "Any time", Values: []string{"1h", "24h", "7d", "30d"}},
 	}
@@ -54,47 +51,16 @@ func (s *Site) runs(v *visit) (_ page, err error) {
 			return nil, err
 		}
 	}
-	if p.Pager, err = newPager(r, runsPerPage, 1); err != nil {
+	if p.Pager, err = newPager(r, "page", runsPerPage, 1); err != nil {
 		return nil, err
 	}
-	skip := p.Pager.offset()
-	for run, err := range s.App.Engine.Runs(r.Context(), "", p.Ref) {
-		switch {
-		case err != nil && run.ID == "":
-			return nil, err
-		case err != nil:
-			p.Unreadable = append(p.Unreadable[:min(len(p.Unreadable), 4)], err.Error())
-		case !p.admits(run):
-		case skip > 0:
-			skip--
-		case len(p.Runs) == runsPerPage:
-			p.Pager.More = true
-		default:
-			p.Runs = append(p.Runs, run)
-		}
-		if p.Pager.More {
-			break
-		}
+	search := app.RunSearch{Words: p.Search, Ref: p.Ref, Kind: ir.Kind(p.Kind.Value), State: p.Status.Value, Offset: p.Pager.offset(), Limit: runsPerPage}
+	if p.Since.Value != "" {
+		search.Since = time.Now().Add(-ages[p.Since.Value])
 	}
-	// In the order of their last change, runs under way would keep swapping places.
-	slices.SortFunc(p.Runs, func(a, b view.Run) int {
-		switch active := a.Status == view.Active; {
-		case active == (b.Status == view.Active):
-			return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.ID, a.ID))
-		case active:
-			return -1
-		default:
-			return 1
-		}
-	})
-	return p, nil
-}
-
-func (p *runsPage) admits(run view.Run) bool {
-	return slices.Contains([]string{"", string(run.Status), wording.RunState(run)}, p.Status.Value) &&
-		slices.Contains([]string{"", string(run.Kind)}, p.Kind.Value) &&
-		(p.Since.Value == "" || time.Since(run.UpdatedAt) <= ages[p.Since.Value]) &&
-		(p.Search == "" || strings.Contains(strings.ToLower(run.ID+"\n"+run.Ref+"\n"+run.Title+"\n"+run.Scope), strings.ToLower(p.Search)))
+	p.FoundRuns, err = s.App.SearchRuns(r.Context(), s.live, search)
+	p.Pager.More = p.More
+	return p, err
 }
 
 // Filtered reports whether some runs may be left out.

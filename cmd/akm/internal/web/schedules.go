@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"akm/cmd/akm/internal/app"
@@ -12,9 +13,9 @@ import (
 )
 
 const (
-	schedulesPerPage = 50
-	// Each schedule shows its comingTimes and its lastFirings, and the page recentFirings.
-	comingTimes, lastFirings, recentFirings = 3, 5, 30
+	schedulesPerPage, firingsPerPage = 50, 30
+	// Each schedule shows its comingTimes and its lastFirings.
+	comingTimes, lastFirings = 3, 5
 )
 
 type schedulesPage struct {
@@ -23,7 +24,10 @@ type schedulesPage struct {
 	Ref       string
 	Schedules []schedule
 	Firings   []firing
-	Pager     pager
+	// Pager is for the schedules, and Earlier for the firings.
+	Pager, Earlier pager
+	// Broken is why the config does not load.
+	Broken *errorPage
 }
 
 type schedule struct {
@@ -44,8 +48,14 @@ type firing struct {
 func (s *Site) schedules(v *visit) (_ page, err error) {
 	r := v.Request
 	p := &schedulesPage{frame: frame{template: "schedules", Title: "Schedules", Section: "schedules"}, Ref: r.URL.Query().Get("ref")}
-	if p.Pager, err = newPager(r, schedulesPerPage, 1); err != nil {
+	if p.Pager, err = newPager(r, "page", schedulesPerPage, 1); err != nil {
 		return nil, err
+	}
+	if p.Earlier, err = newPager(r, "firings", firingsPerPage, 1); err != nil {
+		return nil, err
+	}
+	if _, err := s.ops.App().Config(); err != nil {
+		p.Broken = explain(err)
 	}
 	entries := s.Schedules()
 	if p.Ref != "" {
@@ -55,19 +65,21 @@ func (s *Site) schedules(v *visit) (_ page, err error) {
 	for _, entry := range entries[from:to] {
 		shown := schedule{Ref: entry.Ref, Crons: entry.Crons()}
 		shown.Next, shown.Problem = entry.Coming(time.Now(), comingTimes)
-		if shown.Last, err = s.firings(r.Context(), entry.Ref, lastFirings); err != nil {
+		if shown.Last, err = s.firings(r.Context(), entry.Ref, 0, lastFirings); err != nil {
 			return nil, err
 		}
 		slices.Reverse(shown.Last)
 		p.Schedules = append(p.Schedules, shown)
 	}
-	p.Firings, err = s.firings(r.Context(), p.Ref, recentFirings)
+	p.Firings, err = s.firings(r.Context(), p.Ref, p.Earlier.offset(), firingsPerPage+1)
+	if p.Earlier.More = len(p.Firings) > firingsPerPage; p.Earlier.More {
+		p.Firings = p.Firings[:firingsPerPage]
+	}
 	return p, err
 }
 
-// firings returns the latest n of a ref, or of all if that is empty.
-func (s *Site) firings(ctx context.Context, ref string, n int) (list []firing, err error) {
-	recent, err := s.App.RecentFirings(ctx, ref, n)
+func (s *Site) firings(ctx context.Context, ref string, skip, n int) (list []firing, err error) {
+	recent, err := s.App.RecentFirings(ctx, ref, skip, n)
 	for _, f := range recent {
 		shown := firing{f, cmp.Or(f.Unreadable, string(f.Outcome))}
 		if f.Started != nil {
@@ -78,13 +90,17 @@ func (s *Site) firings(ctx context.Context, ref string, n int) (list []firing, e
 	return list, err
 }
 
-// Why explains a firing that did not simply start on time.
+// Why explains a firing that did not simply start on time, or whose run has failed.
 func (f firing) Why() string {
 	switch reason := wording.FiringReason(f.Reason); {
 	case f.Error != "":
-		return clip(300, f.Error)
+		return clip(maxDetail, f.Error)
+	case f.Started != nil && f.Started.Why != "":
+		return wording.Whereabouts(*f.Started) + ": " + wording.LocalDeadlines(f.Started.Why)
+	case f.Started != nil && f.Started.CurrentStepID != nil:
+		return strings.TrimSuffix(wording.Whereabouts(*f.Started)+"; "+reason, "; ")
 	case f.Count > 1:
-		return wording.Count(f.Count, "time") + " since " + stamp(f.First) + ": " + reason
+		return wording.Count(f.Count, "time") + " since " + wording.Stamp(f.First) + ": " + reason
 	case f.Due.IsZero():
 		return "started by hand"
 	default:

@@ -1,13 +1,17 @@
 package web_test
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
 	"fmt"
 	"html"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -20,6 +24,8 @@ type served struct {
 	tb          testing.TB
 	server      *e2e.Running
 	base, token string
+	// expected is part of an error that serve may log.
+	expected string
 }
 
 func serve(tb testing.TB, box *e2e.Sandbox, flags ...string) *served {
@@ -39,8 +45,11 @@ func (s *served) stop() {
 	if server := s.server; server != nil {
 		s.server = nil
 		server.Signal(syscall.SIGTERM)
-		if log := server.Wait().WantExit(0).Stderr; strings.Contains(log, `"ERROR"`) || (s.token != "" && strings.Contains(log, s.token)) {
-			s.tb.Errorf("serve logged an error, or its token:\n%s", log)
+		for line := range strings.Lines(server.Wait().WantExit(0).Stderr) {
+			holds := func(text string) bool { return text != "" && strings.Contains(line, text) }
+			if holds(`"ERROR"`) && !holds(s.expected) || holds(s.token) {
+				s.tb.Errorf("serve logged an error, or its token: %s", line)
+			}
 		}
 	}
 }
@@ -143,6 +152,98 @@ func (r reply) lacks(phrase string) reply {
 		r.tb.Errorf("%s says %q:\n%.3000s", r.path, phrase, r.words())
 	}
 	return r
+}
+
+var (
+	formPattern   = regexp.MustCompile(`(?s)<form [^>]*action="([^"]*)"[^>]*>(.*?)</form>`)
+	filledPattern = regexp.MustCompile(`<input (?:type="hidden" )?name="([^"]*)" value="([^"]*)"`)
+)
+
+// form returns what a browser would send of the page's first form whose address holds action.
+// fields are names and values in turn, as a person fills them in.
+func (r reply) form(action string, fields ...string) string {
+	r.tb.Helper()
+	for _, form := range formPattern.FindAllStringSubmatch(r.body, -1) {
+		if !strings.Contains(form[1], action) {
+			continue
+		}
+		values := url.Values{}
+		for _, input := range filledPattern.FindAllStringSubmatch(form[2], -1) {
+			values.Set(input[1], html.UnescapeString(input[2]))
+		}
+		for i := 0; i < len(fields); i += 2 {
+			values.Set(fields[i], fields[i+1])
+		}
+		return values.Encode()
+	}
+	r.tb.Fatalf("%s has no form for %s:\n%.3000s", r.path, action, r.words())
+	return ""
+}
+
+// link returns the address of the page's first link with these words.
+func (r reply) link(words string) string {
+	r.tb.Helper()
+	match := regexp.MustCompile(`<a [^>]*href="([^"]*)"[^>]*>` + regexp.QuoteMeta(words) + `</a>`).FindStringSubmatch(r.body)
+	if match == nil {
+		r.tb.Fatalf("%s has no link %q:\n%.3000s", r.path, words, r.words())
+	}
+	if address := html.UnescapeString(match[1]); address[0] != '?' {
+		return address
+	}
+	path, _, _ := strings.Cut(r.path, "?")
+	return path + html.UnescapeString(match[1])
+}
+
+// post sends a form that must be taken, and returns where it leads.
+func (s *served) post(path, form string) string {
+	s.tb.Helper()
+	return s.request(http.StatusSeeOther, "POST", path, form).header.Get("Location")
+}
+
+// postTwice is post for a double click whose two requests race.
+func (s *served) postTwice(path, form string) string {
+	s.tb.Helper()
+	var racing sync.WaitGroup
+	var answers [2]string
+	for i := range answers {
+		racing.Go(func() {
+			response := s.open("POST", path, form)
+			defer response.Body.Close()
+			answers[i] = fmt.Sprint(response.StatusCode, " ", response.Header.Get("Location"))
+		})
+	}
+	racing.Wait()
+	next, taken := strings.CutPrefix(answers[0], "303 ")
+	if !taken || answers[0] != answers[1] {
+		s.tb.Fatalf("a double click on %s got %q", path, answers)
+	}
+	return next
+}
+
+// follow opens a page's stream, and returns a function that reads on until an update has some words.
+func (s *served) follow(path string) (await func(words string) (final bool)) {
+	response := s.open("GET", path, "", "Accept: text/event-stream") //nolint:bodyclose // The cleanup closes it.
+	s.tb.Cleanup(func() { response.Body.Close() })
+	return awaiting(s.tb, response.Body)
+}
+
+func awaiting(tb testing.TB, stream io.Reader) func(words string) bool {
+	lines := bufio.NewScanner(stream)
+	return func(words string) bool {
+		tb.Helper()
+		for lines.Scan() {
+			var update struct {
+				HTML  string
+				Final bool
+			}
+			if data, ok := strings.CutPrefix(lines.Text(), "data: "); ok && json.Unmarshal([]byte(data), &update) == nil &&
+				strings.Contains(reply{body: update.HTML}.words(), words) {
+				return update.Final
+			}
+		}
+		tb.Fatalf("the stream ended before %q: %v", words, lines.Err())
+		return false
+	}
 }
 
 func idOf(page string) string { return strings.TrimPrefix(page, "/runs/") }

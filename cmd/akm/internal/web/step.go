@@ -2,10 +2,12 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/wording"
 	"akm/engine/view"
 	"akm/internal/diag"
@@ -20,18 +22,20 @@ const (
 
 type stepPage struct {
 	frame
-	Run  view.Run
-	Step view.Step
-	Spec *ir.Step
+	Run      view.Run
+	Step     view.Step
+	Spec     *ir.Step
+	Callouts callouts
+	Answers  []view.Answer
 
 	// Attempt is the one that is shown, if any, and Tries the latest of the same work.
 	Attempt *view.Attempt
 	Tries   []view.Attempt
-	// Item counts from 1, and is zero unless the attempt is of a map's item.
-	Item       int
-	Log        logView
-	Provenance []ir.Provenance
-	Notices    []ir.Notice
+	// OfAttempt means that the address names the attempt, so that the page is about it and not about the step.
+	OfAttempt bool
+	Log       logView
+	Settings  []app.Setting
+	Notices   []ir.Notice
 
 	// Items are one page of a map's, or of a step's rounds, if no attempt is shown.
 	Items   []view.Item
@@ -40,84 +44,95 @@ type stepPage struct {
 	Pager   pager
 }
 
-// tally counts the items that have a status, or all if that is empty.
+// tally counts the items that are in a state, or all if that is empty.
 type tally struct {
-	Status string
-	Count  int
+	State string
+	Count int
 }
-
-// RunName is the run's title, or else its ref.
-func (p *stepPage) RunName() string { return runName(p.Run) }
 
 // Sibling is the path of a step in the same list.
 func (p *stepPage) Sibling(id string) string { return strings.TrimSuffix(p.Step.ID, p.Spec.ID) + id }
 
-// Asking reports whether the step can be answered.
-func (p *stepPage) Asking() bool { return answerable(p.Run, p.Step) }
+// Heading names what the page is about.
+func (p *stepPage) Heading() string {
+	switch name := wording.Name(p.Step); {
+	case !p.OfAttempt:
+		return name
+	case p.Attempt.Label != "":
+		return name + ", " + p.Attempt.Label
+	case p.Attempt.Judge:
+		return name + ", its judge"
+	default:
+		return fmt.Sprintf("%s, attempt #%d", name, p.Attempt.Number)
+	}
+}
+
+// State is that of what the page is about.
+func (p *stepPage) State() string {
+	if p.OfAttempt {
+		return attemptState(*p.Attempt)
+	}
+	return wording.StepState(p.Step)
+}
+
+// Reused reports whether the step's one result came from the run that this was forked from.
+func (p *stepPage) Reused() bool { return p.Spec.Kind() == ir.UnitStep && p.Step.Reused > 0 }
 
 func (s *Site) step(v *visit, report *view.Report) (page, error) {
-	p, err := readStep(v.Request, report)
+	p, err := readStep(v, report)
 	if err != nil || p.Attempt == nil {
 		return p, err
 	}
 	p.Log, err = v.log.read(v.Context(), s.App.Engine, report, p.Attempt.Number)
 	for i, t := range p.Texts {
 		// A program's output is often all that its log has.
-		if t.Name() == "output" && p.Attempt.Engine == "" && t.Shown() == p.Log.Text {
+		if t.Name == "output" && p.Attempt.Engine == "" && t.Shown() == p.Log.Text {
 			p.Texts[i].Folded = true
 		}
 	}
 	return p, err
 }
 
-func readStep(r *http.Request, report *view.Report) (p *stepPage, err error) {
-	ctx, id := r.Context(), r.PathValue("step")
+func readStep(v *visit, report *view.Report) (p *stepPage, err error) {
+	r, ctx := v.Request, v.Context()
 	p = &stepPage{}
-	if p.Step, err = report.Step(id); err != nil {
+	if p.Step, err = report.Step(r.PathValue("step")); err != nil {
 		return nil, diag.Errorf(diag.FileNotFound, "%w", err)
 	}
 	if p.Run, err = report.Run(ctx); err != nil {
 		return nil, err
 	}
-	id = p.Step.ID
-	if p.Asking() {
-		steps, err := report.StepsWithInputs(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if at := slices.IndexFunc(steps, func(s view.Step) bool { return s.ID == id }); at >= 0 {
-			p.Step = steps[at]
-		}
-	}
-	p.frame = frame{template: "step", Title: id + " · " + wording.StepState(p.Step), Section: "runs", Final: p.Run.Status == view.Completed}
-	for place, spec := range report.Plan().Places() {
-		if place == p.Step.Place {
-			p.Spec = spec
-			break
-		}
-	}
+	id := p.Step.ID
+	p.frame = frame{template: "step", Section: "runs", Final: p.Run.Status == view.Completed}
+	p.Spec = report.State.Step(id).Spec
 	n, err := number("attempt", r.URL.Query().Get("attempt"))
 	if err != nil {
 		return nil, err
 	}
-	if p.Spec.Kind() != ir.MapStep {
-		n = cmp.Or(n, report.LastAttempt(id))
+	if p.OfAttempt = n > 0; !p.OfAttempt {
+		if p.Callouts, err = p.readCallouts(v, report, id); err != nil {
+			return nil, err
+		}
+		if p.Answers = report.Answers(id); p.Spec.Kind() != ir.MapStep {
+			n = report.LastAttempt(id)
+		}
 	}
 	if n > 0 {
-		err = p.readAttempt(r, report, n)
+		err = p.readAttempt(v, report, n)
 	} else {
-		err = p.readOverview(r, report)
+		err = p.readOverview(v, report)
 	}
 	if err != nil {
 		return nil, err
 	}
-	p.addPatch(r, report)
+	p.Title = p.Heading() + " · " + p.State()
 	inputs, err := report.Inputs(ctx, id)
-	p.addText(r, text{Title: "Inputs", body: pretty(inputs), Folded: p.Asking() || p.Spec.Kind() != ir.ApprovalStep && p.Spec.Kind() != ir.RouteStep})
+	p.addText(r, text{Title: "Inputs", body: pretty(inputs), Folded: p.Step.Question != "" || p.Spec.Kind() != ir.ApprovalStep && p.Spec.Kind() != ir.RouteStep})
 	return p, err
 }
 
-func (p *stepPage) readAttempt(r *http.Request, report *view.Report, n int) error {
+func (p *stepPage) readAttempt(v *visit, report *view.Report, n int) error {
+	r := v.Request
 	a, tries, err := report.Attempt(r.Context(), n)
 	if err != nil {
 		return err
@@ -125,12 +140,14 @@ func (p *stepPage) readAttempt(r *http.Request, report *view.Report, n int) erro
 	if a.StepID != p.Step.ID {
 		return diag.Errorf(diag.InvalidFlagValue, "attempt %d is of step %s, not %s", n, a.StepID, p.Step.ID)
 	}
-	p.Attempt, p.Tries, p.Provenance, p.Notices = &a, tries[max(0, len(tries)-maxTries):], a.Provenance, a.Notices
-	if p.Spec.Kind() == ir.MapStep {
-		p.Item = report.ItemOf(n) + 1
+	p.Attempt, p.Tries, p.Settings, p.Notices = &a, tries[max(0, len(tries)-maxTries):], app.Settings(a.Request, a.Provenance), a.Notices
+	if !slices.ContainsFunc(p.Callouts.Failures, func(f view.Failure) bool { return f.Detail == a.Diagnostic && len(f.Detail) <= maxDetail }) {
+		p.addText(r, text{Title: "Diagnostic", body: a.Diagnostic})
 	}
-	p.addText(r, text{Title: "Diagnostic", body: a.Diagnostic})
 	p.addText(r, text{Title: "Output", body: cmp.Or(pretty(a.Output), wording.Text(a.Output))})
+	if err := p.addChanges(v, report); err != nil {
+		return err
+	}
 	p.addText(r, text{Title: "Item", body: pretty(a.Item)})
 	p.addText(r, text{Title: "Prompt", body: a.Prompt})
 	p.addText(r, text{Title: "Persona", body: a.Persona})
@@ -141,25 +158,40 @@ func (p *stepPage) readAttempt(r *http.Request, report *view.Report, n int) erro
 	return nil
 }
 
-// readOverview is for a map, and for a step with no attempt: it shows what the plan has.
-func (p *stepPage) readOverview(r *http.Request, report *view.Report) error {
+// addChanges shows the patch of what the page is about.
+func (p *stepPage) addChanges(v *visit, report *view.Report) error {
+	edits, err := report.Edits(p.Step.ID)
+	if p.OfAttempt || p.Attempt != nil && p.Attempt.Uncollected {
+		edits = report.AttemptEdits(*p.Attempt)
+	}
+	p.addPatch(v, report, edits, p.Callouts)
+	return err
+}
+
+// readOverview is for a step with several units, and for one with no attempt.
+func (p *stepPage) readOverview(v *visit, report *view.Report) error {
+	r := v.Request
 	evidence, err := report.Evidence(r.Context(), p.Step.ID)
 	if err != nil {
 		return err
 	}
 	if evidence != nil {
-		p.addText(r, text{Title: "Output", body: pretty(evidence.Output), Folded: p.Spec.Kind() == ir.MapStep})
+		p.addText(r, text{Title: "Output", body: pretty(evidence.Output), Folded: p.Spec.Kind() == ir.MapStep || p.Answers != nil})
 	}
-	if p.Spec.Kind() == ir.ApprovalStep && !p.Asking() {
+	if err := p.addChanges(v, report); err != nil {
+		return err
+	}
+	if p.Spec.Kind() == ir.ApprovalStep && p.Callouts.Questions == nil {
 		p.addText(r, text{Title: "Question", body: p.Spec.Approval.Question})
 	}
-	if unit := p.Spec.Unit; unit != nil {
-		p.Provenance, p.Notices = unit.Provenance, unit.Notices
+	if unit := p.Spec.Unit; unit != nil && !p.Reused() {
+		p.Settings, p.Notices = app.Settings(&unit.Request, unit.Provenance), unit.Notices
+		const planned = "as planned, not as sent"
 		if exec := unit.Request.Exec; exec != nil {
-			p.addText(r, text{Title: "Command", body: commandLine(exec.Argv)})
+			p.addText(r, text{Title: "Command", Note: planned, body: commandLine(exec.Argv)})
 		} else {
-			p.addText(r, text{Title: "Prompt", body: unit.Request.Prompt})
-			p.addText(r, text{Title: "Persona", body: unit.Request.Persona})
+			p.addText(r, text{Title: "Prompt", Note: planned, body: unit.Request.Prompt})
+			p.addText(r, text{Title: "Persona", Note: planned, body: unit.Request.Persona})
 		}
 	}
 	if p.Spec.Kind() != ir.MapStep && p.Spec.Block == nil {
@@ -169,15 +201,15 @@ func (p *stepPage) readOverview(r *http.Request, report *view.Report) error {
 }
 
 func (p *stepPage) readItems(r *http.Request, report *view.Report) (err error) {
-	p.Filter = menu{Name: "status", Values: []string{"running", "pending", "failed", "completed"}}
+	p.Filter = menu{Name: "status", Values: []string{"running", "waiting", "interrupted", "pending", "failed", "completed"}}
 	if err := p.Filter.read(r); err != nil {
 		return err
 	}
-	if p.Pager, err = newPager(r, itemsPerPage, 1); err != nil {
+	if p.Pager, err = newPager(r, "page", itemsPerPage, 1); err != nil {
 		return err
 	}
-	var counts map[view.Status]int
-	query := view.ItemQuery{Status: view.Status(p.Filter.Value), Offset: p.Pager.offset(), Limit: itemsPerPage}
+	var counts map[string]int
+	query := view.ItemQuery{State: p.Filter.Value, Offset: p.Pager.offset(), Limit: itemsPerPage}
 	if p.Items, counts, err = report.Items(r.Context(), p.Step.ID, query); err != nil {
 		return err
 	}
@@ -185,13 +217,13 @@ func (p *stepPage) readItems(r *http.Request, report *view.Report) (err error) {
 	for _, n := range counts {
 		p.Tallies[0].Count += n
 	}
-	for _, status := range p.Filter.Values {
-		if n := counts[view.Status(status)]; n > 0 || status == p.Filter.Value {
-			p.Tallies = append(p.Tallies, tally{status, n})
+	for _, state := range p.Filter.Values {
+		if n := counts[state]; n > 0 || state == p.Filter.Value {
+			p.Tallies = append(p.Tallies, tally{state, n})
 		}
 	}
 	for _, t := range p.Tallies {
-		if t.Status == p.Filter.Value {
+		if t.State == p.Filter.Value {
 			p.Pager.count(t.Count)
 		}
 	}

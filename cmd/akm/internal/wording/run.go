@@ -1,10 +1,12 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"akm/engine/view"
+	"akm/ir"
 )
 
 // RunState is a run's status, or its activity while it is active.
@@ -14,6 +16,10 @@ func RunState(run view.Run) string {
 		return "cancelled"
 	case run.StoppedBy == view.ByAbandon:
 		return "abandoned"
+	case run.Stopping != "":
+		return "stopping"
+	case run.Rejected:
+		return "rejected"
 	case run.Activity != "":
 		return string(run.Activity)
 	default:
@@ -26,7 +32,7 @@ func Standing(run view.Run) string {
 	line := RunState(run)
 	switch {
 	case run.CompletedAt != nil:
-		line += " in " + Duration(run.CompletedAt.Sub(run.CreatedAt))
+		line += " in " + Duration(run.CompletedAt.Sub(run.CreatedAt)-run.Paused)
 	case run.Status == view.Blocked:
 	case run.StoppedBy == view.ByTimeout:
 		line = "timed out"
@@ -62,21 +68,70 @@ func Advice(all ...view.Advice) (text string) {
 
 // StepState is a step's status, or its activity while it has one.
 func StepState(step view.Step) string {
-	if step.Activity != "" {
+	switch {
+	case step.Activity != "":
 		return string(step.Activity)
+	case step.Rejected:
+		return "rejected"
+	case step.Tolerant:
+		return Tolerant
+	default:
+		return string(step.Status)
 	}
-	return string(step.Status)
+}
+
+// Tolerant is the state of a step that went on after some of its work failed.
+const Tolerant = "completed with failures"
+
+// AttemptState is an attempt's outcome, but for one that failed because it was told to stop.
+func AttemptState(outcome string, reason ir.Reason) string {
+	if reason == ir.ReasonAborted {
+		return "stopped"
+	}
+	return outcome
+}
+
+// Whereabouts says where an unfinished run stands, and what it waits for there.
+func Whereabouts(run view.Run) string {
+	if run.CurrentStepID == nil {
+		return ""
+	}
+	at := "at " + cmp.Or(run.CurrentStepTitle, *run.CurrentStepID)
+	switch {
+	case run.WaitingForQueue != "":
+		return at + ", for a worker on queue " + run.WaitingForQueue
+	case run.StoppedBy == view.ByApproval:
+		return at + ", for approval"
+	case run.StoppedBy == view.BySignal:
+		return at + ", for a signal"
+	default:
+		return at
+	}
+}
+
+// Name is what a step's author called it, or else its own id.
+func Name(step view.Step) string { return cmp.Or(step.Title, OwnID(step)) }
+
+// FullName is Name, after the path of the round or the item that the step is in.
+func FullName(step view.Step) string { return strings.TrimSuffix(step.ID, OwnID(step)) + Name(step) }
+
+// Verdict is an answer without its comment.
+func Verdict(a view.Answer) string {
+	if a.Approved {
+		return "approved by " + a.By
+	}
+	return "rejected by " + a.By
 }
 
 // OwnID is the id that a step has in its file.
 func OwnID(step view.Step) string { return step.ID[strings.LastIndexByte(step.ID, '/')+1:] }
 
-// Took is empty for a step that has not run to an end.
+// Took leaves out the time that a step lay stopped. It is empty for one that has not run to an end.
 func Took(step view.Step) string {
 	if step.CompletedAt == nil || step.Status == view.Skipped {
 		return ""
 	}
-	return Duration(step.CompletedAt.Sub(*step.StartedAt))
+	return Duration(step.CompletedAt.Sub(*step.StartedAt) - step.Paused)
 }
 
 // Outcome is an attempt's outcome, with the reason of a failure.

@@ -72,7 +72,7 @@ func (f frame) foot() []string {
 		deadline = "times out in " + clock(f.Deadline.Sub(f.now))
 	}
 	done := fmt.Sprintf("%d/%s", f.Done, wording.Count(f.Total, "step"))
-	return []string{"", join(f.paint(faint, " · "), state, clock(f.now.Sub(f.Run.CreatedAt)), done, spending(f.Run.Usage), deadline)}
+	return []string{"", join(f.paint(faint, " · "), state, clock(f.now.Sub(f.Run.CreatedAt)-f.Run.Paused), done, spending(f.Run.Usage), deadline)}
 }
 
 // walk visits steps in the plan's order. It tells of the steps left out before

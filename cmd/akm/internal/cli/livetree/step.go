@@ -70,11 +70,11 @@ func (f frame) elapsed(s *view.StepSnapshot) string {
 	case s.Status == view.Pending && s.Activity == "":
 		return ""
 	case s.CompletedAt == nil:
-		return clock(f.now.Sub(*s.StartedAt))
-	case s.CompletedAt.Sub(*s.StartedAt) < 10*time.Second:
+		return clock(f.now.Sub(*s.StartedAt) - s.Paused)
+	case s.CompletedAt.Sub(*s.StartedAt)-s.Paused < 10*time.Second:
 		return wording.Took(s.Step)
 	default:
-		return clock(s.CompletedAt.Sub(*s.StartedAt))
+		return clock(s.CompletedAt.Sub(*s.StartedAt) - s.Paused)
 	}
 }
 

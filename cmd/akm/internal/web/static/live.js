@@ -15,6 +15,9 @@ function patchAttributes(old, fresh) {
   }
 }
 
+// held is a log that is left as it is, since its reader has scrolled up and it has lost lines at its top.
+let held = null;
+
 // patchChildren pairs nodes by id where they have one, and else by position.
 function patchChildren(parent, fresh) {
   const wanted = new Set([...fresh.children].map((child) => child.id));
@@ -37,7 +40,9 @@ function patchChildren(parent, fresh) {
     }
     if (old === next) next = next.nextSibling;
     else parent.insertBefore(old, next);
-    if (old instanceof Element) {
+    if (old === held) {
+      continue;
+    } else if (old instanceof Element) {
       patchAttributes(old, child);
       patchChildren(old, child);
     } else if (child.data.startsWith(old.data)) {
@@ -56,15 +61,47 @@ function patchChildren(parent, fresh) {
 const log = () => main.querySelector(".log");
 const showEndOfLog = () => log()?.scrollTo(0, log().scrollHeight);
 
-function apply({ title, html }) {
-  const before = log();
-  const following = !before || before.scrollHeight - before.scrollTop - before.clientHeight < 8;
-  const fresh = document.createElement("template");
-  fresh.innerHTML = html;
-  patchChildren(main, fresh.content);
-  document.title = `${title} · akm`;
-  if (following) showEndOfLog();
+const atEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < 8;
+
+// The graph moves only when another step comes to matter, and so stays where its reader put it.
+let followed;
+function followGraph() {
+  const shown = (selector) => [...main.querySelectorAll(selector)].find((node) => node.getBoundingClientRect().width);
+  const node = shown(".node.busy") ?? shown(".node:is(.wait, .bad, .no, .lost)");
+  if (!node || node.getAttribute("href") === followed) return;
+  followed = node.getAttribute("href");
+  const canvas = node.closest(".canvas");
+  const [frame, box] = [canvas.getBoundingClientRect(), node.getBoundingClientRect()];
+  if (box.right > frame.right || box.left < frame.left) canvas.scrollLeft += box.left + box.width / 2 - frame.left - frame.width / 2;
+  if (box.bottom > frame.bottom || box.top < frame.top) canvas.scrollTop += box.top + box.height / 2 - frame.top - frame.height / 2;
 }
+
+const callouts = () => [...main.querySelectorAll(".callout")].map((callout) => callout.id).join();
+
+let latest;
+function apply(update) {
+  latest = update;
+  const [before, asked] = [log(), callouts()];
+  const following = !before || atEnd(before);
+  const fresh = document.createElement("template");
+  fresh.innerHTML = update.html;
+  held = following || fresh.content.querySelector(".log")?.textContent.startsWith(before.textContent) ? null : before;
+  patchChildren(main, fresh.content);
+  main.classList.toggle("holding", Boolean(held?.isConnected));
+  document.title = `${update.title} · akm`;
+  if (following) showEndOfLog();
+  followGraph();
+  // A button that has moved into another's place waits again before it takes a click.
+  if (callouts() !== asked) {
+    for (const button of main.querySelectorAll(".callout button")) {
+      button.style.animation = "none";
+      button.getBoundingClientRect();
+      button.style.animation = "";
+    }
+  }
+}
+
+main.addEventListener("scroll", ({ target }) => target === held && atEnd(held) && apply(latest), true);
 
 function say(tone, words) {
   link.className = tone;
@@ -73,9 +110,11 @@ function say(tone, words) {
 
 // A hidden tab lets go of its stream, since a browser allows six to a server.
 let source;
+// sending is the form that is on its way. Until its answer comes, nothing moves and no other is sent.
+let sending = null;
 function connect() {
   source?.close();
-  if (document.hidden || !("live" in main.dataset)) return;
+  if (document.hidden || sending || !("live" in main.dataset)) return;
   source = new EventSource(location.pathname + location.search);
   source.onmessage = (event) => {
     const update = JSON.parse(event.data);
@@ -93,15 +132,33 @@ function connect() {
   };
 }
 
+// patience is how long a form may be on its way before the page takes it that the reader stopped it.
+const patience = 20_000;
+
+function stopSending() {
+  sending?.removeAttribute("aria-busy");
+  sending = null;
+  say("", "");
+  connect();
+}
+
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (sending) return event.preventDefault();
+  sending = event.target;
+  sending.setAttribute("aria-busy", "true");
+  source?.close();
+  say("wait", "Sending");
+  setTimeout(stopSending, patience);
+});
+
+// The second click of a double click may land on the page that the first one led to.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
+addEventListener("pageshow", (event) => event.persisted && stopSending());
 document.addEventListener("visibilitychange", connect);
 connect();
 showEndOfLog();
-
-// A graph that is larger than its frame opens at the step that matters.
-const canvas = main.querySelector(".canvas");
-const current = [...main.querySelectorAll(".node:is(.busy, .wait, .bad, .lost)")].find((node) => node.getBoundingClientRect().width);
-if (current) {
-  const [frame, box] = [canvas.getBoundingClientRect(), current.getBoundingClientRect()];
-  if (box.right > frame.right) canvas.scrollLeft = box.left - frame.left - frame.width / 2;
-  if (box.bottom > frame.bottom) canvas.scrollTop = box.top - frame.top - frame.height / 2;
-}
+followGraph();
