@@ -31,6 +31,7 @@ linters:
             - "${config-path}/cmd/akm/internal/cli/**"
             - "${config-path}/cmd/akm/internal/web/**"
             - "${config-path}/cmd/akm/internal/mcp/**"
+            - "${config-path}/cmd/akm/internal/api/**"
             - "!$test"
           deny:
             - pkg: akm/resolver
@@ -47,6 +48,8 @@ linters:
             - pkg: akm/cmd/akm/internal/web
               desc: front ends call app, not the reverse
             - pkg: akm/cmd/akm/internal/mcp
+              desc: front ends call app, not the reverse
+            - pkg: akm/cmd/akm/internal/api
               desc: front ends call app, not the reverse
             - pkg: akm/cmd/akm/internal/daemon
               desc: the daemons call app, not the reverse

@@ -1,4 +1,4 @@
-.PHONY: build test race chaos fuzz lint bench peers microbench cluster harnesses browser clean
+.PHONY: build test race slow chaos fuzz lint bench peers microbench cluster harnesses browser clean
 .PHONY: dist install-test release-check
 
 build:
@@ -10,6 +10,10 @@ test:
 # The short chaos tests, with the race detector in akm itself. Needs a C compiler.
 race:
 	go test -race ./chaos -run '^TestCampaign|CrashPoint|Guard|Claim|HostTerminated'
+
+# The tests that wait a minute or so on the real clock.
+slow:
+	AKM_TEST_SLOW=1 go test -count 1 -run '^TestSlow' ./test/e2e
 
 # The long storage faults, the whole crash-point sweep, and a long random campaign.
 SEED ?= 1

@@ -15,6 +15,9 @@ import (
 // Engine starts, drives and inspects the runs of one journal. Any number of
 // engines, in any number of processes, may share that journal.
 type Engine struct {
+	// Hooks must be set before the engine drives a run.
+	Hooks Hooks
+
 	journal  *journal.Journal
 	options  journal.Options
 	worker   *ownWorker

@@ -286,7 +286,7 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 	if drive.Supervised {
 		options, ctx = e.enrolling(ctx, run, options), context.WithoutCancel(ctx)
 	}
-	if err := driver.Drive(ctx, e.journal, run, options); err != nil {
+	if err := e.driveEpoch(ctx, run, options); err != nil {
 		return nil, namingRun(run, err)
 	}
 	look.see(report)

@@ -231,7 +231,7 @@ func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error
 		opening = "run resumed"
 	}
 	announce := sync.OnceFunc(func() { log.Info(opening) })
-	err = driver.Drive(context.WithoutCancel(ctx), e.journal, run, supervised(ctx, run, driver.Options{
+	err = e.driveEpoch(context.WithoutCancel(ctx), run, supervised(ctx, run, driver.Options{
 		Worker: e.worker, Checkouts: files.Root(e.options.Dir), Continues: run.State.Stopped == nil || run.State.Parked(), Observe: func(*machine.State, []machine.Event) { announce() },
 	}))
 	switch {

@@ -57,6 +57,14 @@ func (p *Presence) Close() error {
 	return p.lock.Release()
 }
 
+// Site is the Site of this machine's processes.
+func (j *Journal) Site() string {
+	if j.cluster == nil {
+		return ""
+	}
+	return j.cluster.site
+}
+
 // Liveness is what can be known of a process from here.
 type Liveness int
 

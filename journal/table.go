@@ -44,6 +44,9 @@ func (t Table) Put(ctx context.Context, group, key string, after uint64, data []
 }
 
 // Delete removes a row, unless it was written after the one whose Seq is given.
+//
+// If the row had replaced another, that one can come back after the host is killed:
+// JetStream records the deletion, but not the replacing.
 func (t Table) Delete(ctx context.Context, group, key string, seq uint64) error {
 	return t.journal.link.Purge(ctx, layout.Fences, layout.Row(t.name, group, key), seq+1)
 }

@@ -149,9 +149,7 @@ func (r *Resolver) credential(c config.Engine) (*ir.Credential, error) {
 	case c.APIKeyFile != "":
 		return &ir.Credential{File: c.APIKeyFile}, nil
 	case c.APIKeySecret != "":
-		// An installed bundle must not be able to supply the user's key.
-		own := assets.Library{Bundles: slices.DeleteFunc(slices.Clone(r.library.Bundles), func(b *assets.Bundle) bool { return b.ThirdParty })}
-		asset, err := own.Find(assets.Secrets, "secrets/"+c.APIKeySecret, assets.Scope{})
+		asset, err := r.ownSecret(c.APIKeySecret)
 		if err != nil {
 			return nil, diag.Errorf(diag.InvalidConfig, "the apiKey of engine %q: %w", c.Name, err).
 				WithHint("Put the key in the file secrets/%s of one of your bundles.", c.APIKeySecret)

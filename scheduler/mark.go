@@ -194,7 +194,10 @@ func (s *Scheduler) start(ctx context.Context, b Binding, f *Firing) (byOther bo
 	case ctx.Err() != nil, diag.CodeOf(err) == diag.JournalFailed:
 		return false, err
 	default:
-		f.fail(err)
+		id := f.Run
+		if f.fail(err); s.options.Failing != nil {
+			s.options.Failing(ctx, id, *f)
+		}
 	}
 	return false, nil
 }

@@ -32,6 +32,9 @@ type Options struct {
 	Start func(ctx context.Context, b Binding, run string) error
 	// Live reports whether a run, which may not exist, counts as overlap.
 	Live func(ctx context.Context, run string) (bool, error)
+	// Failing, if set, is told of a firing that could not start, before that is recorded.
+	// The id is the one that its run would have had. After a crash it may be told again.
+	Failing func(ctx context.Context, id string, f Firing)
 	// Recorded, if set, is told of each row that this scheduler adds to the history.
 	Recorded func(Firing)
 }

@@ -26,6 +26,8 @@ type Config struct {
 	Scheduler        Scheduler
 	Journal          Journal
 	Output           Output
+	Notify           []Receiver
+	Webhooks         map[string]Webhook
 	// ModelAliases is the root table: alias, then column, then model. Keys are lower-case.
 	ModelAliases map[string]map[string]Alias
 	// Warnings describe what was read but not applied as written.

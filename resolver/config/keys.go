@@ -20,7 +20,7 @@ func SplitKey(key string) ([]string, error) {
 var knownKeys = map[string][]string{
 	"": {
 		"configVersion", "extends", "bundles", "defaultBundle", "defaultWriteTarget", "engines", "modelAliases",
-		"defaults", "execution", "workflow", "scheduler", "journal", "output",
+		"defaults", "execution", "workflow", "scheduler", "journal", "output", "notify", "webhooks",
 	},
 	"defaults":  {"engine", "llmEngine", "tools"},
 	"execution": {"allowedTools", "sharedEnvBundles"},

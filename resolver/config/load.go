@@ -87,7 +87,7 @@ func (d *decoder) extend(config *jsondoc.Node, seen []string) *jsondoc.Node {
 		d.fault(key, "extends-unreadable", "cannot be read: "+err.Error(), "Give a path relative to this file, or bundle//path.")
 		return config
 	}
-	d.dropLocalOnly(base, "bundles", "defaultBundle", "defaultWriteTarget", "scheduler", "execution", "journal")
+	d.dropLocalOnly(base, "bundles", "defaultBundle", "defaultWriteTarget", "scheduler", "execution", "journal", "notify", "webhooks")
 	for _, engine := range base.Get("engines").Members() {
 		d.dropLocalOnly(engine, "apiKey", "apiKeyFile", "bin", "args", "workspace")
 	}

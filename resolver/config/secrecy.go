@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 var (
-	mayHoldSecret = lazy.Regexp(`(?i)key|token|secret|passw|auth|cookie|header|bearer|args|://`)
+	mayHoldSecret = lazy.Regexp(`(?i)key|token|secret|passw|auth|cookie|header|bearer|args|"url"|://`)
 	startsMember  = lazy.Regexp(`^[\s{,]*"[^"]*"\s*:`)
 )
 
@@ -39,7 +40,16 @@ func Invalid(faults []diag.Diagnostic) error {
 
 // Shown returns the merged config as it may be printed: with anything that
 // looks like a credential masked, under unknown keys too.
-func (c *Config) Shown() *jsondoc.Node { return masked(c.tree, "") }
+func (c *Config) Shown() *jsondoc.Node {
+	shown := masked(c.tree, "")
+	// The path of a receiver's address is often all that a sender needs.
+	for i, receiver := range c.Notify {
+		if address, err := url.Parse(receiver.URL); err == nil && receiver.URL != "" {
+			shown.Get("notify").Children[i].Get("url").Text = address.Scheme + "://" + address.Host + "/" + secret.Mask
+		}
+	}
+	return shown
+}
 
 // masked copies n. name is its key or, in a list of arguments, the flag before it.
 func masked(n *jsondoc.Node, name string) *jsondoc.Node {

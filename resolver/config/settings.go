@@ -41,6 +41,8 @@ func (d *decoder) settings(root field) {
 	for _, f := range d.members(root.get("modelAliases")) {
 		putFolded(d, d.ModelAliases, f, d.aliases(f))
 	}
+	d.notify(root.get("notify"))
+	d.webhooks(root.get("webhooks"))
 	d.scheduler(d.object(root, "scheduler"))
 	d.Journal.Retention = d.retention(d.object(root, "journal").get("retention"))
 }

@@ -63,6 +63,8 @@ type Options struct {
 	Abort <-chan struct{}
 	// Release makes Drive return ErrReleased at once. Attempts in flight go on.
 	Release <-chan struct{}
+	// Starting, if set, is told who drives before the epoch's first record is written.
+	Starting func(self journal.Process)
 	// Observe sees each record's events once they are durable.
 	Observe func(*machine.State, []machine.Event)
 	// Snapshot may read the state. It is called between records, at most once in
@@ -135,6 +137,9 @@ func Drive(interrupt context.Context, j *journal.Journal, run *history.Run, opti
 	reconnected, stopWatching := j.Reconnects()
 	defer stopWatching()
 
+	if d.Starting != nil {
+		d.Starting(presence.Process)
+	}
 	if err := d.begin(ctx); errors.Is(err, journal.ErrFenced) {
 		return ErrRaced
 	} else if err != nil {

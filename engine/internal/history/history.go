@@ -55,6 +55,22 @@ func (r *Run) CatchUp(ctx context.Context) error {
 	return err
 }
 
+// Walk is CatchUp that visits each event as State takes it in. After an error the Run is of no further use.
+func (r *Run) Walk(ctx context.Context, visit func(machine.Event) error) error {
+	_, err := r.journal.Read(ctx, r.ID, r.Head, func(record journal.Record, head journal.Head) error {
+		r.Head = head
+		events, err := Decode(record)
+		for i := 0; err == nil && i < len(events); i++ {
+			if err = r.State.Apply(events[i], record.Time); err != nil {
+				return Unreadable(record, err)
+			}
+			err = visit(events[i])
+		}
+		return err
+	})
+	return err
+}
+
 // fold applies the events of one record, and returns them.
 func fold(s *machine.State, record journal.Record) ([]machine.Event, error) {
 	events, err := Decode(record)

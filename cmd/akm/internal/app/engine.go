@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"akm/engine"
+	"akm/engine/trace"
+	"akm/engine/view"
 	"akm/journal"
 )
 
@@ -47,6 +49,14 @@ func (a *App) WithEngine(ctx context.Context, use func(*engine.Engine) error) er
 	}
 	// Whatever use stored has been acknowledged, so closing can lose nothing.
 	defer func() { _ = e.Close() }()
+	e.Hooks = engine.Hooks{
+		Starting: func(ctx context.Context, epoch engine.Epoch) { a.watchEpoch(ctx, e, epoch) },
+		Stopped: func(ctx context.Context, report *view.Report) {
+			if err := trace.Send(ctx, report); err != nil {
+				a.warnf("the trace of run %s was not sent: %v", report.State.ID, err)
+			}
+		},
+	}
 	return a.ReportRepairs(options, use(e))
 }
 

@@ -73,6 +73,12 @@ func (q EventQuery) admits(e engine.Event) bool {
 		(e.Kind == ir.KindWorkflow || q.Run != "") && (q.Ref == "" || e.Ref == q.Ref || strings.HasSuffix(e.Ref, "//"+q.Ref))
 }
 
+// Moments passes on a run's timeline, less its first so many events. With follow it
+// goes on until nothing works on the run.
+func (a *App) Moments(ctx context.Context, name RunName, after int, follow bool, emit func(view.Moment) error) error {
+	return a.withRun(ctx, name, false, func(e *engine.Engine, id string) error { return e.Moments(ctx, id, after, follow, emit) })
+}
+
 // Events lists the events of one run, or of all.
 func (a *App) Events(ctx context.Context, q EventQuery) (EventList, error) {
 	list := EventList{SchemaVersion: 1, NextOffset: q.Offset, Events: []Event{}}

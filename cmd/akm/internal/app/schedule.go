@@ -111,8 +111,10 @@ func (a *App) fire(ctx context.Context, ref string, locate func(*resolver.Resolv
 	}
 	err = a.WithEngine(ctx, func(e *engine.Engine) error {
 		defer a.startRetention(context.WithoutCancel(ctx), e)
+		// Without serve, nothing else would notice a run that a reboot interrupted.
+		a.On(e).AttendToNotifications(ctx)
 		firing, err := scheduler.New(scheduler.Options{
-			Journal: e.Journal(), Live: Liveness(e, e.Supervised),
+			Journal: e.Journal(), Live: Liveness(e, e.Supervised), Failing: a.On(e).NotifyOfFailedFiring,
 			Start: func(ctx context.Context, _ scheduler.Binding, run string) error {
 				if s.ID = run; unresolved != nil {
 					return unresolved

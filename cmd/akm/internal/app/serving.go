@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"sync"
@@ -89,6 +90,14 @@ func (s *Serving) Answer(ctx context.Context, run string, answer engine.Answer) 
 // Signal records a signal. Signals with one ID count once.
 func (s *Serving) Signal(ctx context.Context, run string, signal engine.Signal) (Outcome, error) {
 	return s.inBackground(ctx, run, func(id string, d Driving) (Outcome, error) { return s.app.Signal(s.life, id, signal, d) })
+}
+
+// SignalID returns the ID that makes signals with the same key, name and data count once. An empty key gives none.
+func SignalID(key string, signal engine.Signal) string {
+	if key == "" {
+		return ""
+	}
+	return ir.Hash(fmt.Appendf(nil, "%q %q %s", key, signal.Name, signal.Data))[:26]
 }
 
 // Cancel returns once the run's steps are gone. It goes on if ctx ends, since half a cancel would leave steps running.

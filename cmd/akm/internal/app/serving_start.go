@@ -2,9 +2,8 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"time"
+	"slices"
 
 	"akm/assets"
 	"akm/engine"
@@ -22,7 +21,12 @@ func (s *Serving) Workflows(query string) (Startables, error) {
 		return Startables{}, err
 	}
 	result := Startables{Entries: []Startable{}, Warnings: cfg.Warnings}
-	for _, bundle := range resolver.New(cfg).Library().Bundles {
+	library := resolver.New(cfg).Library()
+	bundles := library.Bundles
+	if builtin := library.Builtin(); builtin != nil {
+		bundles = append(slices.Clip(bundles), builtin)
+	}
+	for _, bundle := range bundles {
 		found, faults := bundle.List(assets.Workflows)
 		result.warn(faults)
 		for _, asset := range found {
@@ -46,7 +50,7 @@ func (s *Serving) Workflow(ref string) (Startable, error) {
 // registeredWorkflow finds a workflow by ref. It never looks at a file outside the registered bundles.
 func (a *App) registeredWorkflow(ref string) (assets.Asset, error) {
 	if assets.IsPath(ref) {
-		return assets.Asset{}, diag.Errorf(diag.InvalidFlagValue, "%.200q is a path, and `akm serve` starts only the workflows of registered bundles", ref).
+		return assets.Asset{}, diag.Errorf(diag.InvalidFlagValue, "%.200q is a path, and `akm serve` takes only the workflows of registered bundles", ref).
 			WithHint("Give a ref such as kit//workflows/review. `akm bundle add <directory>` registers a bundle.")
 	}
 	r, err := a.resolverHere()
@@ -54,6 +58,17 @@ func (a *App) registeredWorkflow(ref string) (assets.Asset, error) {
 		return assets.Asset{}, err
 	}
 	return r.Library().Find(assets.Workflows, ref, assets.Scope{})
+}
+
+// Runs is List, but q.Workflow must be a ref.
+func (s *Serving) Runs(ctx context.Context, q ListQuery) (RunList, error) {
+	a := s.App()
+	if q.Workflow != "" {
+		if _, err := a.registeredWorkflow(q.Workflow); err != nil {
+			return RunList{}, err
+		}
+	}
+	return a.List(ctx, q)
 }
 
 // ServedStart asks serve for a new run of a workflow.
@@ -122,52 +137,19 @@ func (s *Serving) PreviewFork(ctx context.Context, r ServedFork) (ForkPreview, e
 	return s.App().PreviewFork(ctx, r.of(id))
 }
 
-const (
-	keysTable = "request-keys"
-	// KeyLifetime is how long the key of a request is remembered, at least.
-	KeyLifetime = 7 * 24 * time.Hour
-)
-
-// keyedRequest is written before its run, and whoever finds that run missing creates it.
-type keyedRequest struct {
-	Run string `json:"run"`
-	// Hash is that of the request.
-	Hash string    `json:"hash"`
-	At   time.Time `json:"at"`
-}
-
 // submit leaves the run that prepare describes to the supervisors, unless key has a run already.
 func (s *Serving) submit(ctx context.Context, key string, request any, prepare func() (engine.Submission, []string, error)) (Outcome, error) {
 	e, outcome := s.app.Engine, Outcome{Executed: []ExecutedStep{}, Detached: true}
-	keys, group := e.Journal().Table(keysTable), string(s.Trigger)
-	encoded, err := ir.Encode(request)
+	keyed, err := s.lookUpKey(ctx, key, request)
 	if err != nil {
 		return outcome, err
 	}
-	own := keyedRequest{Run: journal.NewID(), Hash: ir.Hash(encoded), At: time.Now()}
-	// adopt takes the run's id from the row of an earlier request.
-	adopt := func(row journal.Row) error {
-		hash := own.Hash
-		if err := json.Unmarshal(row.Data, &own); err != nil || own.Hash == hash {
-			return err
-		}
-		return diag.Errorf(diag.AlreadyExists, "the key %.200q was used for a different request, which made run %s", key, own.Run).WithHint("Give each request a key of its own.")
-	}
-	var row journal.Row
-	if key != "" {
-		if row, err = keys.Get(ctx, group, key); err != nil {
-			return outcome, err
-		}
-	}
-	if row.Seq != 0 {
-		if err := adopt(row); err != nil {
-			return outcome, err
-		}
+	if keyed.Run != "" {
 		// A repeat reads no source, since that may have changed.
-		if head, err := e.Journal().Last(ctx, own.Run); err != nil {
+		if head, err := e.Journal().Last(ctx, keyed.Run); err != nil {
 			return outcome, err
 		} else if head.Count > 0 {
-			outcome.Run, err = e.Outline(ctx, own.Run)
+			outcome.Run, err = e.Outline(ctx, keyed.Run)
 			outcome.Repeated = true
 			return outcome, err
 		}
@@ -182,30 +164,15 @@ func (s *Serving) submit(ctx context.Context, key string, request any, prepare f
 	}
 	// From here on a caller that leaves would leave half a run.
 	ctx = context.WithoutCancel(ctx)
-	if key != "" && row.Seq == 0 {
-		data, _ := json.Marshal(own) // Its fields always encode.
-		if row, err = keys.Put(ctx, group, key, 0, data); errors.Is(err, journal.ErrFenced) {
-			err = adopt(row)
-		}
-		if err != nil {
-			return outcome, err
-		}
+	if err := keyed.bind(ctx, journal.NewID()); err != nil {
+		return outcome, err
 	}
-	submission.ID, submission.Trigger, submission.Unattended = own.Run, s.Trigger, new(engine.Drive)
+	submission.ID, submission.Trigger, submission.Unattended = keyed.Run, s.Trigger, new(engine.Drive)
 	err = e.Submit(ctx, submission)
 	if outcome.Repeated = errors.Is(err, journal.ErrFenced); err != nil && !outcome.Repeated {
 		return outcome, err
 	}
 	outcome.Warnings = warnings
-	outcome.Run, err = e.Outline(ctx, own.Run)
+	outcome.Run, err = e.Outline(ctx, keyed.Run)
 	return outcome, err
-}
-
-// ForgetOldKeys deletes the keys of requests that are older than KeyLifetime.
-func (a *App) ForgetOldKeys(ctx context.Context) error {
-	return a.Engine.Journal().Table(keysTable).DeleteIf(ctx, func(row journal.Row) (bool, error) {
-		var request keyedRequest
-		err := json.Unmarshal(row.Data, &request)
-		return time.Since(request.At) > KeyLifetime, err
-	})
 }

@@ -21,8 +21,9 @@ func (a *akm) serveCommand() *cobra.Command {
 		Short: "Fire schedules, drive detached runs and serve the web page",
 		Long: `Fire the enabled schedules, and drive the runs that they and
 "akm workflow run --detach" start. Edits to tasks and to the config are picked up.
-It prints the address of the web page, with the token that opens it. If
-journal.retention is set, it deletes older runs as it starts, and then hourly.
+It prints the address of the web page, with the token that opens it and the JSON
+API under /api/v1. If journal.retention is set, it deletes older runs as it starts,
+and then hourly.
 
 SIGINT or SIGTERM ends it. Steps in flight go on, and the next "akm serve"
 resumes their runs. The log goes to stderr: text on a terminal, else JSON lines.`,

@@ -1,5 +1,5 @@
 // Package daemon is the two commands that run until they are stopped: `akm serve`
-// and `akm worker`. It may import app and web, and not the command line.
+// and `akm worker`. It may import app, api and web, and not the command line.
 package daemon
 
 import (

@@ -5,11 +5,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"akm/cmd/akm/internal/api"
 	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/app/retention"
 	"akm/cmd/akm/internal/app/timetable"
@@ -40,12 +42,13 @@ type server struct {
 	app       *app.App
 	timetable *timetable.Timetable
 	listener  net.Listener
+	token     string
 	guard     *web.Guard
 	// logs maps the id of a run that this process fired to its task's ref.
 	logs sync.Map
 }
 
-// Serve fires schedules, drives detached runs and serves the page, until ctx ends or one of these fails.
+// Serve fires schedules, drives detached runs and serves the page and the API, until ctx ends or one of these fails.
 func Serve(ctx context.Context, a *app.App, o ServeOptions) (err error) {
 	s, token := &server{ServeOptions: o}, web.NewToken()
 	query := "?token=" + token
@@ -62,6 +65,8 @@ func Serve(ctx context.Context, a *app.App, o ServeOptions) (err error) {
 		return err
 	}
 	defer s.listener.Close()
+	s.token, a = token, new(*a)
+	a.Warn = func(text string) { o.Log.Warn(text) }
 	return a.WithEngine(context.WithoutCancel(ctx), func(e *engine.Engine) error {
 		s.app = a.On(e)
 		return s.run(ctx, query)
@@ -79,6 +84,7 @@ func (s *server) run(ctx context.Context, query string) error {
 	firing := *s.app
 	firer := scheduler.New(scheduler.Options{
 		Journal: s.app.Engine.Journal(), Live: app.Liveness(s.app.Engine, func(context.Context) bool { return true }), Recorded: s.recorded,
+		Failing: s.app.NotifyOfFailedFiring,
 		Start: func(ctx context.Context, b scheduler.Binding, run string) error {
 			s.logs.Store(run, b.Ref)
 			err := firing.SubmitScheduled(ctx, b, run, scope)
@@ -96,6 +102,18 @@ func (s *server) run(ctx context.Context, query string) error {
 	parts.Go(func() error { return s.app.Engine.Supervise(ctx, engine.Supervision{Log: s.Log, Stopped: s.stopped}) })
 	parts.Go(func() error {
 		s.retain(ctx, dirs)
+		return nil
+	})
+	parts.Go(func() error {
+		every(ctx, courierPoll, func() { s.app.AttendToNotifications(ctx) })
+		return nil
+	})
+	parts.Go(func() error {
+		every(ctx, time.Hour, func() {
+			if err := s.app.ForgetOldKeys(ctx); err != nil && ctx.Err() == nil {
+				s.Log.Warn("cannot delete the keys of old requests", "error", err)
+			}
+		})
 		return nil
 	})
 	parts.Go(func() error {
@@ -120,6 +138,8 @@ func (s *server) servePage(ctx context.Context, query string) error {
 		App: s.app, Log: s.Log, Schedules: s.timetable.Entries, Stopped: s.stopped,
 	})
 	defer site.Wait()
+	service := api.New(ctx, api.Options{App: s.app, Token: s.token, Log: s.Log, Stopped: s.stopped})
+	defer service.Wait()
 	defer stop()
 	routes := http.NewServeMux()
 	routes.Handle("/", site)
@@ -134,7 +154,28 @@ func (s *server) servePage(ctx context.Context, query string) error {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	s.Announce("http://" + address.String() + "/" + query)
-	return serveHTTP(ctx, s.listener, s.guard.Protect(routes), s.Log)
+	guarded := s.guard.Protect(routes)
+	return serveHTTP(ctx, s.listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, api.Prefix) {
+			service.ServeHTTP(w, r)
+		} else {
+			guarded.ServeHTTP(w, r)
+		}
+	}), s.Log)
+}
+
+// courierPoll is how often serve makes sure that pending notifications have a courier.
+const courierPoll = 5 * time.Second
+
+// every calls do at once, and then after each pause, until ctx ends.
+func every(ctx context.Context, pause time.Duration, do func()) {
+	for ctx.Err() == nil {
+		do()
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // retentionPoll is how often serve reads the config to see whether a pass is due.
@@ -142,9 +183,8 @@ const retentionPoll = 5 * time.Second
 
 // retain applies journal.retention at once, and then whenever it is due, until ctx ends.
 func (s *server) retain(ctx context.Context, dirs config.Dirs) {
-	polls := time.NewTicker(retentionPoll)
-	defer polls.Stop()
-	for first := true; ; first = false {
+	first := true
+	every(ctx, retentionPoll, func() {
 		// A broken config deletes nothing, and the timetable reports it.
 		if cfg, err := config.Load(dirs); err == nil {
 			runs, err := retention.Apply(ctx, s.app.Engine, cfg, first)
@@ -155,12 +195,8 @@ func (s *server) retain(ctx context.Context, dirs config.Dirs) {
 				s.Log.Error("cannot apply journal.retention", "error", err)
 			}
 		}
-		select {
-		case <-polls.C:
-		case <-ctx.Done():
-			return
-		}
-	}
+		first = false
+	})
 }
 
 // recorded is told of each firing that this process adds to the history.

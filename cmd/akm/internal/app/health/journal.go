@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"akm/cmd/akm/internal/app/notify"
 	"akm/cmd/akm/internal/app/retention"
 	"akm/engine"
 	"akm/engine/view"
@@ -38,7 +39,7 @@ func (r *Report) checkJournal(ctx context.Context, o Options) {
 	c := storeSurvey{since: o.Since}
 	store := newCheck(journalCheck, Pass, "There is no journal yet. The first run creates it.")
 	if journal.Exists(o.Journal) {
-		if err := c.take(ctx, o.Journal); err != nil {
+		if err := c.take(ctx, o.Journal, o.Dirs); err != nil {
 			c.unreadable = diag.Lines(err)
 		}
 		store.Message = fmt.Sprintf("The journal answers. It holds %d run(s) in %.1f MB.", c.store.Runs, float64(c.store.Bytes)/1e6)
@@ -57,6 +58,9 @@ func (r *Report) checkJournal(ctx context.Context, o Options) {
 	r.HardChecks, r.Advisories = append(r.HardChecks, store), append(r.Advisories, active, c.checkRetention(o.Dirs))
 	r.checkServe(c.serve)
 	r.checkWorkers(c)
+	if c.undelivered != nil {
+		r.Advisories = append(r.Advisories, newCheck("notify", Warn, "Notifications are not getting through. Try `akm notify test`, and see "+notify.LogPath(o.Dirs)+".", c.undelivered...))
+	}
 	r.Metrics = Metrics{
 		TaskFailRate: c.tasks.rate(), AgentFailureRate: c.agents.rate(), WorkflowFailRate: c.workflows.rate(),
 		StuckActiveRuns: len(c.interrupted),
@@ -70,6 +74,7 @@ type storeSurvey struct {
 	lastPass                 retention.Pass
 	tasks, agents, workflows tally
 	interrupted, unreadable  []string
+	undelivered              []string
 	workers                  []engine.Worker
 	serve                    *engine.Supervisor
 	queued                   map[string]int
@@ -79,7 +84,7 @@ type tally struct{ ended, failed int }
 
 func (t tally) rate() float64 { return float64(t.failed) / float64(max(t.ended, 1)) }
 
-func (c *storeSurvey) take(ctx context.Context, options journal.Options) error {
+func (c *storeSurvey) take(ctx context.Context, options journal.Options, dirs config.Dirs) error {
 	e, err := engine.Open(ctx, options)
 	if err != nil {
 		return err
@@ -94,6 +99,10 @@ func (c *storeSurvey) take(ctx context.Context, options journal.Options) error {
 	}
 	if err == nil {
 		c.lastPass, err = retention.Last(ctx, e.Journal())
+	}
+	// A failure to keep a copy of the receivers is no fault of the journal.
+	if outbox, _ := notify.Open(e, dirs); outbox != nil && err == nil {
+		c.undelivered, err = outbox.Backlog(ctx)
 	}
 	if err != nil {
 		return err

@@ -22,6 +22,10 @@ var (
 	// harnessPaths say where a harness has its login and its settings.
 	harnessPaths = strings.Fields(`CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME GEMINI_CLI_HOME
 		OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENHANDS_PERSISTENCE_DIR PI_CODING_AGENT_DIR`)
+	// tracing says where a run's trace goes.
+	tracing = strings.Fields(`OTEL_EXPORTER_OTLP_ENDPOINT OTEL_EXPORTER_OTLP_TRACES_ENDPOINT OTEL_EXPORTER_OTLP_TIMEOUT
+		OTEL_EXPORTER_OTLP_TRACES_TIMEOUT OTEL_EXPORTER_OTLP_PROTOCOL OTEL_EXPORTER_OTLP_TRACES_PROTOCOL
+		OTEL_SERVICE_NAME OTEL_RESOURCE_ATTRIBUTES OTEL_SDK_DISABLED OTEL_TRACES_EXPORTER`)
 	journalFiles = strings.Fields("AKM_JOURNAL_CREDS AKM_JOURNAL_CA AKM_JOURNAL_CERT AKM_JOURNAL_KEY")
 )
 
@@ -77,7 +81,10 @@ func readCallerEnv(dirs config.Dirs) callerEnv {
 			}
 		case slices.Contains(harnessPaths, name):
 			c.recorded[name] = absolute(value)
-		case slices.Contains(settings, name):
+		case name == "OTEL_EXPORTER_OTLP_HEADERS", name == "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
+			slices.Contains(tracing, name) && strings.HasSuffix(name, "ENDPOINT") && strings.ContainsAny(value, "@?"):
+			c.warnings = append(c.warnings, name+" may hold a credential, so rows do not record it; send their traces through a local collector")
+		case slices.Contains(settings, name), slices.Contains(tracing, name):
 			c.recorded[name] = value
 		case strings.HasPrefix(name, "AKM_") && secret.Named(name):
 			c.warnings = append(c.warnings, name+" is a credential, so rows do not record it; give the engine an apiKeyFile")
