@@ -25,6 +25,8 @@ type Stub struct {
 	Message             string
 	ExitCode            *int
 	Transient, Systemic bool
+	// Down is a provider that cannot serve. A Transient failure implies it.
+	Down bool
 
 	// Approved or Rejected is set for a judge or a person, with Comment as their words.
 	Approved, Rejected bool

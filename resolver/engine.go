@@ -84,10 +84,10 @@ func (r *Resolver) noEngine() error {
 }
 
 func (r *Resolver) loadEngine(name string) (*engine, error) {
-	if r.simulated {
-		name = standInEngine
-	}
 	c, ok := r.config.Engine(name)
+	if r.simulated {
+		c, ok = config.Engine{Name: name, Kind: config.KindAgent, Platform: standInPlatform}, true
+	}
 	if !ok {
 		known := append(slices.Sorted(maps.Keys(r.config.Engines)), lowering.Platforms()...)
 		return nil, diag.Errorf(diag.InvalidConfig, "engine %q is not configured", name).

@@ -30,7 +30,9 @@ var camelCase = map[string]string{
 func (s *resolution) resolveModel(layers []layer, e *engine) error {
 	c := nearest(layers, func(l *layer) assets.Setting[string] { return l.Model })
 	var profile modelmap.Entry
-	if model, _ := c.value.Get(); model != "" && !s.resolver.simulated {
+	if model, _ := c.value.Get(); s.resolver.simulated {
+		s.Request.Model = model
+	} else if model != "" {
 		models, err := s.resolver.models()
 		if err != nil {
 			return err

@@ -5,8 +5,12 @@ import (
 	"akm/resolver/config"
 )
 
-// standInEngine takes the place of every engine in a plan that is only simulated.
-const standInEngine = "claude"
+// In a plan that is only simulated, every engine keeps its name and is of one
+// platform. Work that names none is on standInEngine.
+const (
+	standInPlatform = "claude"
+	standInEngine   = "default"
+)
 
 // ForSimulation returns a Resolver whose plans are never to be run. Of the config it
 // reads only the bundles, so that a plan comes out the same on any machine. It

@@ -32,6 +32,8 @@ func (f *freeze) checkSession(s *workflow.Step, unit *ir.Unit) {
 		refuse("the step runs a program, which has no conversation", `Remove "session".`)
 	case source == nil || source.Request.Engine == nil:
 		refuse(fmt.Sprintf("step %q has no conversation, since it gives no model a prompt", name.Text), `Pass its output under "inputs" instead.`)
+	case f.resolver.simulated:
+		// The rest depends on the engines.
 	case source.Request.Engine.Name != engine.Name:
 		refuse(fmt.Sprintf("step %q runs on engine %q, and this one on %q", name.Text, source.Request.Engine.Name, engine.Name),
 			`Give both the same engine, or pass the output under "inputs" instead.`)

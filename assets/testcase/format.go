@@ -84,6 +84,7 @@ func (w *writer) stub(s ir.Stub) *yaml.Node {
 	put(n, "exit_code", s.ExitCode != nil, w.value(s.ExitCode))
 	put(n, "transient", s.Transient, w.value(true))
 	put(n, "systemic", s.Systemic, w.value(true))
+	put(n, "down", s.Down, w.value(true))
 	put(n, "output", s.Output != nil, w.value(s.Output))
 	put(n, "approve", s.Approved, words(s.Comment))
 	put(n, "reject", s.Rejected, words(s.Comment))

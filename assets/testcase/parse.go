@@ -26,7 +26,7 @@ var (
 	caseKeys   = yamldoc.Keys{Known: strings.Fields("workflow description params worktree budget resumes stubs expect")}
 	budgetKeys = yamldoc.Keys{Known: strings.Fields("max_units max_tokens max_cost_usd")}
 	expectKeys = yamldoc.Keys{Known: strings.Fields("status reason ran skipped outputs prompts")}
-	stubKeys   = yamldoc.Keys{Known: strings.Fields(`output fail reason exit_code transient systemic approve reject by
+	stubKeys   = yamldoc.Keys{Known: strings.Fields(`output fail reason exit_code transient systemic down approve reject by
 		unanswered conflict items cost tokens takes`)}
 
 	// ownKey matches lines, so that a case with a syntax error is still recognized.
@@ -34,9 +34,9 @@ var (
 )
 
 // Recognize tells a case, sound or not, from the other YAML in a folder of tests.
-// Text that is not UTF-8 is searched without its zero bytes, so that UTF-16 is refused and not passed over.
+// One in UTF-16 or with bare CRs counts, so that it is refused and not passed over.
 func Recognize(data []byte) bool {
-	return ownKey().MatchString(strings.ToValidUTF8(strings.ReplaceAll(string(data), "\x00", ""), ""))
+	return ownKey().MatchString(strings.ToValidUTF8(strings.NewReplacer("\x00", "", "\r", "\n").Replace(string(data)), ""))
 }
 
 // Parse reads a case. The error is a *diag.Error with every fault of the file.
@@ -159,7 +159,7 @@ func stubs(n *yamldoc.Node) Stubs {
 
 func stub(n *yamldoc.Node) (s ir.Stub) {
 	s.Output, s.By = n.Get("output").JSON(), n.Get("by").Text()
-	s.Transient, s.Systemic = n.Get("transient").Bool(), n.Get("systemic").Bool()
+	s.Transient, s.Systemic, s.Down = n.Get("transient").Bool(), n.Get("systemic").Bool(), n.Get("down").Bool()
 	if s.Reason = ir.Reason(n.Get("reason").Word(reasons()...)); n.Get("fail") != nil || n.Get("exit_code") != nil {
 		s.Reason, s.Message = cmp.Or(s.Reason, ir.ReasonNonZeroExit), words(n.Get("fail"))
 	}
@@ -205,7 +205,7 @@ func checkKeys(n *yamldoc.Node, s ir.Stub) {
 		exclude("an approval", "reject")
 	}
 	if s.Reason == "" && n.Get("reason") == nil {
-		exclude("an answer that is no failure", "transient", "systemic")
+		exclude("an answer that is no failure", "transient", "systemic", "down")
 	}
 	if !s.Rejected && n.Get("conflict") == nil {
 		exclude("an answer that is neither a rejection nor a conflict", "items")

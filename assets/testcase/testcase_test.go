@@ -26,6 +26,7 @@ stubs:
     - {reason: timeout, fail: slow, transient: true, systemic: true}
     - {fail: true, exit_code: 2, output: "12", takes: 90000ms}
     - {}
+    - {reason: spawn_failed, down: true}
   each[0]/fix#2/edit:judge: {reject: Too long., items: [1], cost: 0.25, tokens: 7}
   plan~l2:approval: [{approve: true, by: ada}, {unanswered: true}]
   each:merge: {conflict: a.go}
@@ -91,7 +92,7 @@ func TestEachFaultHasItsLine(t *testing.T) {
 func TestABrokenCaseIsToldFromOtherYAML(t *testing.T) {
 	for text, want := range map[string]bool{
 		"workflow: [": true, "\ufeffWorkflow: w": true, "workfow: w\r\nexpect:\r\n": true, `{"workflow": "w"}`: true, "  workflow: w\n  stubs:\n": true,
-		"\xff\xfew\x00o\x00r\x00k\x00f\x00l\x00o\x00w\x00:\x00": true, "services:\n  workflow: x": false, "": false,
+		"\xff\xfew\x00o\x00r\x00k\x00f\x00l\x00o\x00w\x00:\x00": true, "description: d\rworkflow: w": true, "services:\n  workflow: x": false, "": false,
 	} {
 		if testcase.Recognize([]byte(text)) != want {
 			t.Errorf("%q is a case: %t", text, !want)

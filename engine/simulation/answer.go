@@ -50,7 +50,7 @@ func (r *run) askUnit(a *machine.Attempt) error {
 func report(stub ir.Stub, u *machine.Unit) *machine.AttemptEnded {
 	request := u.Spec().Request
 	ended := &machine.AttemptEnded{
-		Failure: stub.Reason, ExitCode: stub.ExitCode, Transient: stub.Transient, Systemic: stub.Systemic,
+		Failure: stub.Reason, ExitCode: stub.ExitCode, Transient: stub.Transient, Systemic: stub.Systemic, Down: stub.Down || stub.Transient,
 		Usage: ir.Usage{InputTokens: stub.Tokens, CostUSD: stub.CostUSD},
 	}
 	if stub.Reason == "" {

@@ -103,6 +103,7 @@ func (r *run) ask(q Question) (ir.Stub, error) {
 		{stub.Unanswered, `"unanswered"`, []Asked{Person, Signal}},
 		{stub.Conflict != "", "a conflict", []Asked{Git}},
 		{stub.Items != nil, `"items"`, []Asked{Judge, Git}},
+		{stub.Transient || stub.Down, "a provider's failure", []Asked{Model, Judge}},
 		{stub.CostUSD != nil || stub.Tokens != nil, "a cost", []Asked{Model, Judge}},
 	} {
 		if part.given && !slices.Contains(part.fits, q.Of) {

@@ -134,6 +134,7 @@ func (r *recorder) stubOf(u *machine.Unit, ended *machine.AttemptEnded) ir.Stub 
 	}
 	switch {
 	case ended.Failure != "":
+		stub.Down = ended.Down && !ended.Transient
 		if stub.Message, stub.Transient, stub.Systemic = ended.Detail, ended.Transient, ended.Systemic; toldOnStderr(u, ended.Failure) {
 			stub.Message = ended.Stderr
 		}

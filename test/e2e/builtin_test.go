@@ -59,6 +59,7 @@ func TestABuiltinPrintsOneLineThatAllowsAllItsTools(t *testing.T) {
 	}
 	_, line, _ := strings.Cut(refusal.Hint, "run: ")
 	inProject(t, p.Sandbox, line)
+	wantLines(t, p.builtin("implement").WantError(diag.InputBindingInvalid).Stderr, "--request (What to build or change) and --test (")
 	run().WantExit(3)
 	if again := run().WantExit(3); strings.Contains(again.Stderr, "changed after") {
 		t.Errorf("a built-in workflow is taken for changed: %s", again)

@@ -156,7 +156,7 @@ func TestBuiltinMigrate(t *testing.T) {
 
 func TestBuiltinBacklog(t *testing.T) {
 	p := newProject(t, `printf -- '- [ ] Make one\n- [ ] Make two\n' > TODO.md`, func(_, prompt string) []mockmodel.Reply {
-		file := regexp.MustCompile(`Make (one|two)`).FindStringSubmatch(prompt)[1]
+		file := regexp.MustCompile(`\] Make (one|two)`).FindStringSubmatch(prompt)[1]
 		return append([]mockmodel.Reply{calls("Write", `{"file_path": %q, "content": "made"}`, file)}, answers(`{"done": true, "summary": "Made."}`)...)
 	})
 	p.wantBranch(p.builtin("backlog"), "git log --format=%s --name-only main..$branch | xargs; git show $branch:TODO.md",

@@ -2,8 +2,12 @@ package app
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"akm/assets"
 	"akm/internal/diag"
@@ -19,6 +23,31 @@ func builtinWorkflows(library *assets.Library) (list []Catalogued) {
 		}
 	}
 	return list
+}
+
+// planToRun is Plan for a run. A Markdown param is never required, but a built-in
+// workflow needs each that has no default, and says so before there is a run to fail.
+func (a *App) planToRun(flags ir.Flags, params Params) (Planned, error) {
+	planned, err := a.Plan(flags, params)
+	if err != nil || !strings.HasPrefix(planned.Plan.Path, assets.BuiltinName+"//") {
+		return planned, err
+	}
+	var given map[string]ir.JSON
+	if err := json.Unmarshal(planned.Params, &given); err != nil {
+		return planned, err
+	}
+	var missing []string
+	for _, name := range slices.Sorted(maps.Keys(planned.Plan.Params)) {
+		var declared struct{ Description string }
+		if given[name] == nil && json.Unmarshal(planned.Plan.Params[name], &declared) == nil {
+			missing = append(missing, fmt.Sprintf("--%s (%s)", name, declared.Description))
+		}
+	}
+	if missing != nil {
+		return planned, diag.Errorf(diag.InputBindingInvalid, "%s needs %s", flags.Target, strings.Join(missing, " and ")).
+			WithHint("Give each as --name value, after the workflow's name.")
+	}
+	return planned, nil
 }
 
 // ToolsToAllow returns the tools that keep a built-in workflow from starting, since the

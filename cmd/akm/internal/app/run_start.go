@@ -62,7 +62,7 @@ var errNoStore = errors.New("there is no store")
 
 // startNew opens the engine last, so that a workflow that does not freeze creates no store.
 func (a *App) startNew(ctx context.Context, r StartRequest, scope string, d Driving, warnings ...string) (outcome Outcome, err error) {
-	planned, err := a.Plan(r.Flags, r.Params)
+	planned, err := a.planToRun(r.Flags, r.Params)
 	if err != nil {
 		return outcome, err
 	}
@@ -116,7 +116,7 @@ func (a *App) Detach(ctx context.Context, r StartRequest, queue string, limits e
 	if err != nil {
 		return outcome, err
 	}
-	planned, err := a.Plan(r.Flags, r.Params)
+	planned, err := a.planToRun(r.Flags, r.Params)
 	if err == nil {
 		err = resolver.CheckQueue(planned.Plan, queue)
 	}

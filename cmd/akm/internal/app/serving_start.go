@@ -57,7 +57,13 @@ func (a *App) registeredWorkflow(ref string) (assets.Asset, error) {
 	if err != nil {
 		return assets.Asset{}, err
 	}
-	return r.Library().Find(assets.Workflows, ref, assets.Scope{})
+	asset, err := r.Library().Find(assets.Workflows, ref, assets.Scope{})
+	if err == nil && asset.Bundle == r.Library().Builtin() {
+		// Their params are shell commands and prompts, so a request could run anything.
+		return assets.Asset{}, diag.Errorf(diag.InvalidFlagValue, "%s is built in, and `akm serve` starts only the workflows of registered bundles", asset.Ref()).
+			WithHint("To offer it, copy it into one with `akm workflow create --from %s`.", asset.Ref())
+	}
+	return asset, err
 }
 
 // Runs is List, but q.Workflow must be a ref.

@@ -46,6 +46,9 @@ budget: {max_tokens: 100}
 steps:
   - {id: ask, unit: {timeout: 1m, retry: {max: 1, on: [timeout], backoff: 5m}}}
   - {id: next}`, "ask next"},
+	"spare": {`
+defaults: {fallback: [{engine: claude, model: haiku}, claude], max_wait: 0}
+steps: [{id: ask}, {id: more, unit: {engine: mine, session: ask}}]`, "ask more"},
 	"race": {`
 params: {items: {type: array, default: [0, 1, 2]}}
 steps: [{id: each, map: {over: params.items, concurrency: 2, unit: {` + program + `}}}]`, "each"},
@@ -121,6 +124,8 @@ expect: {ran: [each, each, "each:check", each, each, "each:check", "each:judge",
 		"an endless limit": `workflow: flaky; stubs: {ask: {reason: llm_rate_limit}}; expect: {status: failed, reason: llm_rate_limit}`,
 		"a budget":         `workflow: flaky; stubs: {ask: {tokens: 100}}; expect: {status: failed, reason: budget_exceeded}`,
 		"a raised budget":  `workflow: flaky; budget: {max_tokens: 101}; stubs: {ask: {tokens: 100}, next: {}}`,
+		"fallbacks":        `workflow: spare; stubs: {ask: [{reason: llm_rate_limit}, {reason: spawn_failed, down: true}, {}], more: {}}`,
+		"no fallback":      `workflow: spare; stubs: {ask: [{reason: auth_failed}]}; expect: {status: failed}`,
 		"a late failure":   `workflow: race; stubs: {each: {}, "each[1]": {fail: x}}; expect: {status: failed, ran: [each, each, each]}`,
 		"an early failure": `workflow: race; stubs: {each: {takes: 1s}, "each[1]": {fail: x}}; expect: {status: failed, ran: [each, each]}`,
 	} {
