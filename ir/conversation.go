@@ -18,6 +18,8 @@ type Conversation struct {
 	// Inherited of them came before the unit's own prompt.
 	Replies   int `json:"replies,omitempty"`
 	Inherited int `json:"inherited,omitempty"`
+	// Bytes is how much of its transcript is known to be on disk, if it has one of its own.
+	Bytes int64 `json:"bytes,omitempty"`
 }
 
 // Exchange is a prompt, and the reply to it, which is empty if none came.

@@ -26,11 +26,8 @@ func (c Checkout) Checkpoint(ctx context.Context, ref string) (Saved, error) {
 	defer s.close()
 	var now snapshot
 	err = s.twice(ctx, func() (err error) {
-		if now, err = s.checkpoint(ctx); err != nil || ref == "" {
-			return err
-		}
-		crashpoint.At("git.checkpoint-before-ref")
-		return s.setRef(ctx, ref, now.ID)
+		now, err = s.checkpoint(ctx, ref)
+		return err
 	})
 	if err != nil {
 		return Saved{}, fmt.Errorf("saving a checkpoint: %w", err)
@@ -53,13 +50,26 @@ func (c Checkout) Alias(ctx context.Context, ref, id string) (Saved, error) {
 	return Saved{ID: id, Tree: earlier.tree}, err
 }
 
-// checkpoint commits the files as they stand, under no ref.
-func (s *session) checkpoint(ctx context.Context) (snapshot, error) {
-	now, err := s.snapshot(ctx)
-	if err == nil {
-		now.ID, err = s.git.commitCheckpoint(ctx, now.Tree, now.head)
+// checkpoint commits the files as they stand, under ref unless that is empty.
+func (s *session) checkpoint(ctx context.Context, ref string) (now snapshot, err error) {
+	u, err := s.survey(ctx)
+	if err != nil {
+		return now, err
 	}
-	return now, err
+	// What remains is one command after another, so the last two start now.
+	writeCommit, updateRef := s.git.commitWriter(ctx), s.git.awaiting(ctx, updateRefs...)
+	defer func() {
+		_, _ = writeCommit("")
+		_, _ = updateRef("")
+	}()
+	if now, err = u.snapshot(ctx); err == nil {
+		now.ID, err = writeCommit(checkpointText(now.Tree, now.head))
+	}
+	if err != nil || ref == "" {
+		return now, err
+	}
+	crashpoint.At("git.checkpoint-before-ref")
+	return now, s.pointRef(updateRef, ref, now.ID)
 }
 
 // twice tries once more without the private index, which a crash may have torn,

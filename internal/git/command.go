@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -35,14 +36,14 @@ type command struct {
 	dir    string
 	env    []string
 	config []string
-	stdin  string
+	stdin  io.Reader
 	// locks are inherited, so that they are held until git ends even if akm is killed.
 	locks []*os.File
 }
 
 func (c command) in(dir string) command { c.dir = dir; return c }
 
-func (c command) input(text string) command { c.stdin = text; return c }
+func (c command) input(text string) command { c.stdin = strings.NewReader(text); return c }
 
 func (c command) with(config ...string) command {
 	c.config = slices.Concat(c.config, config)
@@ -61,10 +62,13 @@ func (c command) as(email string) command {
 	return c
 }
 
-// onIndex uses a plain index in the given file in place of the real one.
+// onIndex uses the index in the given file in place of the real one. It is split, so that a
+// write costs only what has changed. Git keeps the shared part beside the user's own, if they
+// have one, so it is made once and none is ever deleted.
 func (c command) onIndex(file string) command {
 	c.env = append(slices.Clip(c.env), "GIT_INDEX_FILE="+file)
-	return c.with("core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false", "core.untrackedCache=false")
+	return c.with("core.splitIndex=true", "splitIndex.maxPercentChange=100", "splitIndex.sharedIndexExpire=never",
+		"core.sparseCheckout=false", "index.sparse=false", "core.untrackedCache=false")
 }
 
 func (c command) stream(ctx context.Context, stdout io.Writer, args ...string) error {
@@ -79,11 +83,8 @@ func (c command) stream(ctx context.Context, stdout io.Writer, args ...string) e
 		return slices.Contains(cleared, name)
 	})
 	cmd.Env = slices.Concat(inherited, []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.env)
-	if c.stdin != "" {
-		cmd.Stdin = strings.NewReader(c.stdin)
-	}
 	var stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, stdout, &stderr
 	// On this signal git removes its lock files.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
@@ -111,6 +112,26 @@ func (c command) text(ctx context.Context, args ...string) (string, error) {
 func (c command) run(ctx context.Context, args ...string) error {
 	_, err := c.text(ctx, args...)
 	return err
+}
+
+// awaiting starts git before its input is known, so that its start-up overlaps other work.
+// The function gives the input and returns the output. It must be called, and only its first call counts.
+func (c command) awaiting(ctx context.Context, args ...string) func(input string) (string, error) {
+	var out string
+	var err error
+	var running sync.WaitGroup
+	stdin, feed := io.Pipe()
+	c.stdin = stdin
+	running.Go(func() {
+		defer stdin.Close()
+		out, err = c.text(ctx, args...)
+	})
+	return func(input string) (string, error) {
+		_, _ = io.WriteString(feed, input) // If git has gone, err says why.
+		feed.Close()
+		running.Wait()
+		return out, err
+	}
 }
 
 // list returns the records of a command that was given -z.

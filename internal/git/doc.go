@@ -11,7 +11,7 @@
 // across processes. What the package remembers about a checkout is in the
 // directory "akm" of that checkout's git directory:
 //
-//	index     the files as last seen, with their stat data
+//	index     the files as last seen, with their stat data; git keeps most of it in a sharedindex file beside "akm"
 //	carried   paths that came from a checkpoint, and count although git ignores them
 //	excluded  the entries that the checkout started with under Exclude; only our own have this file
 //	copied    a digest of each file that was copied in

@@ -31,15 +31,22 @@ func (c command) head(ctx context.Context) (head, error) {
 	return h, err
 }
 
+var updateRefs = []string{"update-ref", "-z", "--stdin"}
+
 // setRef durably points one of akm's own refs at a commit.
 func (s *session) setRef(ctx context.Context, ref, id string) error {
+	return s.pointRef(func(input string) (string, error) { return s.git.input(input).text(ctx, updateRefs...) }, ref, id)
+}
+
+// pointRef is setRef with an update-ref that awaits its input.
+func (s *session) pointRef(updateRef func(string) (string, error), ref, id string) error {
 	if !strings.HasPrefix(ref, "refs/") || !filepath.IsLocal(ref) {
 		return fmt.Errorf("%q is not the full name of a ref", ref)
 	}
 	// Only this checkout writes the ref, so a lock on it is that of a killed git.
 	file := filepath.Join(s.common, ref)
 	_ = os.Remove(file + ".lock")
-	if err := s.git.run(ctx, "update-ref", ref, id); err != nil {
+	if _, err := updateRef(joinZ([]string{"update " + ref, id, ""})); err != nil {
 		return err
 	}
 	// Git syncs the file but not its name. There is no such directory once refs are packed.

@@ -126,7 +126,7 @@ func (s *session) once(ctx context.Context, ref string, decide func(snapshot) (p
 	}
 	var edits []edit
 	err = s.twice(ctx, func() error {
-		now, err := s.checkpoint(ctx)
+		now, err := s.checkpoint(ctx, "")
 		if err != nil {
 			return err
 		}

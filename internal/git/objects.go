@@ -2,8 +2,10 @@ package git
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The committers of the commits that akm makes.
@@ -26,12 +28,22 @@ func (c command) commitTree(ctx context.Context, tree, message string, parents .
 
 const branchTrailer = "Branch: "
 
-func (c command) commitCheckpoint(ctx context.Context, tree string, at head) (string, error) {
-	message := "akm checkpoint"
-	if at.branch != "" {
-		message += "\n\n" + branchTrailer + at.branch
+// commitWriter returns a function, for awaiting, that stores the text of a commit.
+func (c command) commitWriter(ctx context.Context) func(text string) (string, error) {
+	return c.awaiting(ctx, "hash-object", "-t", "commit", "-w", "--stdin")
+}
+
+// checkpointText is the commit that holds a tree.
+func checkpointText(tree string, at head) string {
+	who := fmt.Sprintf("akm <%s> %d +0000", checkpointEmail, time.Now().Unix())
+	parent, trailer := "", ""
+	if at.commit != "" {
+		parent = "parent " + at.commit + "\n"
 	}
-	return c.as(checkpointEmail).commitTree(ctx, tree, message, at.commit)
+	if at.branch != "" {
+		trailer = "\n" + branchTrailer + at.branch + "\n"
+	}
+	return fmt.Sprintf("tree %s\n%sauthor %s\ncommitter %[3]s\n\nakm checkpoint\n%s", tree, parent, who, trailer)
 }
 
 // commit is a commit as read back.

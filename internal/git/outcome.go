@@ -30,7 +30,7 @@ const (
 func (s *session) storeOutcome(ctx context.Context, ref string, now snapshot, p plan) (o outcome, err error) {
 	o = outcome{Merged: Merged{now.ID, now.ID, p.conflicts}, from: now.head, to: p.head}
 	if p.tree != now.Tree || p.head != now.head {
-		if o.After, err = s.git.commitCheckpoint(ctx, p.tree, p.head); err != nil {
+		if o.After, err = s.git.commitWriter(ctx)(checkpointText(p.tree, p.head)); err != nil {
 			return o, err
 		}
 	}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -31,43 +32,57 @@ func (s *session) visible(ctx context.Context) ([]string, error) {
 	return s.git.list(ctx, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
 }
 
-// snapshot brings the private index up to date and writes its tree. The real index says
-// which paths count, so a file leaves the checkpoints when it comes to be ignored.
-func (s *session) snapshot(ctx context.Context) (now snapshot, err error) {
+// snapshot brings the private index up to date and writes its tree.
+func (s *session) snapshot(ctx context.Context) (snapshot, error) {
+	u, err := s.survey(ctx)
+	if err != nil {
+		return snapshot{}, err
+	}
+	return u.snapshot(ctx)
+}
+
+// survey compares the files with the private index. The real index says which
+// paths count, so a file leaves the checkpoints when it comes to be ignored.
+func (s *session) survey(ctx context.Context) (*update, error) {
 	if !exists(s.state("index")) {
 		if err := copyIndex(filepath.Join(s.gitDir, "index"), s.state("index")); err != nil {
-			return now, err
+			return nil, err
 		}
 	}
 	var (
 		visible, known, carried []string
 		stale                   []edit
-		errs                    [5]error
+		errs                    [4]error
 		wait                    sync.WaitGroup
 	)
-	wait.Go(func() { visible, errs[0] = s.visible(ctx) })
-	wait.Go(func() { stale, errs[1] = s.private().raw(ctx, "diff-files", "-z", "-0", "--ignore-submodules=none") })
-	wait.Go(func() { known, errs[2] = s.private().list(ctx, "ls-files", "-z", "-v") })
-	now.head, errs[3] = s.git.head(ctx)
-	carried, errs[4] = s.readState("carried")
+	wait.Go(func() { stale, errs[0] = s.private().raw(ctx, "diff-files", "-z", "-0", "--ignore-submodules=none") })
+	wait.Go(func() { visible, errs[1] = s.visible(ctx) })
+	known, errs[2] = s.private().list(ctx, "ls-files", "-z", "-v")
+	carried, errs[3] = s.readState("carried")
 	wait.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return now, err
-		}
-	}
 	for _, path := range carried {
 		visible = append(visible, "? "+path)
 	}
-	u := update{session: s, dirs: map[string]bool{".": true}}
-	u.compare(visible, known, stale)
-	if err := u.apply(ctx); err != nil {
-		return now, err
+	u := &update{session: s, dirs: map[string]bool{".": true}}
+	if err := cmp.Or(errs[:]...); err != nil {
+		return nil, err
 	}
+	u.compare(visible, known, stale)
+	return u, nil
+}
+
+// snapshot makes the update and writes the tree.
+func (u *update) snapshot(ctx context.Context) (now snapshot, err error) {
+	var headErr error
+	var wait sync.WaitGroup
+	wait.Go(func() { now.head, headErr = u.git.head(ctx) })
+	if err = u.apply(ctx); err == nil {
+		now.Tree, err = u.private().text(ctx, "write-tree")
+	}
+	wait.Wait()
 	slices.Sort(u.leftOut)
 	now.LeftOut = slices.Compact(u.leftOut)
-	now.Tree, err = s.private().text(ctx, "write-tree")
-	return now, err
+	return now, cmp.Or(err, headErr)
 }
 
 // update is what the private index needs in order to match the files.
@@ -88,36 +103,31 @@ type doubt struct {
 	known bool
 }
 
+// compare walks both lists in the order of their paths, which is that of an index.
 func (u *update) compare(visible, known []string, stale []edit) {
-	type status struct{ known, fresh, seen bool }
-	paths := make(map[string]status, len(known))
-	for _, record := range known {
-		if path := record[2:]; record[0] == tagPlain {
-			paths[path] = status{known: true, fresh: true}
-		} else {
-			// The entry is unmerged, or has a flag that stops git from looking at the file.
-			u.drop = append(u.drop, path)
-		}
-	}
+	changed := map[string]bool{}
 	for _, e := range stale {
-		paths[e.path] = status{known: paths[e.path].known}
+		changed[e.path] = true
 	}
-	for _, record := range visible {
-		path := strings.TrimSuffix(record[2:], "/")
-		st := paths[path]
-		if st.seen || within(path, u.Exclude) {
+	name := func(record string) string { return strings.TrimSuffix(record[2:], "/") }
+	slices.SortStableFunc(visible, func(a, b string) int { return strings.Compare(name(a), name(b)) })
+	for i, record := range visible {
+		path, isKnown := name(record), false
+		if i > 0 && path == name(visible[i-1]) || within(path, u.Exclude) {
 			continue
 		}
-		st.seen = true
-		paths[path] = st
-		if !st.fresh {
-			u.examine(path, record[0], st.known)
+		for ; len(known) > 0 && known[0][2:] <= path; known = known[1:] {
+			// With another tag the entry is unmerged, or has a flag that stops git from looking at the file.
+			if isKnown = known[0][2:] == path && known[0][0] == tagPlain; !isKnown {
+				u.drop = append(u.drop, known[0][2:])
+			}
+		}
+		if !isKnown || changed[path] {
+			u.examine(path, record[0], isKnown)
 		}
 	}
-	for path, st := range paths {
-		if st.known && !st.seen {
-			u.drop = append(u.drop, path)
-		}
+	for _, record := range known {
+		u.drop = append(u.drop, record[2:])
 	}
 }
 

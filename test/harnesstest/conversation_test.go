@@ -135,6 +135,10 @@ func (e *editor) killInFourth(call string) (run string) {
 		a := e.attempts(run)[0]
 		return a.Conversation != nil && a.Conversation.Replies >= 3 || e.platform == "opencode-sdk" && tokensOf(a.Usage) >= 360
 	})
+	e.WaitFor("the third edit to be saved", func() bool {
+		c := e.attempts(run)[0].Conversation
+		return !slices.ContainsFunc(e.transcripts(c), func(path string) bool { return c.Bytes > 0 && !strings.Contains(e.Read(path)[:c.Bytes], "saved3") })
+	})
 	var pids []int
 	for _, p := range e.Processes() {
 		_ = syscall.Kill(p.PID, syscall.SIGSTOP) // So that none sees another die. One may have ended.

@@ -137,8 +137,8 @@ func (k *keeper) look() {
 		return
 	}
 	if c := &k.conversation; c.ID != id {
-		if c.ID, c.Replies = id, 0; k.opening.Continues() {
-			c.Replies = k.earlier
+		if c.ID, c.Replies, c.Bytes = id, 0, 0; k.opening.Continues() {
+			c.Replies, c.Bytes = k.earlier, k.offset
 		}
 		k.report()
 	}
@@ -158,8 +158,8 @@ func (k *keeper) look() {
 			return
 		}
 	}
-	if k.named = true; replies > 0 && k.earlier+replies != k.conversation.Replies {
-		k.conversation.Replies = k.earlier + replies
+	if k.named = true; replies > 0 {
+		k.conversation.Replies, k.conversation.Bytes = k.earlier+replies, k.offset
 		k.report()
 	}
 }

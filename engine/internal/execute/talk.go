@@ -18,7 +18,7 @@ var errStartedAfresh = errors.New("the harness began a new conversation")
 
 // history is a conversation that has been found whole, and can be taken up.
 type history struct {
-	// Replies is what it holds now.
+	// Replies and Bytes are what it holds now.
 	ir.Conversation
 	file   string
 	branch bool
@@ -110,13 +110,12 @@ func (a *attempt) findHistory(ctx context.Context, c *ir.Conversation, own bool,
 		return nil, errors.New("its changes to the files have been undone")
 	}
 	h := &history{Conversation: a.conversation(c.ID, bound), own: own, branch: !own || c.Dir != a.dir}
-	var whole int64
 	var err error
 	if store.Database {
 		h.Replies, err = a.exportedReplies(ctx, h.Conversation, bound)
 	} else if h.file = transcript.Find(h.Conversation); h.file != "" {
 		tally := store.NewTally()
-		whole, err = transcript.Read(h.file, 0, tally)
+		h.Bytes, err = transcript.Read(h.file, 0, tally)
 		h.Replies = tally.Replies
 	}
 	switch h.Inherited = c.Inherited; {
@@ -124,13 +123,13 @@ func (a *attempt) findHistory(ctx context.Context, c *ir.Conversation, own bool,
 		return nil, err
 	case h.Replies == 0 && c.Replies > 0:
 		return nil, fmt.Errorf("its transcript is missing from %s, or empty", h.Store)
-	case h.Replies < c.Replies:
-		return nil, fmt.Errorf("its transcript has been cut short, to %d of its %d replies", h.Replies, c.Replies)
+	case h.Replies < c.Replies || h.Bytes < c.Bytes:
+		return nil, errors.New("its transcript has been cut short")
 	case h.Replies <= c.Inherited:
 		return nil, errUnanswered
 	case !h.branch && h.file != "":
 		// The harness would join its next line to a torn one, and lose both.
-		return h, os.Truncate(h.file, whole)
+		return h, os.Truncate(h.file, h.Bytes)
 	}
 	return h, nil
 }
