@@ -37,7 +37,7 @@ func TestEachSchedulingShapeGivesItsBindings(t *testing.T) {
 		"v3-on task b//tasks/v3-on 0 1 * * * []",
 		"task-404645079539aa0b18cfef45cd78fe37 task b//tasks/v3-on 0 2 * * * []",
 		"v4-list task b//tasks/v4-list 0 3 * * * []",
-		"task-54945479b7135d847389088644cd77bd task b//tasks/v4-list 0 4 * * * [{n 2 false} {s x false}]",
+		"task-54945479b7135d847389088644cd77bd task b//tasks/v4-list 0 4 * * * [{n 2 false false} {s x false false}]",
 		"v4-text task b//tasks/v4-text @hourly []",
 		"wf-c723946d62c508dddc875b8c614b21ad workflow b//workflows/v3-jobs 0 1 * * * []",
 		"wf-d3796c644f2b5840f269391a7c84f291 workflow b//workflows/v3-jobs 0 2 * * * []",
