@@ -30,10 +30,10 @@ func (c *Case) Format() ([]byte, error) {
 		if s.Always {
 			answers = answers.Content[0]
 		}
-		put(stubs, s.Name.String(), true, answers)
+		put(stubs, s.String(), true, answers)
 	}
 	for _, p := range c.Expect.Prompts {
-		put(prompts, p.Name.String(), true, sequence(p.Contains, func(t Text) *yaml.Node { return text(t.Text) }))
+		put(prompts, p.String(), true, sequence(p.Contains, func(t Text) *yaml.Node { return text(t.Text) }))
 	}
 	put(expect, "status", true, text(c.Expect.Status.Text))
 	put(expect, "reason", c.Expect.Reason.Text != "", text(c.Expect.Reason.Text))
@@ -64,7 +64,7 @@ func (s *Steps) node() *yaml.Node {
 	if s == nil {
 		return nil
 	}
-	return sequence(s.Steps, func(step Step) *yaml.Node { return text(step.Name.String()) })
+	return sequence(s.Steps, func(step Step) *yaml.Node { return text(step.String()) })
 }
 
 // writer keeps the first value that is no JSON.

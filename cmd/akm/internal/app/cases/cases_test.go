@@ -169,7 +169,7 @@ func TestCasesThatFail(t *testing.T) {
 		fixed + `expect: {skipped: [fix, test, report]}`:                         "3 unmet-expectation: test was not skipped",
 		fixed + `expect: {reason: timeout}`:                                      "3 unmet-expectation: the run ended for another reason",
 		fixed + `expect: {outputs: {summary: Fixed}}`:                            `3 unmet-expectation: output "summary" differs  | "Fixed."`,
-		fixed + `expect: {outputs: {sumary: x}}`:                                 "3 unknown-output",
+		fixed + `expect: {outputs: {verdict: x}}`:                                "3 unknown-output",
 		fixed + `expect: {prompts: {fix: [Do fix., absent]}}`:                    "3 unmet-expectation: no prompt of fix contains all",
 		fixed + `expect: {prompts: {report: x}}`:                                 "3 unmet-expectation: report was sent no prompt",
 		fixed + `expect: {prompts: {test: x}}`:                                   "3 unknown-step: test names nothing that has a prompt",

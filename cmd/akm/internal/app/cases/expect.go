@@ -69,7 +69,7 @@ func list(names []string) string { return "[" + strings.Join(names, ", ") + "]" 
 
 func spelt(steps []testcase.Step) (names []string) {
 	for _, step := range steps {
-		names = append(names, step.Name.String())
+		names = append(names, step.String())
 	}
 	return names
 }
@@ -115,7 +115,7 @@ func (t *trial) compareSkipped(want *testcase.Steps, skipped []string) {
 	}
 	for i, step := range slices.Backward(want.Steps) {
 		if !met[i] {
-			at, message = step.Position, step.Name.String()+" was not skipped"
+			at, message = step.Position, step.String()+" was not skipped"
 		}
 	}
 	if message != "" {
@@ -125,7 +125,7 @@ func (t *trial) compareSkipped(want *testcase.Steps, skipped []string) {
 
 func (t *trial) comparePrompts(want testcase.Prompt, sent []string) {
 	if len(sent) == 0 {
-		t.differs(want.Position, want.Name.String()+" was sent no prompt", "a prompt", "none")
+		t.differs(want.Position, want.String()+" was sent no prompt", "a prompt", "none")
 		return
 	}
 	// The prompt that comes closest is the one to show.
