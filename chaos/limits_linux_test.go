@@ -60,7 +60,7 @@ func TestInputPastEachLimitIsRefusedUnderCaps(t *testing.T) {
 		{"nodes as keys", "w.yml", "{" + repeat("a,", 1_999_000) + "}", plan + "w.yml", "1,000,000 YAML nodes"},
 		{"nodes as keys, nearly", "w.yml", "{" + numbered("k%d,", 999_000) + "}", plan + "w.yml", "1,000,000 YAML nodes"},
 		{"depth", "w.yml", repeat("[", 1<<20), plan + "w.yml", "64 levels"},
-		{"aliases", "w.yml", bomb, plan + "w.yml", "aliases are not allowed"},
+		{"aliases", "w.yml", bomb, plan + "w.yml", "1,000,000 YAML nodes"},
 		{"faults", "w.yml", job + repeat("    - {run: ls, x: 1}\n", 9000), plan + "w.yml", "more faults"},
 		{"steps", "w.yml", job + repeat("    - run: ls\n", 100_000), plan + "w.yml", "Keep it to 10000."},
 		{"plan", "~/akm/workflows/w.yml", job + repeat("    - uses: scripts/big.sh\n", 10_000), plan + "workflows/w", "64 MiB"},

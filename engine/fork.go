@@ -50,6 +50,9 @@ func (e *Engine) fork(ctx context.Context, begin *machine.RunStarted, start Star
 	if err := e.copyBlobs(ctx, begin.ID, start.Fork.Parent.Source, slices.Sorted(maps.Keys(named))); err != nil {
 		return err
 	}
+	if err := e.copyTemp(start.Fork.Parent.State.ID, begin.ID); err != nil {
+		return err
+	}
 	return e.arrangeFiles(ctx, begin, start.Fork.Parent.State, undo)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"time"
 
 	"akm/engine/view"
@@ -88,7 +89,10 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 	}
 	crashpoint.At("prune.deleting", entry.Run, s.Status)
 	// The files go last, since a resume that gets in first needs them.
-	if err = e.journal.Prune(ctx, entry.Run, head); err == nil && withFiles != nil {
+	if err = e.journal.Prune(ctx, entry.Run, head); err == nil {
+		_ = os.RemoveAll(e.temp(entry.Run)) // A file that a step has protected is no reason to fail.
+	}
+	if err == nil && withFiles != nil {
 		gone.add(withFiles.State)
 		run.KeptCheckouts, err = e.pruneFiles(ctx, withFiles.State, force)
 	}

@@ -56,6 +56,9 @@ func (p *Plan) Move(from, to string) {
 		p.Flags.Cwd = p.Flags.WorkDir()
 	}
 	move(&p.Path, &p.Flags.Dir, &p.Flags.Cwd, &p.Flags.Target)
+	if p.Runner != nil {
+		move(&p.Runner.Dir, &p.Runner.RealDir)
+	}
 	for i := range p.Sources {
 		move(&p.Sources[i].Path)
 	}

@@ -46,6 +46,8 @@ type Plan struct {
 	Budget  Budget            `json:"budget,omitzero"`
 	// Workspace is set if the run works in a checkout of its own.
 	Workspace *Workspace `json:"workspace,omitempty"`
+	// Runner is set if any step is part of a GitHub-shaped job.
+	Runner *Runner `json:"runner,omitempty"`
 	// MaxConcurrency caps the attempts in flight over the whole run.
 	MaxConcurrency int `json:"maxConcurrency"`
 
@@ -136,11 +138,15 @@ type Job struct {
 }
 
 // Output is a value that is read by an expression and must fit a schema, such as a
-// named result of the whole run.
+// named result of the whole run. It has one of From and Template.
 type Output struct {
-	From   Expression `json:"from"`
-	Schema JSON       `json:"schema,omitempty"`
+	From     Expression `json:"from,omitempty"`
+	Template Template   `json:"template,omitempty"`
+	Schema   JSON       `json:"schema,omitempty"`
 }
+
+// Source returns the text that gives the value.
+func (o Output) Source() string { return string(o.From) + string(o.Template) }
 
 // Budget caps a run across all its resumes. Zero is no cap.
 type Budget struct {

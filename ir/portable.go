@@ -26,6 +26,9 @@ func portableSteps(steps []Step) []Step {
 		// One format names a need where another only puts a step next.
 		step := &steps[i]
 		step.Title, step.SkipWith, step.Unit = "", nil, step.Unit.portable()
+		if encoded, _ := Encode(step.InJob); !Template(encoded).Computed() && step.If == "" && !step.InJob.decides() {
+			step.InJob = nil // The unit says all that the step does.
+		}
 		if step.Gate != nil {
 			step.Gate = new(*step.Gate)
 			step.Gate.Check, step.Gate.Judge = step.Gate.Check.portable(), step.Gate.Judge.portable()
@@ -39,6 +42,11 @@ func portableSteps(steps []Step) []Step {
 		}
 	}
 	return steps
+}
+
+// decides reports whether the step begins a job whose settings bear on what runs.
+func (s *JobStep) decides() bool {
+	return s != nil && s.Job != nil && (s.Job.If != "" || s.Job.Strategy != nil || s.Job.TimeoutMinutes+s.Job.ContinueOnError != "")
 }
 
 func (u *Unit) portable() *Unit {

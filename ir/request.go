@@ -110,6 +110,8 @@ type Script struct {
 	// Name is the file's base name, with its extension.
 	Name string `json:"name"`
 	Text string `json:"text"`
+	// InPlace puts the file's path for each "{0}" in Argv, and not at its end.
+	InPlace bool `json:"inPlace,omitempty"`
 }
 
 // PlatformLLM is the platform of a direct OpenAI-compatible connection.
@@ -182,6 +184,8 @@ type EnvAsset struct {
 	// Keys are the variables it had at the freeze. No other is injected.
 	Keys    []string `json:"keys,omitempty"`
 	Secrets []Secret `json:"secrets,omitempty"`
+	// IsSecret says that the file is no dotenv file but one secret, which each of Keys is set to.
+	IsSecret bool `json:"isSecret,omitempty"`
 }
 
 // Secret names a file that an env asset's values refer to.

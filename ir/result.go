@@ -33,6 +33,8 @@ const (
 	ReasonOutputLimit       Reason = "exec_output_limit"
 	ReasonContextTooLarge   Reason = "exec_context_too_large"
 	ReasonCwdEscape         Reason = "exec_cwd_escape"
+	// ReasonOutputFile is a $GITHUB_OUTPUT, $GITHUB_ENV or $GITHUB_PATH that cannot be taken as it was written.
+	ReasonOutputFile Reason = "output_file_invalid"
 	// ReasonCheckout is a checkout that could not be made, rewound, merged or committed.
 	ReasonCheckout Reason = "checkout_failed"
 )

@@ -24,6 +24,8 @@ type Step struct {
 	// TaskInputs is set if the step uses a task that declares inputs. In a plan
 	// of KindTask, the run's params are the inputs instead.
 	TaskInputs *TaskInputs `json:"taskInputs,omitempty"`
+	// InJob is set if the step comes from a GitHub-shaped file.
+	InJob *JobStep `json:"inJob,omitempty"`
 
 	Unit  *Unit  `json:"unit,omitempty"`
 	Block *Block `json:"block,omitempty"`

@@ -19,6 +19,8 @@ const (
 type Stub struct {
 	// Output is a unit's result, or a signal's data. It is nil if there is none.
 	Output JSON
+	// Outputs and Env are what a program in a job writes to $GITHUB_OUTPUT and $GITHUB_ENV.
+	Outputs, Env map[string]string
 
 	// Reason is set for a failure. Message is then what a program wrote to stderr, or an engine's error.
 	Reason              Reason

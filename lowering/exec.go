@@ -3,6 +3,7 @@ package lowering
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"akm/ir"
 )
@@ -12,7 +13,13 @@ func lowerExec(e ir.Exec, place Place) Invocation {
 	if e.Script != nil {
 		name := filepath.Base(e.Script.Name)
 		p.Files = map[string]string{name: e.Script.Text}
-		p.Argv = append(p.Argv, filepath.Join(place.Scratch, name))
+		if path := filepath.Join(place.Scratch, name); !e.Script.InPlace {
+			p.Argv = append(p.Argv, path)
+		} else {
+			for i, arg := range p.Argv {
+				p.Argv[i] = strings.ReplaceAll(arg, "{0}", path)
+			}
+		}
 	}
 	return Invocation{Process: p}
 }

@@ -96,8 +96,8 @@ func (f *freeze) bind(use *workflow.Use, noun string, declared map[string]ir.JSO
 	bound := ir.TaskInputs{Values: map[string]ir.JSON{}, From: map[string]ir.Output{}}
 	for _, name := range names {
 		b, isGiven := given[name]
-		if b.From != "" {
-			bound.From[name] = ir.Output{From: b.From, Schema: valueSchema(declared[name])}
+		if b.From != "" || b.Template != "" {
+			bound.From[name] = ir.Output{From: b.From, Template: b.Template, Schema: valueSchema(declared[name])}
 			continue
 		}
 		at := use.Ref.Position

@@ -106,6 +106,8 @@ type freeze struct {
 	depth int
 	// redact is what the tasks that led to this workflow ask to have scrubbed.
 	redact []string
+	// passed is set if a job calls the workflow, which then has only the secrets that it is given.
+	passed *workflow.PassedSecrets
 	// frozen has the file's steps by their ids.
 	frozen map[string]*ir.Step
 }
@@ -143,7 +145,9 @@ func (f *freeze) jobs() [][]ir.Step {
 	for _, warning := range f.source.Warnings {
 		f.warn(warning)
 	}
-	f.frozen = map[string]*ir.Step{}
+	if f.frozen = map[string]*ir.Step{}; f.source.Format == workflow.YAML && f.plan.Runner == nil {
+		f.plan.Runner = runnerIn(f.dir)
+	}
 	jobs := make([][]ir.Step, len(f.source.Jobs))
 	for i, job := range f.source.Jobs {
 		jobs[i] = f.list(job.Steps)

@@ -40,15 +40,19 @@ func (f *freeze) call(s *workflow.Step, task *TaskSource) *ir.Block {
 	} else {
 		use, find.ref, find.scope = s.Unit.Task, task.Target.Ref, assets.Scope{Home: task.Asset.Bundle, Confined: true}
 	}
-	callee := f.enter(find, use.Ref.Position)
+	callee := f.enter(find, use)
 	if callee == nil {
 		return nil
 	}
 	source := callee.source
-	call := &ir.Call{Ref: source.asset.Ref(), Path: source.file.Path, Params: source.Params, Outputs: source.Outputs}
-	if task == nil {
-		call.With = f.bind(use, "param", source.Params)
-	} else {
+	call := &ir.Call{Ref: source.asset.Ref(), Path: source.file.Path, Params: source.ParamsOfCall(), Outputs: source.Outputs}
+	switch {
+	case use.Secrets != nil:
+		call.With = f.bindJob(use, callee)
+	case task == nil:
+		call.With = f.bind(use, "param", call.Params)
+	default:
+		call.Params = source.Params
 		call.With, callee.redact = f.bindThrough(task, use, source), slices.Concat(f.redact, task.Redact)
 	}
 	f.warnOfCall(s, task, source)
@@ -57,8 +61,9 @@ func (f *freeze) call(s *workflow.Step, task *TaskSource) *ir.Block {
 }
 
 // enter returns the freeze of a called workflow, or nil after a fault.
-func (f *freeze) enter(find lookup, at workflow.Position) *freeze {
-	asset, err := f.resolver.find(find)
+func (f *freeze) enter(find lookup, use *workflow.Use) *freeze {
+	at := use.Ref.Position
+	asset, err := f.findCallee(find, use)
 	var source *workflowSource
 	if err == nil {
 		source, err = f.resolver.workflows.get(asset, readWorkflow)
@@ -67,7 +72,7 @@ func (f *freeze) enter(find lookup, at workflow.Position) *freeze {
 		f.fail(at, err)
 		return nil
 	}
-	callee := &freeze{draft: f.draft, source: source, caller: f, depth: f.depth + 1, redact: f.redact}
+	callee := &freeze{draft: f.draft, source: source, caller: f, depth: f.depth + 1, redact: f.redact, passed: use.Secrets}
 	for caller := f; caller != nil; caller = caller.caller {
 		if caller.source.file.Path == source.file.Path {
 			f.refuse(diag.CompositionInvalid, at, "workflow-cycle", "a workflow cannot call itself: "+callee.chain(), `To repeat steps, put them in a "loop".`)
@@ -108,9 +113,7 @@ func (f *freeze) warnOfCall(s *workflow.Step, task *TaskSource, callee *workflow
 		f.warnAt(s.Position, `the steps of %s are not given the inputs of step %q; pass values to it under "with"`, name, s.ID)
 	}
 	u := s.Unit
-	if inherited := slices.Concat(
-		named(len(u.Env) > 0, "env"), named(u.Queue != "", "queue"), named(!u.Settings.TimeoutMs.Value.IsZero(), "timeout"),
-	); inherited != nil {
+	if inherited := slices.Concat(named(len(u.Env)+len(u.Secrets) > 0, "env"), named(u.Queue != "", "queue")); inherited != nil {
 		f.warnAt(s.Position, "the steps of %s do not take the %s of this job", name, strings.Join(inherited, " or "))
 	}
 	if task != nil && (task.MaxSteps > 0 || task.MaxRetries > 0 || !task.Settings.TimeoutMs.Value.IsZero()) {

@@ -47,8 +47,8 @@ func TestEveryAKMWorkflowInTheCorpusFreezesOrIsRefusedForAListedReason(t *testin
 }
 
 // unsupportedLine finds by text alone what the parser must name in a GitHub file.
-var unsupportedLine = regexp.MustCompile(`^[^#]*(\$\{\{|\b(push|pull_request)\b:?$|runs-on: ubuntu|uses: \S+@|` +
-	`\b(strategy|permissions|if):|cron: \$|working-directory: /|needs: first)`)
+var unsupportedLine = regexp.MustCompile(`^[^#]*(\b(push|pull_request)\b:?$|runs-on: (ubuntu|\$)|uses: \S+@|` +
+	`\bpermissions:|cron: \$|working-directory: /|needs: first)`)
 
 func TestEveryUnsupportedLineOfTheGitHubCorpusIsNamed(t *testing.T) {
 	_, files := corpusFiles(t, "*/dot-github/workflows/*")

@@ -41,7 +41,7 @@ func (f *freeze) list(steps []*workflow.Step) []ir.Step {
 func (f *freeze) step(s *workflow.Step) ir.Step {
 	step := ir.Step{
 		ID: s.ID, Title: cmp.Or(s.Title, s.ID), Needs: s.Needs, If: s.If, SkipWith: s.SkipWith, Inputs: s.Inputs,
-		Loop: s.Loop, Route: s.Route, Approval: s.Approval, Wait: s.Wait, Output: s.Output,
+		Loop: s.Loop, Route: s.Route, Approval: s.Approval, Wait: s.Wait, Output: s.Output, InJob: s.InJob,
 	}
 	switch u := s.Unit; {
 	case s.Block != nil && f.mayNest(s.Position):
@@ -112,11 +112,14 @@ func (f *freeze) unit(s *workflow.Step, task *TaskSource) *ir.Unit {
 		}
 		unit.Request.Worktree, unit.Session, unit.RestartOnInterrupt = u.Worktree, u.Session.Text, u.RestartOnInterrupt
 		unit.Retry, unit.ContinueOnError, unit.BlockOnInterrupt, unit.Queue = u.Retry, u.ContinueOnError, u.BlockOnInterrupt, u.Queue
+		f.giveSecrets(u.Secrets, &unit.Request)
 		f.checkPlace(s, unit)
 	}
 	if unit.Request.Exec != nil {
 		unit.Request.OutputSchema, _ = u.Settings.OutputSchema.Value.Get()
-		unit.Request.Context.DefaultTimeoutMs = execTimeoutMs
+		if s.InJob == nil { // In a job, the limit is that of the job.
+			unit.Request.Context.DefaultTimeoutMs = execTimeoutMs
+		}
 	} else {
 		f.noteFlags(call)
 	}

@@ -10,6 +10,7 @@ import (
 	"akm/assets/internal/yamlfield"
 	"akm/internal/lazy"
 	"akm/internal/secret"
+	"akm/ir/github"
 )
 
 // commonKeys are at the top level in both versions.
@@ -84,9 +85,9 @@ func (t *Task) readRun(root *yamldoc.Node) {
 	}
 	shell := ""
 	if n := root.Get("shell"); n != nil {
-		shell = n.Word(yamlfield.Shells()...)
+		shell = n.Word(github.Shells()...)
 	}
-	t.Target = Target{Kind: Shell, Position: position(run), Exec: yamlfield.Run(shell, run.Text())}
+	t.Target = Target{Kind: Shell, Position: position(run), Exec: github.Inline(shell, run.Text())}
 	if n := root.Get("working-directory"); n != nil {
 		refuseNUL(n)
 		if escapingPath().MatchString(n.Value) {

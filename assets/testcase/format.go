@@ -86,6 +86,8 @@ func (w *writer) stub(s ir.Stub) *yaml.Node {
 	put(n, "systemic", s.Systemic, w.value(true))
 	put(n, "down", s.Down, w.value(true))
 	put(n, "output", s.Output != nil, w.value(s.Output))
+	put(n, "outputs", s.Outputs != nil, w.value(s.Outputs))
+	put(n, "env", s.Env != nil, w.value(s.Env))
 	put(n, "approve", s.Approved, words(s.Comment))
 	put(n, "reject", s.Rejected, words(s.Comment))
 	put(n, "by", s.By != "", text(s.By))

@@ -26,7 +26,7 @@ var (
 	caseKeys   = yamldoc.Keys{Known: strings.Fields("workflow description params worktree budget resumes stubs expect")}
 	budgetKeys = yamldoc.Keys{Known: strings.Fields("max_units max_tokens max_cost_usd")}
 	expectKeys = yamldoc.Keys{Known: strings.Fields("status reason ran skipped outputs prompts")}
-	stubKeys   = yamldoc.Keys{Known: strings.Fields(`output fail reason exit_code transient systemic down approve reject by
+	stubKeys   = yamldoc.Keys{Known: strings.Fields(`output outputs env fail reason exit_code transient systemic down approve reject by
 		unanswered conflict items cost tokens takes`)}
 
 	// ownKey matches lines, so that a case with a syntax error is still recognized.
@@ -159,6 +159,7 @@ func stubs(n *yamldoc.Node) Stubs {
 
 func stub(n *yamldoc.Node) (s ir.Stub) {
 	s.Output, s.By = n.Get("output").JSON(), n.Get("by").Text()
+	s.Outputs, s.Env = texts(n.Get("outputs")), texts(n.Get("env"))
 	s.Transient, s.Systemic, s.Down = n.Get("transient").Bool(), n.Get("systemic").Bool(), n.Get("down").Bool()
 	if s.Reason = ir.Reason(n.Get("reason").Word(reasons()...)); n.Get("fail") != nil || n.Get("exit_code") != nil {
 		s.Reason, s.Message = cmp.Or(s.Reason, ir.ReasonNonZeroExit), words(n.Get("fail"))
@@ -212,6 +213,17 @@ func checkKeys(n *yamldoc.Node, s ir.Stub) {
 	}
 }
 
+// texts reads a mapping of names to text, which is nil if n is absent.
+func texts(n *yamldoc.Node) (all map[string]string) {
+	for _, member := range n.Members(unlimited) {
+		if all == nil {
+			all = map[string]string{}
+		}
+		all[member.Key.Value], _ = member.Scalar()
+	}
+	return all
+}
+
 // words reads a key whose value is a message, or true for none.
 func words(n *yamldoc.Node) string {
 	switch {
@@ -227,7 +239,7 @@ func words(n *yamldoc.Node) string {
 func reasons() (all []string) {
 	for _, reason := range append(ir.RetryReasons(), ir.ReasonAuth, ir.ReasonQuota, ir.ReasonRejected, ir.ReasonContextLength,
 		ir.ReasonPermissionDenied, ir.ReasonTruncated, ir.ReasonValidation, ir.ReasonCaptureIncomplete, ir.ReasonOutputLimit,
-		ir.ReasonContextTooLarge, ir.ReasonCwdEscape, ir.ReasonCheckout) {
+		ir.ReasonContextTooLarge, ir.ReasonCwdEscape, ir.ReasonOutputFile, ir.ReasonCheckout) {
 		all = append(all, string(reason))
 	}
 	return all

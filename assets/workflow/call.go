@@ -2,9 +2,12 @@ package workflow
 
 import (
 	"fmt"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
+	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/internal/diag"
 	"akm/ir"
@@ -39,6 +42,24 @@ func notForCall(key Word) string {
 	return fmt.Sprintf("%q does not apply to a step that calls a workflow", key.Text)
 }
 
+// IsPath reports whether a job names the workflow that it calls by the path of its file.
+func (u *Use) IsPath() bool { return u.Secrets != nil && strings.HasPrefix(u.Ref.Text, "./") }
+
+// AtPath returns that workflow. The path starts from the caller's bundle or, as on
+// GitHub, from the repository if the bundle is its ".github" directory.
+func (u *Use) AtPath(home *assets.Bundle) (assets.Asset, error) {
+	file := path.Clean(u.Ref.Text)
+	start, inRepository := strings.CutSuffix(home.Root, "/.github")
+	if inRepository {
+		file = strings.TrimPrefix(file, ".github/")
+	}
+	asset := assets.Asset{Bundle: home, Kind: assets.Workflows, ID: strings.TrimSuffix(file, path.Ext(file)), File: file}
+	if _, err := os.Stat(asset.Path()); err != nil {
+		return asset, diag.Errorf(diag.AssetNotFound, "there is no file %s", asset.Path()).WithHint("Write the path from %s.", start)
+	}
+	return asset, nil
+}
+
 // use reads the ref of a task or a workflow, and its `with`.
 func (r *reader) use(s *Step, ref, with *yamldoc.Node) *Use {
 	use := &Use{Ref: Word{ref.Text(), position(ref)}}
@@ -47,7 +68,9 @@ func (r *reader) use(s *Step, ref, with *yamldoc.Node) *Use {
 	}
 	for _, member := range with.Members(maxParams) {
 		binding := Binding{Name: Word{member.Key.Value, position(member.Key)}}
-		if from := boundExpression(member); from == nil {
+		if s.InJob != nil && computed(member) {
+			binding.Template = r.template(member, s.site)
+		} else if from := boundExpression(member); from == nil {
 			binding.Value = member.JSON()
 		} else {
 			binding.From, binding.ReadsItem = r.bound(from, s)

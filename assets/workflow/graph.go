@@ -18,7 +18,7 @@ type edge struct {
 func (r *reader) register(s *Step) bool {
 	if first, taken := r.steps[s.ID]; taken {
 		r.fault(s.Position, "duplicate-step-id", fmt.Sprintf("step id %.64q is already used on line %d", s.ID, r.listed[first].Line),
-			"Give each step in the file an id of its own.")
+			fmt.Sprintf("Give each step in the %s an id of its own.", map[string]string{Markdown: "file", YAML: "job"}[r.w.Format]))
 		return false
 	}
 	if s.ID == "" {

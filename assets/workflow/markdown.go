@@ -101,7 +101,7 @@ func (r *reader) declare(n *yamldoc.Node, declared ir.JSON) {
 	if r.w.Params == nil {
 		r.w.Params = map[string]ir.JSON{}
 	}
-	name := paramName.read(n.Key)
+	name := map[string]nameRule{Markdown: paramName, YAML: inputName}[r.w.Format].read(n.Key)
 	r.w.Params[name] = declared
 	fallback := n.Get("default")
 	if declared == nil || fallback == nil {
@@ -144,7 +144,7 @@ func (r *reader) budget(n *yamldoc.Node) {
 }
 
 func (r *reader) outputs(n *yamldoc.Node) {
-	for _, member := range n.Members(64) {
+	for _, member := range n.Members(maxOutputs) {
 		name := outputName.read(member.Key)
 		if !member.Only(outputKeys) {
 			continue

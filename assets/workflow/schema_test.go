@@ -21,7 +21,7 @@ import (
 // a JSON Schema cannot see for another reason.
 var beyondSchema = strings.Fields(`unknown-step unknown-job unknown-param unknown-section missing-section
 	duplicate-step-id duplicate-match dependency-cycle invalid-default unsupported-github-context
-	unsupported-github-expression invalid-expression unknown-context unknown-member unknown-field hidden-step`)
+	unsupported-github-expression invalid-expression unknown-context unknown-member unknown-field hidden-step invalid-matrix`)
 
 // mutate calls visit with each tree that differs from value in one place: a
 // member removed, added or replaced.

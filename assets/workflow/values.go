@@ -18,6 +18,7 @@ const MaxSteps = 10_000
 
 const (
 	maxParams    = 128
+	maxOutputs   = 64
 	maxTextBytes = 256 << 10
 
 	defaultMaxWaitMs = int64(6 * time.Hour / time.Millisecond)
@@ -40,6 +41,8 @@ var (
 	jobID      = nameRule{"job id", "invalid-job-id", idRemedy, idPattern}
 	outputName = nameRule{"output name", "invalid-name", idRemedy, idPattern}
 	signalName = nameRule{"signal name", "invalid-name", idRemedy, idPattern}
+	inputName  = nameRule{"input name", "invalid-name", idRemedy, idPattern}
+	secretName = nameRule{"secret name", "invalid-name", idRemedy, idPattern}
 	paramName  = nameRule{"param name", "invalid-name", varRemedy, varPattern}
 	variable   = nameRule{"variable name", "invalid-name", varRemedy, varPattern}
 	queueName  = nameRule{"queue name", "invalid-name", `Use up to 128 letters, digits, "_" and "-".`, lazy.Regexp(`^[\w-]+$`)}
@@ -112,13 +115,16 @@ var expressionStart = lazy.Regexp(`\$\{\{`)
 // refuseExpressions reports each "${{" under n, and marks the values that have
 // one as faulty, so that they are not blamed again for what they fail to be.
 func refuseExpressions(n *yamldoc.Node, except map[*yamldoc.Node]bool) {
+	refuseExpressionsWith(n, except, "Write a literal value. A shell step finds the run's inputs as JSON in $AKM_PARAMS.")
+}
+
+func refuseExpressionsWith(n *yamldoc.Node, except map[*yamldoc.Node]bool, remedy string) {
 	for s := range n.Strings() {
 		if except[s] {
 			continue
 		}
 		for at := range s.Matches(expressionStart()) {
-			at.Fault("unsupported-github-expression", "an expression is not supported here",
-				"Write a literal value. A shell step finds the run's inputs as JSON in $AKM_PARAMS.")
+			at.Fault("unsupported-github-expression", "an expression is not supported here", remedy)
 			s.Kind = yamldoc.Invalid
 		}
 	}

@@ -37,6 +37,8 @@ type Workflow struct {
 	Outputs   map[string]ir.Output
 	// Workspace is nil if the steps work in the user's own files.
 	Workspace *Workspace
+	// Reusable is set if the file has the trigger workflow_call.
+	Reusable *Reusable
 	// Schedules are cron expressions.
 	Schedules []string
 	// Jobs, and the steps of each, come after all that they need.
@@ -47,6 +49,21 @@ type Workflow struct {
 	Warnings []string
 
 	file *diag.File
+}
+
+// Reusable is what a workflow takes from a caller.
+type Reusable struct {
+	Params map[string]ir.JSON
+	// Secrets says of each secret that it declares whether it is required.
+	Secrets map[string]bool
+}
+
+// ParamsOfCall returns the params that a caller gives the workflow.
+func (w *Workflow) ParamsOfCall() map[string]ir.JSON {
+	if w.Reusable != nil {
+		return w.Reusable.Params
+	}
+	return w.Params
 }
 
 // Position is a place in the file, counting from 1.
@@ -88,7 +105,11 @@ type Step struct {
 	Wait     *ir.Wait
 	Output   ir.JSON
 	Gate     *Gate
+	// InJob is set in a YAML workflow.
+	InJob *ir.JobStep
 
+	// site is where the expressions of a YAML step's `with` stand.
+	site site
 	// parent is the step that has this one in its block, or nil.
 	parent *Step
 	// named are the steps that its `needs` names, at any depth.
@@ -145,7 +166,9 @@ type Unit struct {
 	// first. Steps share the outer maps.
 	Env       []map[string]string
 	EnvAssets []Word
-	Worktree  bool
+	// Secrets has the secret that each of these variables holds. Steps may share the map.
+	Secrets  map[string]Word
+	Worktree bool
 
 	Retry            *ir.Retry
 	ContinueOnError  bool
@@ -176,13 +199,24 @@ type Use struct {
 	// With is where the step's `with` is, and nil if it has none.
 	With     *Position
 	Bindings []Binding
+	// Secrets is set if a job calls the workflow. Ref may then be a path that starts with "./".
+	Secrets *PassedSecrets
 }
 
-// Binding gives one of a task's inputs, or of a workflow's params, exactly one of Value and From.
+// PassedSecrets are those that a job gives the workflow that it calls.
+type PassedSecrets struct {
+	// Inherit passes them all.
+	Inherit bool
+	// Named has the caller's secret for each of the called workflow's.
+	Named map[string]Word
+}
+
+// Binding gives one of a task's inputs, or of a workflow's params, exactly one of Value, From and Template.
 type Binding struct {
-	Name  Word
-	Value ir.JSON
-	From  ir.Expression
+	Name     Word
+	Value    ir.JSON
+	From     ir.Expression
+	Template ir.Template
 	// ReadsItem says that From reads the item of the step's own map.
 	ReadsItem bool
 }
@@ -249,6 +283,11 @@ type reader struct {
 	expressions []expression
 	// bindings has the places of those expressions that are under a `with`.
 	bindings map[Position]bool
+	// jobs has those of a YAML workflow by their ids, and accesses what its expressions read.
+	jobs     map[string]*jobScope
+	accesses []access
+	// owners has, for each id of a step, the job that has it, or nothing if several do.
+	owners map[string]string
 	// These are the defaults for a unit.
 	continueOnError bool
 	defaultTools    assets.Setting[ir.Tools]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -130,11 +131,26 @@ func TestYAMLKeepsEveryValue(t *testing.T) {
 	first, second := s["build-1"].Unit, s["build-2"].Unit
 	expect(t, "inherited", []any{first.Exec, first.Settings.TimeoutMs.Value, first.Env},
 		`[{"argv":["bash","-eo","pipefail","-c","make"],"cwd":"src"},30000,[{"DAY":"2026-01-02","GO":"1.20","LAND":"no","MODE":"0755"},{"LAND":"on"}]]`)
-	expect(t, "overridden", []any{second.Exec, second.Settings.TimeoutMs.Value}, `[{"argv":["sh","-e","-c","echo \"$GITHUB_SHA\""]},300000]`)
+	expect(t, "overridden", []any{second.Exec, second.Settings.TimeoutMs.Value}, `[{"argv":["sh","-e","-c","echo \"$GITHUB_SHA\""]},null]`)
+	expect(t, "job settings", []ir.Template{s["build-1"].InJob.Job.TimeoutMinutes, s["lint-1"].InJob.Job.ContinueOnError}, `["5","true"]`)
 	expect(t, "rules", []any{s["lint-1"].Unit.ContinueOnError, s["publish-1"].Unit.ContinueOnError, s["tidy"].Unit.ContinueOnError, s["tidy"].Unit.Queue},
-		`[true,false,true,"gpu"]`)
+		`[false,false,true,"gpu"]`)
 	expect(t, "needs", [][]string{s["build-1"].Needs, s["lint-1"].Needs, s["publish-1"].Needs, s["tidy"].Needs}, `[null,["build-2"],["lint-1"],["publish-1"]]`)
-	expect(t, "warnings", w.Warnings, `["w.yml:25: the timeout of job \"build\" limits each of its steps, not their sum"]`)
+	expect(t, "warnings", w.Warnings, `null`)
+}
+
+func TestAnIDThatSeveralJobsHaveIsQualified(t *testing.T) {
+	w := mustParse(t, "w.yml", fixtures(t, "good")["reusable.yml"])
+	expect(t, "ids", slices.Sorted(maps.Keys(stepsOf(w))), `["plan.test","ship","test","test.test"]`)
+	expect(t, "schedules", w.Schedules, `["CRON_TZ=Asia/Tokyo 0 7 * * 1"]`)
+}
+
+func TestAnAliasReadsAsWhatItStandsFor(t *testing.T) {
+	const file = "on: workflow_dispatch\njobs:\n  a: %s{ runs-on: self-hosted, env: { A: b }, steps: [run: ls] }\n  b: %s\n"
+	written := mustParse(t, "w.yml", fmt.Appendf(nil, file, "", "{ runs-on: self-hosted, env: { A: b }, steps: [run: ls] }"))
+	want, _ := ir.Encode([]any{stepsOf(written)["b-1"].Unit, stepsOf(written)["b-1"].InJob})
+	aliased := stepsOf(mustParse(t, "w.yml", fmt.Appendf(nil, file, "&job ", "*job")))["b-1"]
+	expect(t, "the second job", []any{aliased.Unit, aliased.InJob}, string(want))
 }
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
@@ -197,9 +213,12 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	for _, c := range []struct{ name, text, code string }{
 		{"bytes.md", strings.Repeat("#", 16<<20+1), "source-limit"},
 		{"lines.md", strings.Repeat("\n", 1_000_001), "source-limit"},
-		{"faults.yml", job + "    - run: " + strings.Repeat("${{ ", 2000), "too-many-faults"},
+		{"faults.yml", job + "    - run: " + strings.Repeat("${{ }}", 2000), "too-many-faults"},
 		{"nested.md", string(chain(1)) + strings.Repeat("- ", 1<<20), "limit-exceeded"},
-		{"bomb.yml", bomb, "yaml-alias"},
+		{"bomb.yml", bomb, "yaml-node-limit"},
+		{"bomb.md", "---\n" + bomb + "---\n", "yaml-alias"},
+		{"long-aliases.yml", "a: &a " + strings.Repeat("a", 1<<20) + "\nb: [" + strings.Repeat("*a,", 16) + "]", "source-limit"},
+		{"deep-aliases.yml", "a: &a " + strings.Repeat("[", 40) + strings.Repeat("]", 40) + "\nb: " + strings.Repeat("[", 40) + "*a" + strings.Repeat("]", 40), "yaml-depth-limit"},
 		{"deep.yml", strings.Repeat("[", 65) + strings.Repeat("]", 65), "yaml-depth-limit"},
 		{"deeper.yml", strings.Repeat("[", 1<<20), "yaml-depth-limit"},
 		{"nodes.yml", "[" + strings.Repeat("a,", 1_000_000) + "]", "yaml-node-limit"},

@@ -10,36 +10,23 @@ import (
 )
 
 const (
-	noConditions  = `Test the condition in the script, or use "if" in a Markdown workflow.`
 	noPermissions = "Remove it: steps run with your own rights."
 	noOverlap     = `Remove it. For scheduled runs, "scheduler.overlap" in config.json decides.`
 	noContainers  = `Call "docker" in a "run" step.`
 )
 
-var (
-	rootKeys = yamldoc.Keys{
-		Known: strings.Fields("name on jobs env defaults workspace version"),
-		Refused: map[string]string{
-			"permissions": noPermissions, "concurrency": noOverlap, "run-name": `Use "name".`,
-			"steps": `Put the steps in a job, under "jobs".`,
-		},
-	}
-	jobKeys = yamldoc.Keys{
-		Known: strings.Fields("name runs-on needs steps env defaults timeout-minutes continue-on-error uses"),
-		Refused: map[string]string{
-			"if": noConditions, "permissions": noPermissions, "concurrency": noOverlap,
-			"services": noContainers, "container": noContainers,
-			"strategy":    `Write a job for each case, or use a "map" step in a Markdown workflow.`,
-			"outputs":     `Pass values in files, or use "inputs" in a Markdown workflow.`,
-			"environment": `To wait for a person, use an "approval" step in a Markdown workflow.`,
-		},
-	}
-)
+var rootKeys = yamldoc.Keys{
+	Known: strings.Fields("name on jobs env defaults workspace version"),
+	Refused: map[string]string{
+		"permissions": noPermissions, "concurrency": noOverlap, "run-name": `Use "name".`,
+		"steps": `Put the steps in a job, under "jobs".`,
+	},
+}
 
 func (r *reader) yaml() {
-	r.w.Format = YAML
+	r.w.Format, r.source.Anchors, r.jobs = YAML, true, map[string]*jobScope{}
 	root := r.source.Parse(len(r.source.Text))
-	refuseExpressions(root, expressionsOfJobs(root.Get("jobs")))
+	refuseExpressionsWith(root, mayBeComputed(root), "Write a literal value.")
 	if root.Get("jobs") == nil && (root.Get("uses") != nil || root.Get("run") != nil) {
 		root.Fault("not-a-workflow", `this file has no "jobs", and looks like a task`, `Run it with "akm task run".`)
 		return
@@ -53,95 +40,69 @@ func (r *reader) yaml() {
 	r.w.Title, _ = root.Get("name").Scalar()
 	r.triggers(root.Require("on", `Add "on: workflow_dispatch" for a workflow that is started by hand.`))
 	r.w.Workspace = workspace(root.Get("workspace"))
-	scope := r.scope(root, scope{})
+	var scope scope
+	r.setEnv(&scope, root.Get("env"), site{contexts: inWorkflow})
+	r.setDefaults(&scope, root.Get("defaults"), site{})
 
 	jobs := root.Require("jobs", `Add a job with "runs-on: self-hosted" and "steps".`)
 	if jobs.Is(yamldoc.Map) && len(jobs.Children) == 0 {
 		jobs.Must("non-empty", `Add a job with "runs-on: self-hosted" and "steps".`)
 	}
+	r.owners = ownersOfIDs(jobs)
 	var needs [][]edge
 	for _, n := range jobs.Members(MaxSteps) {
-		r.w.Jobs = append(r.w.Jobs, r.job(n, scope))
-		if len(r.listed) > MaxSteps {
-			n.Fault("limit-exceeded", "the workflow has more than 10000 steps", "Split it, or use a map step in a Markdown workflow.")
-			return
-		}
 		var edges []edge
 		for _, need := range oneOrMore(n.Get("needs"), MaxSteps) {
 			if id := need.Text(); id != "" {
 				edges = append(edges, edge{Word{id, position(need)}, "needs"})
 			}
 		}
-		needs = append(needs, edges)
+		r.w.Jobs, needs = append(r.w.Jobs, r.job(n, edges, scope)), append(needs, edges)
+		if len(r.listed) > MaxSteps {
+			n.Fault("limit-exceeded", "the workflow has more than 10000 steps", "Split it, or use a matrix for jobs that are alike.")
+			return
+		}
+	}
+	for _, a := range r.accesses {
+		r.checkAccess(a)
 	}
 	r.linkJobs(needs)
 }
 
-// expressionsOfJobs returns the values that may be expressions: those that steps bind.
-func expressionsOfJobs(jobs *yamldoc.Node) map[*yamldoc.Node]bool {
-	found := map[*yamldoc.Node]bool{}
-	for _, job := range childrenOf(jobs) {
-		for _, step := range childrenOf(job.Get("steps")) {
-			if takesBindings(step.Get("uses")) {
-				maps.Copy(found, boundExpressions(step.Get("with")))
+// ownersOfIDs returns, for each id that a step of the file has, the job of that step.
+// It is empty for an id that several jobs have, or that a job has which is a step itself.
+func ownersOfIDs(jobs *yamldoc.Node) map[string]string {
+	owners := map[string]string{}
+	if !jobs.Is(yamldoc.Map) {
+		return owners
+	}
+	for _, job := range jobs.Children {
+		if job.Get("uses") != nil || job.Get("strategy").Get("matrix") != nil {
+			owners[job.Key.Value] = ""
+		}
+		ids := []string{job.Key.Value + "-1"}
+		for i, step := range childrenOf(job.Get("steps")) {
+			if ids = append(ids[:i], fmt.Sprintf("%s-%d", job.Key.Value, i+1)); step.Get("id") != nil {
+				ids[i] = step.Get("id").Value
+			}
+		}
+		for _, id := range ids {
+			if owner, taken := owners[id]; !taken {
+				owners[id] = job.Key.Value
+			} else if owner != job.Key.Value {
+				owners[id] = ""
 			}
 		}
 	}
-	return found
+	return owners
 }
 
-func (r *reader) job(n *yamldoc.Node, outer scope) *Job {
-	job := &Job{ID: jobID.read(n.Key)}
-	if child := n.Get("uses"); child != nil {
-		child.Fault(childWorkflowCode, "a job cannot be a reusable workflow", `Give the job "runs-on" and "steps", and write "uses: workflows/<name>" in a step.`)
-		return job
+// planID returns the id that a job's step has in the plan, where no two are alike.
+func (r *reader) planID(job, id string) string {
+	if id == "" || r.owners[id] == job {
+		return id
 	}
-	if !n.Only(jobKeys) {
-		return job
-	}
-	job.Title, _ = n.Get("name").Scalar()
-	scope := r.scope(n, outer)
-	scope.queue = runner(n.Require("runs-on", `Add "runs-on: self-hosted".`))
-	steps := n.Require("steps", `List the job's steps, as in "- run: make test".`).Items(1, MaxSteps)
-	if len(steps) > 1 && scope.continueOnError {
-		n.Get("continue-on-error").Key.Fault("unknown-key", `"continue-on-error" is not supported on a job of several steps`,
-			"Set it on each step that may fail, or join the steps into one script.")
-	}
-	if len(steps) > 1 && n.Get("timeout-minutes") != nil {
-		r.w.warn(position(n.Get("timeout-minutes")), "the timeout of job %q limits each of its steps, not their sum", job.ID)
-	}
-	for i, item := range steps {
-		s := r.jobStep(item, fmt.Sprintf("%s-%d", job.ID, i+1), scope)
-		if s != nil && r.register(s) {
-			job.Steps = append(job.Steps, s)
-		}
-	}
-	r.chain(job.Steps)
-	return job
-}
-
-// runner returns the worker queue that runs-on names, if any.
-func runner(n *yamldoc.Node) (queue string) {
-	if n == nil {
-		return ""
-	}
-	labels := []*yamldoc.Node{n}
-	if n.Is(yamldoc.List) {
-		labels = n.Children
-	}
-	if slices.ContainsFunc(labels, func(label *yamldoc.Node) bool { return label.Is(yamldoc.Invalid) }) {
-		return ""
-	}
-	own := slices.IndexFunc(labels, func(label *yamldoc.Node) bool { return label.Value == "self-hosted" })
-	switch {
-	case own < 0:
-		n.Fault("unsupported-runner", "hosted runners are not supported", `Write "runs-on: self-hosted" to run on this machine.`)
-	case len(labels) > 2:
-		n.Fault("unsupported-runner", `"runs-on" has more than two labels`, "Write [self-hosted], or [self-hosted, <queue>] to name a worker queue.")
-	case len(labels) == 2:
-		return queueName.read(labels[1-own])
-	}
-	return ""
+	return job + "." + id
 }
 
 // linkJobs orders the jobs, and makes each one's first step wait for the last
@@ -171,11 +132,8 @@ func (r *reader) linkJobs(needs [][]edge) {
 		job := jobs[i]
 		for _, e := range needs[i] {
 			needed := jobs[index[e.Text]]
-			job.Needs = append(job.Needs, needed.ID)
 			job.Steps[0].after = append(job.Steps[0].after, edge{Word{needed.Steps[len(needed.Steps)-1].ID, e.Position}, e.verb})
 		}
-		slices.Sort(job.Needs)
-		job.Needs = slices.Compact(job.Needs)
 		r.w.Jobs = append(r.w.Jobs, job)
 	}
 }

@@ -1,10 +1,12 @@
 package workflow
 
 import (
+	"fmt"
 	"strings"
 
 	"akm/assets/internal/yamldoc"
 	"akm/assets/internal/yamlfield"
+	"akm/internal/cron"
 	"akm/ir"
 )
 
@@ -24,19 +26,27 @@ func (r *reader) triggers(on *yamldoc.Node) {
 			r.trigger(member.Key, member)
 		}
 	}
+	// A workflow that can only be called can be tried by hand, with its inputs as flags.
+	if r.w.Reusable != nil && len(on.Children) < 2 {
+		r.w.Params = r.w.Reusable.Params
+	}
 }
 
 // trigger reads one event. Its details are nil if it is only named.
 func (r *reader) trigger(name, details *yamldoc.Node) {
 	const example = `Write it as schedule: [{cron: "0 7 * * 1"}].`
+	if name.Value == "workflow_call" {
+		r.reusable(details)
+		return
+	}
 	switch yamlfield.Trigger(name) {
 	case "schedule":
 		if details == nil {
 			name.Fault("invalid-cron", `"schedule" needs a cron expression`, example)
 		}
 		for _, entry := range details.Items(1, 64) {
-			if entry.Only(yamldoc.Keys{Known: []string{"cron"}}) {
-				r.schedule(entry.Require("cron", example))
+			if entry.Only(yamldoc.Keys{Known: []string{"cron", "timezone"}}) {
+				r.schedule(entry.Require("cron", example), entry.Get("timezone"))
 			}
 		}
 	case "workflow_dispatch":
@@ -49,17 +59,62 @@ func (r *reader) trigger(name, details *yamldoc.Node) {
 	}
 }
 
-func (r *reader) schedule(n *yamldoc.Node) {
+// reusable reads what a workflow takes from a caller, and gives back.
+func (r *reader) reusable(n *yamldoc.Node) {
+	r.w.Reusable = &Reusable{Secrets: map[string]bool{}}
+	if n.Is(yamldoc.Null) || !n.Only(yamldoc.Keys{Known: strings.Fields("inputs outputs secrets")}) {
+		return
+	}
+	members := func(key string, limit int) []*yamldoc.Node {
+		if n.Get(key).Is(yamldoc.Null) {
+			return nil
+		}
+		return n.Get(key).Members(limit)
+	}
+	dispatched := r.w.Params
+	r.w.Params = nil
+	for _, input := range members("inputs", maxParams) {
+		r.input(input)
+	}
+	r.w.Reusable.Params, r.w.Params = r.w.Params, dispatched
+	for _, secret := range members("secrets", maxVariables) {
+		if !secret.Is(yamldoc.Null) && secret.Only(yamldoc.Keys{Known: []string{"description", "required"}}) {
+			secret.Get("description").Scalar()
+		}
+		r.w.Reusable.Secrets[secretName.read(secret.Key)] = secret.Get("required").Bool()
+	}
+	for _, output := range members("outputs", maxOutputs) {
+		if r.w.Outputs == nil {
+			r.w.Outputs = map[string]ir.Output{}
+		}
+		output.Only(yamldoc.Keys{Known: []string{"description", "value"}})
+		output.Get("description").Scalar()
+		value := output.Require("value", "Add value: ${{ jobs.<job>.outputs.<name> }}.")
+		r.w.Outputs[outputName.read(output.Key)] = ir.Output{Template: r.template(value, site{contexts: inCallOutputs})}
+	}
+}
+
+// schedule reads a cron expression, and its time zone if it has one.
+func (r *reader) schedule(n, zone *yamldoc.Node) {
 	if n.Is(yamldoc.String) && strings.Contains(n.Value, "@") {
 		n.Fault("invalid-cron", "a workflow's schedule cannot be an alias", `Give five fields, as in "0 0 * * *" for @daily.`)
 		return
 	}
-	r.w.Schedules = append(r.w.Schedules, yamlfield.Cron(n))
+	text := yamlfield.Cron(n)
+	if name := zone.Text(); name != "" {
+		if _, err := cron.Parse("CRON_TZ=" + name + " * * * * *"); err != nil {
+			zone.Fault("invalid-cron", fmt.Sprintf("%.64q is not a time zone", name), "Give its IANA name, such as Europe/Berlin or UTC.")
+		} else if strings.Contains(text, "CRON_TZ=") {
+			zone.Fault("invalid-cron", "this schedule has a time zone already", `Remove CRON_TZ= from "cron".`)
+		}
+		text = "CRON_TZ=" + name + " " + text
+	}
+	r.w.Schedules = append(r.w.Schedules, text)
 }
 
 var inputKeys = yamldoc.Keys{Known: strings.Fields("description type default required options")}
 
-// input declares a workflow_dispatch input as a param.
+// input declares an input as a param.
 func (r *reader) input(n *yamldoc.Node) {
 	var declared struct {
 		Default     ir.JSON  `json:"default,omitempty"`

@@ -31,14 +31,16 @@ func (r *run) askUnit(a *machine.Attempt) error {
 	if err != nil {
 		return err
 	}
-	request := u.Spec().Request
-	if limit, limited := request.Timeout(); limited && stub.TakesMs > limit.Milliseconds() {
-		stub = ir.Stub{Reason: ir.ReasonTimeout, TakesMs: limit.Milliseconds(), CostUSD: stub.CostUSD, Tokens: stub.Tokens}
+	if limit := r.limitMs(a); stub.TakesMs > limit {
+		stub = ir.Stub{Reason: ir.ReasonTimeout, TakesMs: limit, CostUSD: stub.CostUSD, Tokens: stub.Tokens}
 	}
 	ended := report(stub, u)
 	ended.Attempt, ended.StartedAt, ended.EndedAt = a.Number, r.now, r.now+stub.TakesMs
 	output, err := outputOf(stub, q, u)
 	if err != nil {
+		return err
+	}
+	if ended.Exports, err = r.exportsOf(stub, q, u); err != nil {
 		return err
 	}
 	ended.Output, err = machine.NewValue(output, r.blobs)

@@ -97,6 +97,7 @@ func (r *run) ask(q Question) (ir.Stub, error) {
 		fits  []Asked
 	}{
 		{stub.Output != nil, "an output", []Asked{Program, Model, Signal}},
+		{stub.Outputs != nil || stub.Env != nil, `"outputs" or "env"`, []Asked{Program}},
 		{stub.Reason != "", "a failure", []Asked{Program, Model, Judge}},
 		{verdict, "a verdict", []Asked{Judge, Person}},
 		{stub.By != "", `"by"`, []Asked{Person}},
@@ -130,6 +131,7 @@ func (r *run) prompt(a *machine.Attempt) (string, error) {
 		Request: u.Spec().Request, Kind: r.state.Plan.Kind, RunID: RunID, StepID: st.Path, UnitID: a.UnitID(),
 		Params: load(r.state.ParamsOf(st)), Item: item, ItemIndex: u.ItemIndex(), Correction: u.Correction(),
 	}
+	job.Request.Prompt = new(r.overlayOf(st)).Fill(job.Request.Prompt)
 	if u.IsJudge() {
 		job.Artifact, job.Itemized = load(st.Gate.Artifact), st.Itemized()
 	} else {

@@ -106,7 +106,7 @@ func (r *recorder) take(e machine.Event, s *machine.State) {
 	case e.UnitReused != nil:
 		st := s.Step(e.UnitReused.Step)
 		u := st.Units[e.UnitReused.Index]
-		r.add(st, unitName(u), r.stubOf(u, cmp.Or(s.ReusableBy(st).Failures[u.Key()], &machine.AttemptEnded{Output: u.Reused})))
+		r.add(st, unitName(u), r.stubOf(u, cmp.Or(s.ReusableBy(st).Failures[u.Key()], &machine.AttemptEnded{Output: u.Reused, Exports: u.Exports()})))
 	case e.StepStarted != nil:
 		delete(r.judged, s.Step(e.StepStarted.Step))
 		r.answered(s.Step(e.StepStarted.Step))
@@ -129,6 +129,11 @@ func (r *recorder) take(e machine.Event, s *machine.State) {
 
 func (r *recorder) stubOf(u *machine.Unit, ended *machine.AttemptEnded) ir.Stub {
 	stub := ir.Stub{Reason: ended.Failure, TakesMs: max(ended.EndedAt-ended.StartedAt, 0)}
+	if !ended.Exports.IsZero() {
+		var exports ir.Exports
+		r.err = cmp.Or(r.err, json.Unmarshal(r.load(ended.Exports), &exports))
+		stub.Outputs, stub.Env = exports.Outputs, exports.Env
+	}
 	if askedBy(u) != Program {
 		stub.CostUSD, stub.Tokens = ended.Usage.CostUSD, ended.Usage.Tokens()
 	}

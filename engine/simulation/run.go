@@ -84,6 +84,8 @@ func (r *run) decide() error {
 		switch e := events[i]; {
 		case e.UnitScheduled != nil && s.Open(e.UnitScheduled.Attempt) != nil:
 			err = r.askUnit(s.Open(e.UnitScheduled.Attempt))
+		case e.AttemptHalted != nil:
+			r.halt(e.AttemptHalted.Attempt)
 		case e.StepStarted != nil:
 			st := s.Step(e.StepStarted.Step)
 			if r.outcome.Reached[st.Place()] = true; st.Signal() != "" {

@@ -49,10 +49,12 @@ type Attempt struct {
 
 	Output ir.JSON `json:"output,omitempty"`
 	// Altered marks the parts of Output that akm had to change.
-	Altered  []ir.Alteration `json:"altered,omitempty"`
-	Stderr   string          `json:"stderr,omitempty"`
-	ExitCode *int            `json:"exitCode,omitempty"`
-	Usage    ir.Usage        `json:"usage"`
+	Altered []ir.Alteration `json:"altered,omitempty"`
+	// Exports are what a program in a job wrote to $GITHUB_OUTPUT and the files beside it.
+	Exports  *ir.Exports `json:"exports,omitempty"`
+	Stderr   string      `json:"stderr,omitempty"`
+	ExitCode *int        `json:"exitCode,omitempty"`
+	Usage    ir.Usage    `json:"usage"`
 
 	// Checkpoints are the commits that hold its files before and after.
 	Checkpoints *machine.AttemptFiles `json:"checkpoints,omitempty"`
@@ -200,6 +202,31 @@ func (a *Attempt) report(e *machine.AttemptEnded) {
 	a.StartedAt, a.FinishedAt = moment(e.StartedAt), moment(e.EndedAt)
 }
 
+// fillFromJob adds the script as it was run, and what it exported.
+func (a *Attempt) fillFromJob(from *machine.Attempt, blobs machine.Blobs) error {
+	var overlay ir.Overlay
+	if start := from.Unit.Step.Start; start != nil {
+		if err := decodeValue(start.Overlay, blobs, &overlay); err != nil {
+			return err
+		}
+	}
+	if overlay.Exec != nil {
+		a.Argv = overlay.Exec.Argv
+	}
+	if from.Ended == nil {
+		return nil
+	}
+	return decodeValue(from.Ended.Exports, blobs, &a.Exports)
+}
+
+func decodeValue[T any](v machine.Value, blobs machine.Blobs, into *T) error {
+	data, err := v.Load(blobs)
+	if err != nil || data == nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
 func (r *Report) fill(a *Attempt, from *machine.Attempt, blobs machine.Blobs) (err error) {
 	if a.Item, err = from.Unit.Item(blobs); err != nil {
 		return err
@@ -208,6 +235,9 @@ func (r *Report) fill(a *Attempt, from *machine.Attempt, blobs machine.Blobs) (e
 		if a.Output, err = ended.Output.Load(blobs); err != nil {
 			return err
 		}
+	}
+	if err := a.fillFromJob(from, blobs); err != nil {
+		return err
 	}
 	request := from.Sent
 	if orphan := r.Orphans[from.Number]; !orphan.Sent.IsZero() {

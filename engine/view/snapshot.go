@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -109,7 +108,7 @@ func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
 		st := chosen[i]
 		shown := StepSnapshot{Step: step, Index: places[i], Map: st.Spec.Kind() == ir.MapStep, Finished: st.Done, Loop: st.Loop}
 		if len(s.Plan.Jobs) > 1 {
-			shown.Job = cmp.Or(st.Job.Title, st.Job.ID)
+			shown.Job = st.JobTitle()
 		}
 		if st.Status == machine.Pending {
 			if shown.Work, err = describeWork(flying[st], deferred[st], blobs); err != nil {
@@ -191,7 +190,7 @@ func describeWork(flying []*machine.Attempt, deferred []*machine.Unit, blobs mac
 		if u.Step.Owner() != nil {
 			w.Step = u.Step.Path
 		}
-		w.Judge, w.Queue, w.Model, w.Events = u.IsJudge(), spec.Queue, spec.Request.Model, spec.Request.Engine != nil
+		w.Judge, w.Queue, w.Model, w.Events = u.IsJudge(), u.Queue(), spec.Request.Model, spec.Request.Engine != nil
 		if w.Retry = u.Retries(); spec.Retry != nil {
 			w.MaxRetries = spec.Retry.Max
 		}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -174,7 +173,7 @@ func (r *Report) steps(list []*machine.Step) []Step { return r.standing().steps(
 
 func describeStep(st *machine.Step) Step {
 	step := Step{
-		ID: st.Path, Kind: st.Spec.Kind(), Place: st.Place(), Title: cmp.Or(st.Spec.Title, st.Spec.ID), Status: Status(st.Status), Summary: st.Summary(),
+		ID: st.Path, Kind: st.Spec.Kind(), Place: st.Place(), Title: st.Title(), Status: Status(st.Status), Summary: st.Summary(),
 		FailedUnits: st.FailedUnits(), Reused: st.Reused, Usage: st.Usage, StartedAt: moment(st.StartedAt),
 	}
 	if owner := st.Owner(); owner != nil {

@@ -58,6 +58,14 @@ func (s Set) Certain() Set {
 	return Set{slices.DeleteFunc(slices.Clone(s.forms), func(f form) bool { return f.source == "" })}
 }
 
+// Suspected returns s with all its values only suspected.
+func (s Set) Suspected() (suspected Set) {
+	for _, f := range s.forms {
+		suspected.forms = append(suspected.forms, form{text: f.text})
+	}
+	return suspected
+}
+
 // In reports whether text holds a secret.
 func (s Set) In(text []byte) bool {
 	return slices.ContainsFunc(s.forms, func(f form) bool { return bytes.Contains(text, f.text) })

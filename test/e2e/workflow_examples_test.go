@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -115,15 +114,12 @@ func TestReleaseTagsTheTestedCommitOnlyAfterApproval(t *testing.T) {
 
 func TestEveryWorkflowInTheManualRuns(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(e2e.RepoPath(t, "docs/workflows.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	blocks := regexp.MustCompile("(?ms)^```(markdown|yaml)\n(.*?)^```$").FindAllStringSubmatch(string(page), -1)
-	if len(blocks) == 0 {
-		t.Fatal("the page has no workflow")
-	}
 	s := e2e.New(t)
+	pages := s.Read(e2e.RepoPath(t, "docs/workflows.md")) + s.Read(e2e.RepoPath(t, "docs/yaml.md"))
+	blocks := regexp.MustCompile("(?ms)^```(markdown|yaml)\n(.*?)^```$").FindAllStringSubmatch(pages, -1)
+	if len(blocks) == 0 {
+		t.Fatal("the pages have no workflow")
+	}
 	answerWith(t, s, func(string) string { return `{"complete": true, "missing": [], "feedback": ""}` })
 	for i, block := range blocks {
 		file := s.Write(fmt.Sprint("example", i, map[string]string{"markdown": ".md", "yaml": ".yml"}[block[1]]), block[2])

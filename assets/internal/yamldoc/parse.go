@@ -27,8 +27,10 @@ const (
 type Source struct {
 	*diag.File
 	// Text has no byte-order mark, and its lines end in "\n".
-	Text  string
-	lines []string
+	Text string
+	// Anchors lets the file have anchors and aliases.
+	Anchors bool
+	lines   []string
 }
 
 // NewSource prepares a file's bytes for reading. If they are too many or are
@@ -91,9 +93,12 @@ func (s *Source) Parse(size int) *Node {
 	case second.Content[0].Kind != yaml.ScalarNode || second.Content[0].Value != "":
 		s.Add(second.Line, 1, "yaml-multiple-documents", "a second YAML document starts here", "Keep one document in each file.")
 	}
-	b := builder{source: s, bangs: loneBangs(text)}
+	b := builder{source: s, bangs: loneBangs(text), anchored: map[*yaml.Node]anchor{}, copied: len(text)}
 	root := b.node(first.Content[0], 1)
-	if b.count > MaxNodes {
+	if b.copied > MaxBytes {
+		s.Add(b.last.Line, 1, "source-limit", "with its aliases written out, the file is larger than 16 MiB", "Move long texts into commands or scripts.")
+		return nil
+	} else if b.count > MaxNodes {
 		s.tooManyNodes(b.last.Line)
 		return nil
 	}
@@ -145,12 +150,14 @@ func (s *Source) line(n int) string {
 
 const aliasRemedy = `Write the value out in full, or put quotes around text that starts with "*".`
 
-// builder converts the library's tree. It never follows an alias, so an alias
-// bomb costs what its text costs.
+// builder converts the library's tree.
 type builder struct {
 	source *Source
 	count  int
 	last   *Node
+	// anchored has the nodes that an alias can stand for, and copied the size of the text with the aliases so far written out.
+	anchored map[*yaml.Node]anchor
+	copied   int
 	// bangs has the line and column of each "!" that a space follows.
 	bangs map[[2]int]bool
 }
@@ -176,14 +183,16 @@ func loneBangs(text string) map[[2]int]bool {
 
 func (b *builder) node(y *yaml.Node, depth int) *Node {
 	n := &Node{Line: y.Line, Column: y.Column, source: b.source}
-	if b.count++; b.count > MaxNodes {
+	if b.count++; b.count > MaxNodes || b.copied > MaxBytes {
 		return n
 	}
 	if b.last != nil {
 		b.last.endLine = y.Line
 	}
 	b.last = n
-	if y.Anchor != "" {
+	if y.Anchor != "" && b.source.Anchors {
+		defer func() { b.anchored[y] = measure(n) }()
+	} else if y.Anchor != "" {
 		n.Fault("yaml-anchor", "YAML anchors are not allowed", `Remove it, or put quotes around text that starts with "&".`)
 	}
 	tagged := y.Style&yaml.TaggedStyle != 0
@@ -194,6 +203,8 @@ func (b *builder) node(y *yaml.Node, depth int) *Node {
 		n.Fault("yaml-custom-tag", `YAML reads this "!" as a tag, and would drop it`, tagRemedy)
 	case depth > MaxDepth:
 		b.source.tooDeep(y.Line, y.Column)
+	case y.Kind == yaml.AliasNode && b.source.Anchors:
+		b.alias(n, y, depth)
 	case y.Kind == yaml.AliasNode:
 		n.Fault("yaml-alias", "YAML aliases are not allowed", aliasRemedy)
 	case y.Kind == yaml.SequenceNode:

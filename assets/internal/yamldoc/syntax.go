@@ -29,7 +29,11 @@ func (s *Source) syntax(text string, err error) {
 	}
 	if m := unknownAnchor().FindStringSubmatch(problem); m != nil {
 		before, _, _ := strings.Cut(text, "*"+m[1])
-		s.Add(strings.Count(before, "\n")+1, 1, "yaml-alias", "YAML aliases are not allowed", aliasRemedy)
+		message := "YAML aliases are not allowed"
+		if s.Anchors {
+			message = "no anchor of this name comes before the alias"
+		}
+		s.Add(strings.Count(before, "\n")+1, 1, "yaml-alias", message, aliasRemedy)
 		return
 	}
 	if strings.HasPrefix(problem, "exceeded max depth") {

@@ -90,6 +90,7 @@ func (d *driver) assignments(attempts []*machine.Attempt) (all []wire.Assignment
 		work := wire.Assignment{Attempt: a.Number, Token: d.state.Token(a), Unit: a.UnitID(), Key: d.run.ID + ":" + u.ID}
 		if before := attempts[max(i-1, 0)].Unit; i == 0 || before.Step != u.Step || before.Spec() != u.Spec() {
 			work.Terms = d.terms(u)
+			work.Job, work.Overlay = d.state.JobContext(a), u.Step.Start.Overlay
 		}
 		for _, earlier := range u.Attempts {
 			// The driver's own worker can find no process that the driver could not.

@@ -4,13 +4,16 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync"
 	"time"
 
+	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/engine/internal/pipe"
@@ -153,6 +156,9 @@ func Drive(interrupt context.Context, j *journal.Journal, run *history.Run, opti
 	} else if err != nil {
 		return err
 	}
+	if temp := d.state.LastDriver.Temp; temp != "" && d.state.Status == machine.Completed {
+		_ = os.RemoveAll(temp) // What is left goes when the run is pruned.
+	}
 	return d.index(ctx)
 }
 
@@ -177,6 +183,9 @@ func (d *driver) begin(ctx context.Context) error {
 		*epoch = *last
 		epoch.Driver, epoch.Continues, epoch.Parks = d.self, true, d.Parks
 		epoch.Passive = d.Passive || last.Passive && d.state.Driver != nil
+	}
+	if cmp.Or(d.Begin, &d.state.RunStarted).Plan.Runner != nil {
+		epoch.Temp = files.Temp(d.Checkouts, d.run.ID)
 	}
 	if err := d.apply(append(append(opening, machine.Event{DriverStarted: epoch}), d.Facts...)...); err != nil {
 		return err

@@ -20,10 +20,18 @@ func (a *attempt) enter() error {
 	if a.dir, err = filepath.Abs(a.Request.Context.Dir); err != nil {
 		return fmt.Errorf("finding the working directory: %w", err)
 	}
+	if a.hasRunner() {
+		if err := a.makeTemp(); err != nil {
+			return err
+		}
+	}
 	if a.Request.Exec == nil || a.Request.Exec.Cwd == "" {
 		return nil
 	}
 	cwd := a.Request.Exec.Cwd
+	if a.hasRunner() && filepath.IsAbs(cwd) {
+		a.dir, cwd = a.rootOf(cwd)
+	}
 	dir, err := resolveInside(a.dir, filepath.Join(a.dir, cwd))
 	switch {
 	case !filepath.IsLocal(cwd) || errors.Is(err, errOutside):

@@ -44,6 +44,13 @@ func (e *Executor) Close() {
 // Run performs job. If ctx ends first, the attempt is stopped and fails as
 // aborted. No process of a failed attempt is alive when Run returns.
 func (e *Executor) Run(ctx context.Context, job Job) Result {
+	if job.InJob != nil {
+		return e.runInJob(ctx, job)
+	}
+	return e.run(ctx, job)
+}
+
+func (e *Executor) run(ctx context.Context, job Job) Result {
 	if limit, ok := job.Request.Timeout(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, timeout(limit))
@@ -136,6 +143,9 @@ func (a *attempt) perform(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if a.hasRunner() {
+		return a.runOnRunner(ctx, invocation.Process, bound)
+	}
 	return a.runExec(ctx, invocation.Process, bound)
 }
 
@@ -170,6 +180,9 @@ func explain(ctx context.Context, err error) (ir.Reason, string) {
 		return f.reason, f.detail
 	}
 	if limit, ok := errors.AsType[timeout](context.Cause(ctx)); ok {
+		return ir.ReasonTimeout, limit.Error()
+	}
+	if limit, ok := errors.AsType[overdue](context.Cause(ctx)); ok {
 		return ir.ReasonTimeout, limit.Error()
 	}
 	if ctx.Err() != nil {

@@ -37,6 +37,11 @@ type Job struct {
 	// TaskInputs is like Inputs, keyed by name. It is nil unless the work is a
 	// task that declares inputs.
 	TaskInputs ir.JSON
+	// InJob is set inside a GitHub-shaped job. Overlay is an ir.Overlay for Request, or nil.
+	InJob   *ir.JobContext
+	Overlay ir.JSON
+	// computed has the variables of the overlay, once Request has them.
+	computed map[string]string
 	// Item is nil outside a map.
 	Item      ir.JSON
 	ItemIndex int
@@ -115,6 +120,9 @@ type Result struct {
 	Output ir.JSON
 	// Altered marks the parts of Output that are not as the step gave them.
 	Altered []ir.Alteration
+	// Exports are the ir.Exports of a program in a job, or nil, and ExportsAltered is Altered for them.
+	Exports        ir.JSON
+	ExportsAltered []ir.Alteration
 	// Stderr is the last 2,000 characters of that stream.
 	Stderr   string
 	ExitCode *int

@@ -33,7 +33,12 @@ func (a *attempt) readSecrets() (variables, error) {
 	bound := variables{}
 	for name, value := range a.Request.Env {
 		bound[name] = value
-		a.secrets = a.secrets.WithVariable(name, value)
+		if _, computed := a.computed[name]; computed {
+			// It comes from a param or a result, so to scrub it from results would hide nothing.
+			a.secrets = secret.Join(a.secrets, secret.Set{}.WithVariable(name, value).Suspected())
+		} else {
+			a.secrets = a.secrets.WithVariable(name, value)
+		}
 	}
 	for _, asset := range a.Request.EnvAssets {
 		values, secrets, err := a.executor.readEnvAsset(asset)
@@ -89,6 +94,9 @@ func (a *attempt) apiKey() (string, error) {
 // readEnvAsset returns the variables that an asset injects, and its secrets. With an
 // error, it still returns those that could be read.
 func (e *Executor) readEnvAsset(asset ir.EnvAsset) (values variables, secrets secret.Set, err error) {
+	if asset.IsSecret {
+		return e.readWholeSecret(asset)
+	}
 	var faults []error
 	contents, unread := map[string]string{}, map[string]error{}
 	for _, s := range asset.Secrets {
@@ -123,6 +131,16 @@ func (e *Executor) readEnvAsset(asset ir.EnvAsset) (values variables, secrets se
 		}
 	}
 	return values, secrets, errors.Join(faults...)
+}
+
+// readWholeSecret is readEnvAsset for a file that is one secret.
+func (e *Executor) readWholeSecret(asset ir.EnvAsset) (values variables, secrets secret.Set, err error) {
+	value, err := e.readSecret(ir.Secret{Path: asset.Path, Root: asset.Root})
+	values = variables{}
+	for _, name := range asset.Keys {
+		values[name] = value
+	}
+	return values, secrets.With(asset.Ref, value), err
 }
 
 func (e *Executor) readDotenv(asset ir.EnvAsset) ([]secret.Variable, error) {

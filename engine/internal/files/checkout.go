@@ -51,6 +51,9 @@ func Describe(s *machine.State, c *machine.Checkout) Checkout {
 // Root returns the directory that has the checkouts of a store's runs.
 func Root(store string) string { return filepath.Join(filepath.Dir(store), "checkouts") }
 
+// Temp returns the directory, beside root, that has the $RUNNER_TEMP of each of a run's jobs.
+func Temp(root, run string) string { return filepath.Join(filepath.Dir(root), "temp", run) }
+
 // Refs returns the prefix of a run's refs.
 func Refs(run string) string { return "refs/akm/" + run + "/" }
 

@@ -13,6 +13,8 @@ type agenda struct {
 	working stepSet
 	// waiting steps wait for a person, a signal or a time.
 	waiting stepSet
+	// behind has the steps of jobs that may come after a failure. See passOver, which drops those that do not.
+	behind stepSet
 }
 
 // file must follow every change to st.
@@ -25,6 +27,9 @@ func (s *State) file(st *Step) {
 	a.schedulable.put(st, underway && !st.halted && st.filesJob == nil && st.faultyJob == nil && (len(st.deferred) > 0 || st.hasRoom()))
 	a.working.put(st, underway && st.Spec.Unit != nil)
 	a.waiting.put(st, st.Waiting())
+	if st.Frame.troubled && st.inJob != nil && st.Status == Pending && st.unmet > 0 {
+		a.behind.put(st, true)
+	}
 	if open := ready || underway || st.Called == OnStop; open != st.open {
 		if st.open = open; open {
 			st.Frame.open++

@@ -67,6 +67,7 @@ func (d *decider) run() {
 // taken in, even by a run that is stopping.
 func (d *decider) next() {
 	switch {
+	case d.passOver():
 	case len(d.agenda.due) > 0:
 		d.advance(d.agenda.due[0])
 	case len(d.stale) > 0:
@@ -75,7 +76,7 @@ func (d *decider) next() {
 		}
 	case d.Stopping != "":
 		d.windDown()
-	case d.haltSpenders():
+	case d.haltSpenders(), d.haltCancelledLegs():
 	case d.Driver.Passive:
 		if d.withdrawUnless((*Step).handling); !d.work((*Step).handling) {
 			d.conclude()

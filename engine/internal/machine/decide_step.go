@@ -15,7 +15,10 @@ import (
 // begin skips or starts a step whose needs are done. It reports false if the
 // epoch may begin no more steps.
 func (d *decider) begin(st *Step) bool {
-	if skip, ok := d.skip(st); ok {
+	// A step that the cancelling of its leg keeps from running is to have another turn.
+	if skip, ok := d.skip(st); (ok || !st.handler) && st.Called == "" && st.inCancelledLeg() {
+		d.finish(st, cancelled)
+	} else if ok {
 		d.finish(st, skip)
 	} else if limit := d.Driver.MaxSteps; limit > 0 && d.finished+len(d.agenda.working) >= limit && !st.handling() {
 		return false
@@ -39,6 +42,8 @@ func (d *decider) skip(st *Step) (StepFinished, bool) {
 		return skipped(ReasonNotChosen, "no route chose it")
 	case len(named) > 0 && !st.handler && !slices.ContainsFunc(named, ran):
 		return skipped(ReasonNeedsSkipped, "all that it needs was skipped: "+strings.Join(named, ", "))
+	case st.inJob != nil:
+		return d.skipInJob(st)
 	case st.Spec.If == "":
 		return StepFinished{}, false
 	}
@@ -66,6 +71,9 @@ func (d *decider) start(st *Step, prepare func(*StepStarted) error) {
 	}
 	if err == nil {
 		start.TaskInputs, err = d.taskInputs(st)
+	}
+	if err == nil && st.inJob != nil {
+		err = d.computeStart(st, start)
 	}
 	if err != nil {
 		d.finish(st, failure(ReasonReference, err))
@@ -119,7 +127,7 @@ func (d *decider) taskInputs(st *Step) (Value, error) {
 	if st.Spec.TaskInputs == nil {
 		return Value{}, nil
 	}
-	inputs, err := d.bind(*st.Spec.TaskInputs, "input", func(ref ir.Expression) (ir.JSON, error) {
+	inputs, err := d.bind(st, *st.Spec.TaskInputs, "input", func(ref ir.Expression) (ir.JSON, error) {
 		value, _, err := d.input(st, st, ref)
 		return value, err
 	})
@@ -127,17 +135,23 @@ func (d *decider) taskInputs(st *Step) (Value, error) {
 }
 
 // bind returns the object of a task's inputs or a call's params, which noun names.
-func (d *decider) bind(bound ir.TaskInputs, noun string, read func(ir.Expression) (ir.JSON, error)) (ir.JSON, error) {
+func (d *decider) bind(st *Step, bound ir.TaskInputs, noun string, read func(ir.Expression) (ir.JSON, error)) (ir.JSON, error) {
 	values := map[string]ir.JSON{}
 	maps.Copy(values, bound.Values)
 	for _, name := range slices.Sorted(maps.Keys(bound.From)) {
 		input := bound.From[name]
-		value, err := read(input.From)
+		var value ir.JSON
+		var err error
+		if input.Template != "" {
+			value, err = d.bound(st, input)
+		} else {
+			value, err = read(input.From)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", noun, name, err)
 		}
 		if err := schemas.Validate(input.Schema, value); err != nil {
-			return nil, &stepError{ReasonTaskInput, fmt.Errorf("%s does not fit %s %s: %w", input.From, noun, name, err)}
+			return nil, &stepError{ReasonTaskInput, fmt.Errorf("%s does not fit %s %s: %w", input.Source(), noun, name, err)}
 		}
 		values[name] = value
 	}
@@ -167,7 +181,7 @@ func (d *decider) finish(st *Step, result StepFinished) {
 	d.emit(&result)
 	// Running it again cannot lift a budget, and must not overrule a person. The
 	// steps inside a block have had their own reruns.
-	final := result.Reason == ReasonBudget || result.Reason == ReasonNotApproved || st.inner != nil
+	final := result.Reason == ReasonBudget || result.Reason == ReasonNotApproved || result.Reason == ReasonCancelled || st.inner != nil
 	if result.Status == Failed && !final && d.Stopping == "" && st.reruns < d.Driver.MaxRetries {
 		d.emit(&StepReopened{Step: st.Path})
 	}

@@ -20,6 +20,9 @@ const (
 // schedule schedules the step's next unit, or fails the step if the budget is
 // spent. It reports whether it did either.
 func (d *decider) schedule(st *Step) bool {
+	if !st.handler && st.inCancelledLeg() {
+		return d.refuse(st, cancelled)
+	}
 	if d.prepare(st) {
 		return true
 	}

@@ -17,6 +17,9 @@
 // A step of the plan runs as instances, one for each round and item of the steps
 // around it. Step is such an instance, and its path names it: see frame.go.
 //
+// A GitHub-shaped job is made of the same steps, with GitHub's contexts and
+// conditions: see job.go.
+//
 // Each event has its fields, its effect and its wording in one place, in the
 // event files. Each kind of step has a file of its own, named after it.
 //

@@ -68,9 +68,11 @@ func (e *AttemptSpent) describe(s *State) Description {
 	return s.about(e.Attempt, "reported its usage so far")
 }
 
-// AttemptHalted has a running attempt stopped, because the run is past a cap.
+// AttemptHalted has a running attempt stopped.
 type AttemptHalted struct {
 	Attempt int `json:"attempt"`
+	// For is ReasonCancelled for a leg of a matrix, and empty if the run is past a cap.
+	For ir.Reason `json:"for,omitempty"`
 }
 
 func (e *AttemptHalted) apply(s *State) error {
@@ -81,6 +83,9 @@ func (e *AttemptHalted) apply(s *State) error {
 }
 
 func (e *AttemptHalted) describe(s *State) Description {
+	if e.For == ReasonCancelled {
+		return s.about(e.Attempt, "is stopped, as "+cancelled.Detail)
+	}
 	return s.about(e.Attempt, "is stopped, as the run is past its budget")
 }
 
@@ -109,6 +114,8 @@ type AttemptEnded struct {
 	ResetAt int64         `json:"resetAt,omitempty"`
 	Notices []ir.Notice   `json:"notices,omitempty"`
 	Files   *AttemptFiles `json:"files,omitempty"`
+	// Exports are the ir.Exports of a program in a job, if it has any.
+	Exports Value `json:"exports,omitzero"`
 }
 
 func (e *AttemptEnded) apply(s *State) error {
@@ -121,6 +128,7 @@ func (e *AttemptEnded) apply(s *State) error {
 		}
 		a.Ended = e
 		a.leave(e)
+		a.chargeJobs()
 		s.measure(a)
 		return true
 	})

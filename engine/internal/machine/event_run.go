@@ -98,6 +98,8 @@ type DriverStarted struct {
 	Passive bool `json:"passive,omitempty"`
 	// Parks marks an epoch that ends at a long timed wait, since a supervisor will begin another.
 	Parks bool `json:"parks,omitempty"`
+	// Temp is where the jobs of a GitHub-shaped workflow have their temporary directories.
+	Temp string `json:"temp,omitempty"`
 }
 
 func (e *DriverStarted) apply(s *State) error {

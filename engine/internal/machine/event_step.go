@@ -16,6 +16,9 @@ type StepStarted struct {
 	Items  Value `json:"items,omitzero"`
 	// TaskInputs is an object keyed by name, if the step runs a task with inputs.
 	TaskInputs Value `json:"taskInputs,omitzero"`
+	// Computed is set for a step of a job, and Overlay is an ir.Overlay if that adds to its request.
+	Computed Computed `json:"computed,omitzero"`
+	Overlay  Value    `json:"overlay,omitzero"`
 	// Units is how many units the loop has. For a loop step, it is the most rounds.
 	Units int `json:"units"`
 	// Feedback is why the loop before was rejected.
@@ -115,7 +118,11 @@ func (e *StepFinished) apply(s *State) error {
 		if e.Signal != 0 {
 			s.kept = slices.DeleteFunc(s.kept, func(signal keptSignal) bool { return signal.number == e.Signal })
 		}
+		if s.Stopping != "" {
+			s.revision++
+		}
 		if !s.done(st) {
+			s.fileBehind(st)
 			return true
 		}
 		if target, _ := st.Frame.own(e.Chosen); target != nil {

@@ -173,7 +173,7 @@ func (s *State) finishUnit(u *Unit, status Status, reason ir.Reason) {
 	u.Status, u.Reason = status, reason
 	switch u.tolerated = s.Rules.tolerates(u); {
 	case status != Completed && !u.tolerated && !u.rejects():
-		st.fatal = append(st.fatal, u)
+		st.fatal, s.hasFailedLeg = append(st.fatal, u), s.hasFailedLeg || st.IsMatrix()
 		st.halted = st.halted || !st.finishesAll() || u.IsJudge() || u.systemic() || reason == ReasonInterrupted
 	case !u.IsJudge():
 		st.Done++

@@ -24,6 +24,10 @@ type Frame struct {
 	open int
 	// ran marks a frame in which a unit was dispatched.
 	ran bool
+	// jobs has those of a GitHub-shaped workflow by their ids.
+	jobs map[string]*job
+	// troubled marks a frame in which a step of a job has ended and released nothing.
+	troubled bool
 	// params caches the decoded params. It is no part of the state.
 	params members
 }
@@ -44,6 +48,7 @@ func (s *State) newFrame(f *Frame, afterRerun bool) {
 		st := &steps[i]
 		s.byPath[st.Path], s.Instances, f.Steps = st, append(s.Instances, st), append(f.Steps, st)
 	}
+	f.groupJobs()
 	for _, st := range f.Steps {
 		s.file(st)
 	}

@@ -9,7 +9,8 @@ import (
 // When its needs are done it has its turn like any step. If a failure or a stop
 // keeps them from being done, it is called: it has its turn all the same, one
 // handler at a time. A called handler releases no step after it, and is reset
-// when the run goes on, so that it has another turn.
+// when the run goes on, so that it has another turn. In a GitHub-shaped job, passOver
+// calls those that come after a failure.
 
 // Occasion is what a handler was called for.
 type Occasion string
@@ -43,7 +44,7 @@ func (d *decider) callStopHandler(f *Frame) bool {
 
 func (d *decider) callHandler(f *Frame, on Occasion) bool {
 	for _, st := range f.Steps {
-		if st.callable() && (on == OnStop || st.unmet > 0) {
+		if st.callable() && (on == OnStop || st.unmet > 0 && st.inJob == nil) {
 			d.emit(&HandlerCalled{Step: st.Path, On: on})
 			return true
 		}
@@ -124,6 +125,7 @@ func (s *State) retire(st *Step) {
 }
 
 func (s *State) reset(st *Step) {
+	s.revision++
 	for _, u := range st.Units {
 		if u.Frame != nil && u.Status == Running {
 			u.Status, u.Reason = Failed, ReasonInterrupted

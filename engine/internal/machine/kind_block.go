@@ -38,7 +38,7 @@ func (d *decider) callParams(st *Step, item ir.JSON) (ir.JSON, error) {
 	}
 	in := d.scopeOf(st)
 	in.item = item
-	return d.bind(call.With, "param", in.whole)
+	return d.bind(st, call.With, "param", in.whole)
 }
 
 // settleBlock gives the verdict on a frame in which nothing more can happen.

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ type itemList struct {
 
 func (mapKind) begin(d *decider, st *Step) {
 	d.start(st, func(start *StepStarted) error {
-		list, err := d.scopeOf(st).whole(st.Spec.Map.Over)
+		list, err := d.listOf(st)
 		if err != nil {
 			return err
 		}
@@ -40,6 +41,14 @@ func (mapKind) begin(d *decider, st *Step) {
 	})
 }
 
+// listOf returns what a step maps over.
+func (d *decider) listOf(st *Step) (ir.JSON, error) {
+	if st.IsMatrix() {
+		return d.beforeJob(st.inJob).legs()
+	}
+	return d.scopeOf(st).whole(st.Spec.Map.Over)
+}
+
 func splitItems(list ir.JSON) (items []ir.JSON, err error) {
 	if json.Unmarshal(list, &items) != nil || items == nil {
 		return nil, errors.New("it is not an array; give the step that makes it an output schema, so that its text is parsed")
@@ -55,7 +64,7 @@ func splitItems(list ir.JSON) (items []ir.JSON, err error) {
 	return items, nil
 }
 
-func (mapKind) width(st *Step) int { return st.Spec.Map.Concurrency }
+func (mapKind) width(st *Step) int { return cmp.Or(st.computed().Width, st.Spec.Map.Concurrency) }
 
 func (mapKind) unit(st *Step, index int, blobs Blobs) (item ir.JSON, id string, err error) {
 	if st.list == nil {
@@ -139,7 +148,9 @@ func (mapKind) summary(st *Step) string {
 func (st *Step) Itemized() bool { return st.Spec.Kind() == ir.MapStep && !st.Spec.Map.Vote }
 
 // finishesAll reports whether the step goes on with its other units after one has failed.
-func (st *Step) finishesAll() bool { return st.Spec.Kind() == ir.MapStep && st.Spec.Map.FinishAll }
+func (st *Step) finishesAll() bool {
+	return st.Spec.Kind() == ir.MapStep && (st.Spec.Map.FinishAll || st.computed().FinishAll)
+}
 
 // faulted returns the items of a map that a rejection is limited to, sorted, or
 // nil if all of them must run again.

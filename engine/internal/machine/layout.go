@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,6 +28,8 @@ type node struct {
 	routed bool
 	// handler marks a condition that asks how the run is going, and always one that calls always().
 	handler, always bool
+	// jobHandler and jobAlways say the same of the condition of its job.
+	jobHandler, jobAlways bool
 }
 
 // newLayout checks and links a list of steps, and all lists inside it.
@@ -59,7 +62,7 @@ func (s *State) newLayout(nodes []node, depth int) (l *layout, err error) {
 			}
 		}
 	}
-	return l, l.link()
+	return l, cmp.Or(s.markJobHandlers(nodes), l.link())
 }
 
 func (l *layout) link() error {

@@ -79,6 +79,9 @@ func (s *State) reopenStep(st *Step) {
 		st.Pauses = append(st.Pauses, Pause{st.FinishedAt, s.UpdatedAt})
 	}
 	st.Status, st.faultyJob = Pending, nil
+	if s.revision++; st.inJob != nil {
+		st.inJob.usedMs = 0
+	}
 	switch {
 	case st.Start == nil || ended && st.Result.Restart:
 		st.Start, st.loopsUsed = nil, 0

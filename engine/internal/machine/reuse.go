@@ -25,6 +25,8 @@ type Reusable struct {
 	Given string `json:"given"`
 	// Units holds results by their units' keys.
 	Units map[string]Value `json:"units,omitempty"`
+	// Exports are those of a step of a job, which has one unit.
+	Exports Value `json:"exports,omitzero"`
 	// Failures has the reports of those of them whose failure a loop went on after.
 	// Such a failure is a result, since it decided what the next round did.
 	Failures map[string]*AttemptEnded `json:"failures,omitempty"`
@@ -81,7 +83,7 @@ func (s *State) reusableResult(st *Step) *Reusable {
 	reusable := &Reusable{Given: s.fingerprint(st), Units: map[string]Value{}, Usage: s.Cost(st)}
 	for _, u := range st.Units {
 		if u.Status == Completed && u.Frame == nil && u.stands() {
-			reusable.Units[u.Key()] = u.Output()
+			reusable.Units[u.Key()], reusable.Exports = u.Output(), u.Exports()
 		} else if u.tolerated && u.Frame == nil && u.stands() && st.inFinishedRound() {
 			if reusable.Failures == nil {
 				reusable.Failures = map[string]*AttemptEnded{}
@@ -117,7 +119,7 @@ func (s *State) Cost(st *Step) ir.Usage {
 }
 
 func (s *State) fingerprint(st *Step) string {
-	given := []Value{st.Start.Inputs, st.Start.TaskInputs}
+	given := []Value{st.Start.Inputs, st.Start.TaskInputs, st.Start.Overlay}
 	if st.Frame.workflow() != s.root {
 		given = append(given, s.ParamsOf(st))
 	}
@@ -213,7 +215,7 @@ func (e *UnitReused) apply(s *State) error {
 		if u.reusedFailure = reusable.Failures[u.Key()]; u.reusedFailure != nil {
 			u.Status, u.Reason, u.tolerated = Failed, u.reusedFailure.Failure, true
 		}
-		u.thread = reusable.Thread
+		u.thread, u.reusedExports = reusable.Thread, reusable.Exports
 		s.takeFiles(u, reusable)
 		st.Done++
 		st.Reused++

@@ -39,28 +39,28 @@ func (e *RunStarted) check() error {
 
 // releases reports whether a step that ended so lets those that need it start.
 func (RuleSet) releases(e *StepFinished) bool {
-	return e.Status == Completed || e.Status == Skipped && e.Reason != ReasonNeedsFailed
+	return e.Status == Completed || e.Status == Skipped && e.Reason != ReasonNeedsFailed && e.Reason != ReasonEarlierFailed
 }
 
 // tolerates reports whether a unit that ended so has null as its result, and
 // does not fail its step.
 func (r RuleSet) tolerates(u *Unit) bool {
 	if u.Frame != nil {
-		return u.Status == Failed && u.Step.Spec.Block.ContinueOnError && !u.systemic() && !slices.Contains(PlanFaults, u.Reason)
+		return u.Status == Failed && (u.Step.Spec.Block.ContinueOnError && !u.outOfTime() || u.toleratedInJob()) && !u.systemic() && !slices.Contains(PlanFaults, u.Reason)
 	}
-	return u.Status == Failed && u.Spec().ContinueOnError && (r < 2 || !u.systemic())
+	return u.Status == Failed && (u.Spec().ContinueOnError && !u.outOfTime() || u.toleratedInJob()) && (r < 2 || !u.systemic())
 }
 
 // systemic reports whether the unit ended in a way that every other would meet too.
 func (u *Unit) systemic() bool {
-	reasons := []ir.Reason{ir.ReasonAuth, ir.ReasonRateLimit, ir.ReasonQuota, ir.ReasonPermissionDenied, ir.ReasonCheckout, ReasonBudget, ReasonTooManySteps}
+	reasons := []ir.Reason{ir.ReasonAuth, ir.ReasonRateLimit, ir.ReasonQuota, ir.ReasonPermissionDenied, ir.ReasonCheckout, ReasonBudget, ReasonTooManySteps, ReasonCancelled}
 	_, report := u.cause()
 	return slices.Contains(reasons, u.Reason) || report != nil && report.Systemic
 }
 
 // PlanFaults are the failures that follow from the plan, the params and the results
 // that are kept. Trying again would meet them again.
-var PlanFaults = []ir.Reason{ReasonReference, ReasonTaskInput, ReasonNoRoute, ReasonAltered, ReasonTooManySteps, ir.ReasonContextTooLarge}
+var PlanFaults = []ir.Reason{ReasonReference, ReasonTaskInput, ReasonNoRoute, ReasonAltered, ReasonTooManySteps, ReasonUnsafePaste, ir.ReasonContextTooLarge}
 
 // evaluatesExpressions has references read as expressions, in which the output
 // of a skipped step, and a declared field that is absent, are null.

@@ -103,7 +103,7 @@ func (in *scope) outputs(declared map[string]ir.Output) (Value, error) {
 	values := map[string]ir.JSON{}
 	var marks []ir.Alteration
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		value, altered, err := in.resolve(declared[name].From)
+		value, altered, err := in.declared(declared[name])
 		if err == nil && declared[name].Schema != nil {
 			err = schemas.Validate(declared[name].Schema, value)
 		}

@@ -69,6 +69,10 @@ type State struct {
 	aborting bool
 	// hasHandlers follows from the plan.
 	hasHandlers bool
+	// hasFailedLeg is set once a leg of any matrix has failed.
+	hasFailedLeg bool
+	// revision changes whenever what has been worked out about a job may no longer hold.
+	revision int
 	// calledInStop has the handlers called during the stop, and stale those that await HandlersReset.
 	calledInStop, stale []*Step
 	// conversations has each that an attempt was in, as it was first saved.
@@ -198,4 +202,7 @@ func (s *State) OpenAttempts() []*Attempt {
 func (s *State) Token(a *Attempt) string { return fmt.Sprintf("%s.%s.%d", a.Worker.ID, s.ID, a.Number) }
 
 // Queue names the queue that serves an attempt. It is empty for the driver's own worker.
-func (s *State) Queue(a *Attempt) string { return cmp.Or(a.Unit.Spec().Queue, s.Origin.Queue) }
+func (s *State) Queue(a *Attempt) string { return cmp.Or(a.Unit.Queue(), s.Origin.Queue) }
+
+// Queue returns the queue that the unit itself names, if any.
+func (u *Unit) Queue() string { return cmp.Or(u.Step.computed().Queue, u.Spec().Queue) }

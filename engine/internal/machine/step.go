@@ -33,6 +33,9 @@ type Step struct {
 	*node
 	// index is its place in State.Instances.
 	index int
+	// inJob is set for a step of a GitHub-shaped job, and jobPlace is its place there.
+	inJob    *job
+	jobPlace int
 	// unmet counts needs that are not done.
 	unmet int
 	// chosen marks a step that a route took.

@@ -31,6 +31,7 @@ type Unit struct {
 	tolerated bool
 	// reusedFailure stands for the attempts of a tolerated failure that a fork reuses.
 	reusedFailure *AttemptEnded
+	reusedExports Value
 	tries
 }
 

@@ -120,7 +120,10 @@ type Terms struct {
 	Inputs      machine.Value   `json:"inputs,omitzero"`
 	TaskInputs  machine.Value   `json:"taskInputs,omitzero"`
 	Artifact    machine.Value   `json:"artifact,omitzero"`
-	Feedback    string          `json:"feedback,omitempty"`
+	// Job is set inside a GitHub-shaped job, and Overlay is an ir.Overlay for Request.
+	Job      *ir.JobContext `json:"job,omitempty"`
+	Overlay  machine.Value  `json:"overlay,omitzero"`
+	Feedback string         `json:"feedback,omitempty"`
 	// Itemized means that Artifact lists the results of a map's items.
 	Itemized bool `json:"itemized,omitempty"`
 }

@@ -116,6 +116,10 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 	}
 	ok = w.keep(&ended.Output, result.Output, blobs)
 	ended.Output.Altered = result.Altered
+	if ok && result.Exports != nil {
+		ok = w.keep(&ended.Exports, result.Exports, blobs)
+		ended.Exports.Altered = result.ExportsAltered
+	}
 	return report, ok
 }
 
@@ -124,7 +128,7 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 		Token: work.Token, Supersedes: work.Supersedes, Request: work.Request, Credentials: work.Credentials, Kind: work.Kind,
 		RunID: run, StepID: work.Step, Loop: work.Loop, UnitID: work.Unit, IdempotencyKey: work.Key,
 		InputsAltered: work.Inputs.Altered, ArtifactAltered: work.Artifact.Altered, Itemized: work.Itemized,
-		Item: work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction,
+		Item: work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction, InJob: work.Job,
 		Interrupted: work.Why == machine.AfterInterruption, SessionStep: work.SessionStep, Repeats: work.Repeats,
 	}
 	if w.Root != "" {
@@ -137,6 +141,9 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 		return job, err
 	}
 	if job.TaskInputs, err = w.blobs.load(work.TaskInputs, blobs); err != nil {
+		return job, err
+	}
+	if job.Overlay, err = work.Overlay.Load(blobs); err != nil {
 		return job, err
 	}
 	if job.Misfit, err = work.Misfit.Load(blobs); err != nil {

@@ -1,7 +1,7 @@
 on: { schedule: [{ cron: "@daily" }, { cron: "61 * * * *" }] }
 jobs:
   main:
-    runs-on: [self-hosted, linux, x64]
+    runs-on: [self-hosted, gpu, large]
     continue-on-error: true
     steps:
       - { id: a, run: ls, uses: commands/x }

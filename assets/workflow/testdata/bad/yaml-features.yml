@@ -5,6 +5,7 @@ jobs:
     runs-on: self-hosted
     runs-on: self-hosted
     env: *shared
+    defaults: &loop { run: *loop }
     steps:
       - run: ls
         <<: { shell: sh }

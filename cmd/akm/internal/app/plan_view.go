@@ -47,12 +47,14 @@ type PlanView struct {
 
 // PlannedStep has no prompt, script or argument outside Request.
 type PlannedStep struct {
-	ID     string          `json:"id"`
-	Title  string          `json:"title"`
-	Job    string          `json:"job"`
-	Kind   ir.StepKind     `json:"kind"`
-	Needs  []string        `json:"needs"`
-	If     ir.Expression   `json:"if,omitempty"`
+	ID    string        `json:"id"`
+	Title string        `json:"title"`
+	Job   string        `json:"job"`
+	Kind  ir.StepKind   `json:"kind"`
+	Needs []string      `json:"needs"`
+	If    ir.Expression `json:"if,omitempty"`
+	// JobIf is the condition of the job that the step is the first of.
+	JobIf  ir.Expression   `json:"jobIf,omitempty"`
 	Inputs []ir.Expression `json:"inputs,omitempty"`
 	Map    *ir.Map         `json:"map,omitempty"`
 	Route  *ir.Route       `json:"route,omitempty"`
@@ -153,6 +155,9 @@ func describePlannedSteps(job string, steps []ir.Step, describe func(*ir.Unit) *
 		step := PlannedStep{
 			ID: s.ID, Title: s.Title, Job: job, Kind: s.Kind(), Needs: append([]string{}, s.Needs...), If: s.If, Inputs: s.Inputs,
 			Map: s.Map, Route: s.Route, Loop: s.Loop, Wait: s.Wait, PlannedUnit: describe(s.Unit), Output: s.Output,
+		}
+		if s.InJob != nil && s.InJob.Job != nil {
+			step.JobIf = s.InJob.Job.If
 		}
 		if s.Block != nil {
 			step.Block = &PlannedBlock{Result: s.Block.Result, Steps: describePlannedSteps(job, s.Block.Steps, describe)}

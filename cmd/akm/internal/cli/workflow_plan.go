@@ -97,6 +97,9 @@ func drawSteps(b *strings.Builder, steps []app.PlannedStep, indent, prefix strin
 
 func nodeLabel(s app.PlannedStep) string {
 	var remarks []string
+	if s.JobIf != "" {
+		remarks = append(remarks, "job if "+string(s.JobIf))
+	}
 	if s.If != "" {
 		remarks = append(remarks, "if "+string(s.If))
 	}

@@ -74,6 +74,9 @@ func always(summary string) func(app.PlannedStep) string {
 
 func mapDetails(s app.PlannedStep) []string {
 	line := fmt.Sprintf("for each of %s, %d at a time", s.Map.Over, s.Map.Concurrency)
+	if s.Map.Over == ir.OverMatrix {
+		line = fmt.Sprintf("for each leg of its matrix, up to %d at a time", s.Map.Concurrency)
+	}
 	if s.Map.Vote {
 		line += ", then a vote"
 	}
@@ -124,6 +127,9 @@ func workerText(u *app.PlannedUnit) string {
 }
 
 func stepDetails(s app.PlannedStep) (lines []string) {
+	if s.JobIf != "" {
+		lines = append(lines, "its job runs if "+string(s.JobIf))
+	}
 	if s.If != "" {
 		lines = append(lines, "if "+string(s.If))
 	}

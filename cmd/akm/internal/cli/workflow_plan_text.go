@@ -27,7 +27,7 @@ func (p planResult) writeText(w io.Writer) {
 	writeRequests(w, p.Steps, "")
 	notes := workspaceNotes(p.Workspace)
 	for _, name := range slices.Sorted(maps.Keys(p.Outputs)) {
-		notes = append(notes, fmt.Sprintf("output: %s = %s", name, p.Outputs[name].From))
+		notes = append(notes, fmt.Sprintf("output: %s = %s", name, p.Outputs[name].Source()))
 	}
 	if caps := budgetCaps(p.Budget); caps != "" {
 		notes = append(notes, "budget: "+caps)

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -81,7 +82,20 @@ func (r showResult) writeText(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	writeTable(w, rows)
+	for _, a := range r.Attempts {
+		if a.Exports != nil && a.Exports.Summary != "" {
+			fmt.Fprintf(w, "\nSummary of %s:\n%s\n", a.StepID, indented(a.Exports.Summary))
+		}
+	}
 	fmt.Fprintf(w, "\nAdd --step %s to see what a step was sent, and why.\n", view.ShellWord(r.Attempts[0].StepID))
+}
+
+func assignments(values map[string]string) string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		lines = append(lines, name+"="+values[name])
+	}
+	return strings.Join(lines, "\n")
 }
 
 func attemptStep(a view.Attempt) string {
@@ -119,6 +133,12 @@ func writeAttempt(w io.Writer, a view.Attempt) {
 	section("Output", wording.Text(a.Output))
 	for _, altered := range a.Altered {
 		section("Altered", strings.TrimPrefix(strings.Join(altered.Path, ".")+": the result "+altered.Detail, ": "))
+	}
+	if e := a.Exports; e != nil {
+		section("Outputs", assignments(e.Outputs))
+		section("Variables for later steps", assignments(e.Env))
+		section("Added to PATH", strings.Join(e.Path, "\n"))
+		section("Summary", e.Summary)
 	}
 	section("Stderr", a.Stderr)
 	section("Diagnostic", a.Diagnostic)

@@ -16,6 +16,10 @@ const missingRef = "missing-ref"
 // checkRef returns a fault if a ref on a line of an asset names nothing.
 func (l *Linter) checkRef(in assets.Asset, line int, kind assets.Kind, ref string, confined bool) []diag.Diagnostic {
 	_, err := l.Library.Find(kind, ref, assets.Scope{Home: in.Bundle, Confined: confined})
+	return missing(in, line, err)
+}
+
+func missing(in assets.Asset, line int, err error) []diag.Diagnostic {
 	coded, ok := errors.AsType[*diag.Error](err)
 	if !ok {
 		return nil
@@ -78,6 +82,9 @@ func (l *Linter) checkUnit(a assets.Asset, unit *workflow.Unit) []diag.Diagnosti
 		faults = append(faults, checkInline(a, command.Content, command.Line)...)
 	case unit.Task != nil:
 		faults = append(faults, l.checkRef(a, unit.Task.Ref.Line, assets.Tasks, unit.Task.Ref.Text, false)...)
+	case unit.Workflow != nil && unit.Workflow.IsPath():
+		_, err := unit.Workflow.AtPath(a.Bundle)
+		faults = append(faults, missing(a, unit.Workflow.Ref.Line, err)...)
 	case unit.Workflow != nil:
 		faults = append(faults, l.checkRef(a, unit.Workflow.Ref.Line, assets.Workflows, unit.Workflow.Ref.Text, false)...)
 	}

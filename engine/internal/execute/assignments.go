@@ -1,0 +1,49 @@
+package execute
+
+import (
+	"fmt"
+	"strings"
+)
+
+// An assignment is one entry of $GITHUB_OUTPUT or $GITHUB_ENV.
+type assignment struct {
+	name, value string
+	line        int
+}
+
+// parseAssignments reads lines of "name=value", and "name<<END" with the lines up
+// to "END". Whichever of "=" and "<<" comes first decides. An entry's own line may
+// end in CRLF, and the line ends inside a value are kept as they are.
+//
+// A fault names only its line, whose text could be part of a secret.
+func parseAssignments(text string) (list []assignment, err error) {
+	lines := strings.Split(text, "\n")
+	bare := func(i int) string { return strings.TrimSuffix(lines[i], "\r") }
+	for i := 0; i < len(lines); i++ {
+		one := assignment{line: i + 1}
+		if strings.TrimSpace(lines[i]) == "" {
+			continue
+		}
+		name, value, assigns := strings.Cut(bare(i), "=")
+		if strings.Contains(name, "<<") {
+			var end string
+			name, end, _ = strings.Cut(bare(i), "<<")
+			for i++; i < len(lines) && bare(i) != end; {
+				i++
+			}
+			if i == len(lines) || end == "" {
+				return nil, fmt.Errorf("line %d: no later line is just the delimiter that ends this value; the value's last line needs its newline", one.line)
+			}
+			value, assigns = strings.Join(lines[one.line:i], "\n"), true
+			if strings.HasSuffix(lines[one.line-1], "\r") {
+				value = strings.TrimSuffix(value, "\r")
+			}
+		}
+		if !assigns || name == "" {
+			return nil, fmt.Errorf("line %d: it is not name=value; write a value of several lines as name<<END, then its lines, then END", one.line)
+		}
+		one.name, one.value = name, value
+		list = append(list, one)
+	}
+	return list, nil
+}

@@ -1,0 +1,54 @@
+package execute
+
+import (
+	"strings"
+	"testing"
+
+	"akm/ir"
+)
+
+func stepOfJob(t *testing.T, script string) Job {
+	job := shellJob(t, script)
+	job.InJob = &ir.JobContext{LeftMs: 600_000, Job: "build", Temp: "run/build"}
+	return job
+}
+
+func TestOutputFilesAreReadAsGitHubsRunnerReadsThem(t *testing.T) {
+	for _, c := range [][2]string{
+		{`a=1\n\nb= x=y<<z \nA=2`, `{"A":"2","b":" x=y<<z "}`},
+		{`a<<E=1\none\n\n E=1\nb=2\n\nE=1\nc<<E\nE`, `{"a":"one\n\n E=1\nb=2\n","c":""}`},
+		{`\357\273\277a=1\r\n \r\nb<<E\r\nx\r\nE\r\n`, `{"a":"1","b":"x"}`},
+		{`a<<E\nx\r\ny\r\nE\n`, `{"a":"x\r\ny\r"}`},
+		{`a=1\nsecond line\n`, "$GITHUB_OUTPUT, line 2: it is not name=value"},
+		{`=1\n`, "line 1: it is not name=value"},
+		{`a=1\nb<<E\nno newlineE\n`, "line 2: no later line is just the delimiter"},
+		{`a<<\n\n`, "line 1: no later line is just the delimiter"},
+		{`a\0=\0`, "has a NUL byte"},
+		{`a=%01048576d`, "larger than 1 MiB"},
+	} {
+		written, want := c[0], c[1]
+		result := run(t, stepOfJob(t, `printf '`+written+`' >> "$GITHUB_OUTPUT"`))
+		if failed := result.Failure == ir.ReasonOutputFile; failed && !strings.Contains(result.Detail, want) || !failed && string(result.Exports) != `{"outputs":`+want+`}` {
+			t.Errorf("%s: got %.200s, %s %s; want %s", written, result.Exports, result.Failure, result.Detail, want)
+		}
+	}
+}
+
+func TestASecretIsNeverExported(t *testing.T) {
+	const token = "s3cr3t-of-the-registry-4711"
+	for file, want := range map[string]ir.Reason{outputFile: "", summaryFile: "", envFile: ir.ReasonOutputFile, pathFile: ir.ReasonOutputFile} {
+		job := stepOfJob(t, `echo "a=$TOKEN" >> "$`+file+`"`)
+		job.Request.Env, job.Request.Redact = map[string]string{"TOKEN": token}, []string{"TOKEN"}
+		result := run(t, job)
+		if result.Failure != want || strings.Contains(string(result.Exports)+result.Detail, token) || (file == outputFile) != (len(result.ExportsAltered) == 1) {
+			t.Errorf("%s: got %+v", file, result)
+		}
+	}
+}
+
+func TestAFailedStepKeepsItsOwnReasonAndItsOutputs(t *testing.T) {
+	result := run(t, stepOfJob(t, `echo a=1 >> "$GITHUB_OUTPUT"; rm "$GITHUB_ENV" "$GITHUB_PATH"; mkfifo "$GITHUB_ENV"; exit 3`))
+	if result.Failure != ir.ReasonNonZeroExit || string(result.Exports) != `{"outputs":{"a":"1"}}` {
+		t.Errorf("got %+v", result)
+	}
+}
