@@ -14,8 +14,8 @@ import (
 type standing struct {
 	*Report
 	driven bool
-	// waiting has the steps that wait, or have one inside that does, and no attempt.
-	waiting map[*machine.Step]bool
+	// busy has the steps with an open attempt in or inside them, and waiting the others that wait or have one inside that does.
+	busy, waiting map[*machine.Step]bool
 	// adrift has, by step, the claimed attempts that no driver has.
 	adrift map[*machine.Step][]*machine.Attempt
 	pauses []machine.Pause
@@ -23,7 +23,8 @@ type standing struct {
 
 func (r *Report) standing() standing {
 	s := r.State
-	g := standing{Report: r, waiting: map[*machine.Step]bool{}, adrift: map[*machine.Step][]*machine.Attempt{}, pauses: s.Pauses()}
+	g := standing{Report: r, busy: map[*machine.Step]bool{}, waiting: map[*machine.Step]bool{}, pauses: s.Pauses()}
+	g.adrift = map[*machine.Step][]*machine.Attempt{}
 	g.driven = s.Driver != nil && r.Source.Alive(s.Driver.Driver)
 	for _, st := range s.Waiting() {
 		for ; st != nil; st = st.Owner() {
@@ -35,7 +36,7 @@ func (r *Report) standing() standing {
 			g.adrift[st] = append(g.adrift[st], a)
 		}
 		for st := a.Unit.Step; st != nil; st = st.Owner() {
-			delete(g.waiting, st)
+			g.busy[st], g.waiting[st] = true, false
 		}
 	}
 	return g
@@ -56,9 +57,11 @@ func (g standing) step(st *machine.Step) Step {
 	}
 	resting := s.Stopped != nil && s.Stopped.Cause.IsWait()
 	answerable := (st.Asking() || st.Signal() != "") && s.Status != machine.Failed
+	// While a run stops, only its handlers get further attempts.
+	stopped := s.Stopping != "" && step.Activity == Working && !g.busy[st] && st.Called == ""
 	if g.waiting[st] && (g.driven || resting || answerable) {
 		step.Activity = Waiting
-	} else if !g.driven && step.Activity != "" {
+	} else if stopped || !g.driven && step.Activity != "" {
 		step.Activity = Interrupted
 	}
 	if attempts := g.adrift[st]; attempts != nil {

@@ -86,7 +86,8 @@ func TestAnOpenPageIsSentItsChanges(t *testing.T) {
 		t.Error("the stream of a run under way says that it is final")
 	}
 	s.Write("end", "")
-	for !await("talk completed") {
+	for final := false; !final; {
+		final = await("talk completed")
 	}
 }
 
@@ -120,7 +121,7 @@ const releaseForm = "/start?ref=here%2f%2fworkflows%2frelease"
 func TestARunIsStartedResumedSignalledAndForkedOnceEach(t *testing.T) {
 	t.Parallel()
 	s := serve(t, e2e.New(t))
-	s.get("/workflows").says("akm bundle add")
+	s.get("/workflows").says("builtin//workflows/review", "akm bundle add")
 	releaseFlow(s.Sandbox)
 	s.get("/workflows?q=nothing").says("No workflow matches")
 	form := s.get(s.get("/workflows?q=ships").link("Release")).says("version string The tag to build.", "One item on each line")
@@ -201,7 +202,7 @@ func TestACancelShowsItsProgressAndADoubleClickSparesTheHandlers(t *testing.T) {
 	s.postTwice(run+"/cancel", "")
 	s.WaitForFile("tidying")
 	s.post(run+"/cancel", "")
-	s.get(run).says("stopping", "Cancelling").lacks("Cancel run")
+	s.get(run).says("stopping", "Cancelling", "work interrupted", "tidy running").lacks("Cancel run")
 	s.Write("tidy", "")
 	s.waitForWords(run, "cancelled at step")
 	s.get(run).says("attempt #1 was stopped").lacks("attempt #1 failed")

@@ -39,7 +39,7 @@ func TestBrowserStartsResumesSignalsAndForks(t *testing.T) {
 	releaseFlow(box)
 	b := openTab(t, serve(t, box))
 	b.press(`nav a[href$="/workflows"]`)
-	b.press(".workflows .name a")
+	b.press(`.workflows a[href$="release"]`)
 	b.fill(`[name="param.version"]`, "1.4")
 	b.fill(`[name="param.channel"]`, "stable")
 	b.fill(`[name="param.copies"]`, "2x")

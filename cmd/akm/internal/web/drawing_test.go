@@ -39,6 +39,7 @@ func TestAGraphShowsExactlyThePlansOrderAndNoStepCoversAnother(t *testing.T) {
 		}
 		for _, d := range []direction{across, down} {
 			g := layers.draw("run", d)
+			d = g.Box
 			for i, n := range g.Nodes {
 				covers := func(o node) bool { return max(n.X-o.X, o.X-n.X) < d.Width && max(n.Y-o.Y, o.Y-n.Y) < d.Height }
 				if len(g.Nodes) != len(steps) || n.X+d.Width > g.Width || n.Y+d.Height > g.Height || slices.ContainsFunc(g.Nodes[:i], covers) {

@@ -122,7 +122,7 @@ var (
 
 // turn maps a distance along the layers and one within a layer to x and y, and back.
 func (d direction) turn(a, b int) (int, int) {
-	if d == down {
+	if d.Name == down.Name {
 		return b, a
 	}
 	return a, b
@@ -178,6 +178,10 @@ func abridge(n int, text string) string {
 const margin = 4
 
 func (layers layering) draw(run string, d direction) graph {
+	if d == down && !slices.ContainsFunc(layers, func(layer []*slot) bool { return len(layer) > 1 }) {
+		// A single column leaves room for longer names.
+		d.Width, d.letters = 260, 28
+	}
 	length, breadth := d.turn(d.Width, d.Height)
 	room := func(s *slot) int {
 		if s.step == nil {

@@ -50,4 +50,5 @@ func TestNestedStepsHavePagesAndTakeAnswers(t *testing.T) {
 	s.request(http.StatusSeeOther, "POST", edit("0")+"/approve", "")
 	s.waitForWords(run, "go waits for the signal go")
 	s.get(run).says("1 of 2", "2 items completed").lacks("needs your approval")
+	s.get(s.get(edit("1")).link("Fork from here")).says("each[1]/repair#1/nap reused each[1]/repair#1/edit runs").lacks("No run was started")
 }

@@ -194,13 +194,13 @@ func (r reply) link(words string) string {
 	return path + html.UnescapeString(match[1])
 }
 
-// post sends a form that must be taken, and returns where it leads.
-func (s *served) post(path, form string) string {
+// post sends a form that must be taken.
+func (s *served) post(path, form string) {
 	s.tb.Helper()
-	return s.request(http.StatusSeeOther, "POST", path, form).header.Get("Location")
+	s.request(http.StatusSeeOther, "POST", path, form)
 }
 
-// postTwice is post for a double click whose two requests race.
+// postTwice is post for a double click whose two requests race. It returns where they lead.
 func (s *served) postTwice(path, form string) string {
 	s.tb.Helper()
 	var racing sync.WaitGroup
