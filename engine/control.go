@@ -130,7 +130,9 @@ func (e *Engine) control(ctx context.Context, id string, drive Drive, message wi
 	run, err := e.load(ctx, id)
 	var deliveredTo uint64
 	for began := time.Now(); err == nil; {
-		if done, err := check(run.State, deliveredTo != 0, &drive); err != nil {
+		if done, err := check(run.State, deliveredTo != 0, &drive); diag.CodeOf(err) != "" {
+			return nil, err // It is the journal's, and no refusal.
+		} else if err != nil {
 			return nil, diag.Errorf(diag.RunStateInvalid, "%w", err).WithHint("See the run with `akm workflow status %s`.", id)
 		} else if done {
 			return e.report(run), nil

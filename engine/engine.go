@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/internal/batch"
 	"akm/internal/diag"
@@ -18,10 +19,12 @@ type Engine struct {
 	// Hooks must be set before the engine drives a run.
 	Hooks Hooks
 
-	journal  *journal.Journal
-	options  journal.Options
-	worker   *ownWorker
-	slotBids batch.Group[*slotBid]
+	journal *journal.Journal
+	options journal.Options
+	worker  *ownWorker
+	// checkouts is the directory that has those of the runs.
+	checkouts string
+	slotBids  batch.Group[*slotBid]
 }
 
 // Open connects to the journal, starting its host if none runs.
@@ -47,7 +50,7 @@ func open(ctx context.Context, options journal.Options, worker *ownWorker) (*Eng
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{journal: j, options: options, worker: worker}
+	e := &Engine{journal: j, options: options, worker: worker, checkouts: files.Root(options.Dir)}
 	// If this fails, as on a full disk, the runs are still there and the next Open tries again.
 	_ = j.MendIndex(ctx, func(id string) error { return e.reindex(ctx, id) })
 	return e, nil

@@ -26,6 +26,7 @@ type Hooks struct {
 
 func (e *Engine) driveEpoch(interrupt context.Context, run *history.Run, options driver.Options) error {
 	ctx := context.WithoutCancel(interrupt)
+	options.Worker, options.Checkouts = e.worker, e.checkouts
 	if e.Hooks.Starting != nil {
 		options.Starting = func(self journal.Process) { e.Hooks.Starting(ctx, Epoch{run.ID, self}) }
 	}

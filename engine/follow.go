@@ -12,6 +12,21 @@ import (
 // deathWatch is how often a follower asks who lives, since a death sends no signal.
 const deathWatch = time.Second
 
+// watch returns a function that waits for a run to have new records or output. That gives
+// up, and reports false, after deathWatch or at the end of ctx.
+func (e *Engine) watch(ctx context.Context, id string) (wait func() bool, stop func(), err error) {
+	changed, stop, err := e.journal.Watch(id)
+	return func() bool {
+		select {
+		case <-changed:
+			return true
+		case <-time.After(deathWatch):
+		case <-ctx.Done():
+		}
+		return false
+	}, stop, err
+}
+
 // follow yields a run as it stands, then again when it has new records or
 // output, or a process that worked on it has died. Changes less than gap apart
 // are yielded as one. Each costs only the folding of what is new, so a Report
@@ -22,7 +37,7 @@ const deathWatch = time.Second
 func (e *Engine) follow(ctx context.Context, id string, gap time.Duration,
 	observe func(*machine.State, []machine.Event), yield func(*view.Report) bool,
 ) error {
-	changed, stop, err := e.journal.Watch(id)
+	wait, stop, err := e.watch(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -36,8 +51,6 @@ func (e *Engine) follow(ctx context.Context, id string, gap time.Duration,
 	if err != nil {
 		return err
 	}
-	watch := time.NewTicker(deathWatch)
-	defer watch.Stop()
 	for {
 		report := e.settledReport(run.State)
 		report.Foreign = foreign
@@ -52,12 +65,7 @@ func (e *Engine) follow(ctx context.Context, id string, gap time.Duration,
 			return nil
 		}
 		for news := false; !news; {
-			select {
-			case <-changed:
-				news = true
-			case <-watch.C:
-				news = e.report(run).Living() != living
-			case <-ctx.Done():
+			if news = wait() || e.report(run).Living() != living; ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}

@@ -40,20 +40,15 @@ func (s Start) reuse(ctx context.Context) (*audit.Reuse, error) {
 
 // fork gives a new run its own copy of all that it may reuse, and the files to go with that.
 func (e *Engine) fork(ctx context.Context, begin *machine.RunStarted, start Start) error {
-	reuse, undo, err := start.forkFiles(ctx)
-	if err != nil {
-		return err
-	}
-	begin.Parent = reuse.Parent
 	named := map[string]bool{}
-	machine.Event{RunStarted: &machine.RunStarted{Parent: reuse.Parent}}.VisitBlobs(func(hash string) { named[hash] = true })
+	machine.Event{RunStarted: &machine.RunStarted{Parent: begin.Parent}}.VisitBlobs(func(hash string) { named[hash] = true })
 	if err := e.copyBlobs(ctx, begin.ID, start.Fork.Parent.Source, slices.Sorted(maps.Keys(named))); err != nil {
 		return err
 	}
 	if err := e.copyTemp(start.Fork.Parent.State.ID, begin.ID); err != nil {
 		return err
 	}
-	return e.arrangeFiles(ctx, begin, start.Fork.Parent.State, undo)
+	return e.arrangeFiles(ctx, begin, start.Fork.Parent.State, start.undo)
 }
 
 // Forecast is what a fork would do with one step.

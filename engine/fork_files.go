@@ -3,12 +3,9 @@ package engine
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"akm/engine/internal/audit"
 	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
@@ -25,16 +22,18 @@ const (
 	KeepFiles   ForkFiles = "keep"
 )
 
-// forkFiles returns what the fork reuses, and the changes that undo what it
-// discards from the user's own checkout.
-func (s Start) forkFiles(ctx context.Context) (reuse *audit.Reuse, undo []git.Change, err error) {
+// forkFiles returns the start's reused and undo.
+func (s Start) forkFiles(ctx context.Context) (reused *machine.Parent, undo []git.Change, err error) {
 	parent := s.Fork.Parent
-	if reuse, err = s.reuse(ctx); err != nil || s.Fork.Files == KeepFiles || parent.Foreign {
-		return reuse, nil, err
+	reuse, err := s.reuse(ctx)
+	if err != nil {
+		return nil, nil, err
+	} else if s.Fork.Files == KeepFiles || parent.Foreign {
+		return reuse.Parent, nil, nil
 	}
 	edits, err := reuse.Discarded(history.ReadOnly(ctx, parent.Source), true)
-	if err != nil || len(edits) == 0 {
-		return reuse, nil, err
+	if err != nil {
+		return nil, nil, err
 	}
 	var lines []string
 	for _, edit := range slices.Backward(edits) {
@@ -57,7 +56,7 @@ func (s Start) forkFiles(ctx context.Context) (reuse *audit.Reuse, undo []git.Ch
 		return nil, nil, diag.Errorf(diag.RunStateInvalid, "the fork runs steps again that have changed files:\n%s", strings.Join(lines, "\n")).
 			WithHint("Add --files rewind to undo those changes first, --files keep to leave them, or --worktree to work in a checkout without them.")
 	}
-	return reuse, undo, nil
+	return reuse.Parent, undo, nil
 }
 
 // arrangeFiles gives a fork the files that it starts from, and its own refs to the checkpoints that it reuses.
@@ -75,9 +74,7 @@ func (e *Engine) arrangeFiles(ctx context.Context, begin *machine.RunStarted, pa
 			return err
 		}
 		own := git.Checkout{Dir: w.Path, Exclude: begin.Plan.Workspace.Copy}
-		if err = os.MkdirAll(filepath.Dir(w.Path), 0o700); err == nil {
-			_, err = own.Ensure(ctx, w.Repo, w.Branch, saved.ID)
-		}
+		_, err = files.Ensure(ctx, own, w.Repo, w.Branch, saved.ID)
 		if w.Base = saved.ID; err == nil {
 			w.Start, err = undoChanges(ctx, own, refs+"start", undo)
 		}

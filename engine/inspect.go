@@ -17,8 +17,13 @@ func (e *Engine) Inspect(ctx context.Context, id string) (*view.Report, error) {
 	return e.inspect(ctx, run)
 }
 
-func (e *Engine) inspect(ctx context.Context, run *history.Run) (report *view.Report, err error) {
-	report = e.report(run)
+func (e *Engine) inspect(ctx context.Context, run *history.Run) (*view.Report, error) {
+	report := e.report(run)
+	return report, e.complete(ctx, report, run)
+}
+
+// complete adds to a run's report what its records do not say.
+func (e *Engine) complete(ctx context.Context, report *view.Report, run *history.Run) (err error) {
 	if report.Foreign, err = e.imported(ctx, run.ID); err == nil {
 		report.Unserved, err = e.unserved(ctx, run.State)
 	}
@@ -28,7 +33,7 @@ func (e *Engine) inspect(ctx context.Context, run *history.Run) (report *view.Re
 	if s := run.State; err == nil && s.Origin.Unattended != nil && s.Stopped == nil {
 		report.Unsupervised, err = e.restored(ctx, run.Head)
 	}
-	return report, err
+	return err
 }
 
 func (e *Engine) report(run *history.Run) *view.Report {

@@ -68,10 +68,7 @@ func (e *Engine) Latest(ctx context.Context, scope, ref string) (*view.Run, erro
 		return nil, err
 	}
 	run, err := view.Outline(ctx, e.source(summary.ID), summary)
-	if err != nil {
-		return nil, err
-	}
-	return &run, nil
+	return &run, err
 }
 
 // Outline describes a run as a listing does, which is cheaper than Inspect.

@@ -32,7 +32,7 @@ type LogQuery struct {
 
 // Logs visits a run's output in the order in which it was stored.
 func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func(Output) error) error {
-	changed, stop, err := e.journal.Watch(id)
+	wait, stop, err := e.watch(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -54,10 +54,7 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 			}
 		}
 		if out, ok := cursor.admit(run.State, c); ok && selected(run.State.Attempts[c.Attempt-1]) {
-			if query.Readable {
-				return turns.add(run.State, out, visit)
-			}
-			return visit(out)
+			return turns.add(run.State, out, query.Readable, visit)
 		}
 		return nil
 	}
@@ -69,13 +66,9 @@ func (e *Engine) Logs(ctx context.Context, id string, query LogQuery, visit func
 		} else if !busy {
 			return errors.Join(turns.close(visit), e.journal.CheckLog(id))
 		}
-		select {
-		case <-changed:
-		case <-time.After(deathWatch):
-		case <-ctx.Done():
+		if wait(); ctx.Err() != nil {
 			return ctx.Err()
-		}
-		if err := run.CatchUp(ctx); err != nil {
+		} else if err := run.CatchUp(ctx); err != nil {
 			return err
 		}
 	}

@@ -22,14 +22,10 @@ func (e *Engine) ReadOn(ctx context.Context, r *view.Report, log *AttemptLog, vi
 		log.turns = transcripts{}
 	}
 	err := e.NewOutput(ctx, r, &log.cursor, func(out Output) error {
-		switch {
-		case out.Attempt != log.Attempt:
+		if out.Attempt != log.Attempt {
 			return nil
-		case log.Readable:
-			return log.turns.add(r.State, out, visit)
-		default:
-			return visit(out)
 		}
+		return log.turns.add(r.State, out, log.Readable, visit)
 	})
 	if _, orphaned := r.Orphans[log.Attempt]; err != nil || r.State.Open(log.Attempt) != nil && !orphaned {
 		return err

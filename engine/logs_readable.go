@@ -16,10 +16,10 @@ type narration struct {
 	last Output
 }
 
-// add visits out, or the text of the events that it completes.
-func (all transcripts) add(s *machine.State, out Output, visit func(Output) error) error {
+// add visits out, or if it is to be readable the text of the events that it completes.
+func (all transcripts) add(s *machine.State, out Output, readable bool, visit func(Output) error) error {
 	engine := s.Attempts[out.Attempt-1].Spec().Request.Engine
-	if engine == nil || out.Stream != "stdout" {
+	if !readable || engine == nil || out.Stream != "stdout" {
 		return visit(out)
 	}
 	t := all[out.Attempt]

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"time"
 
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
@@ -14,7 +13,7 @@ import (
 // Moments visits the events of a run that come after the first so many. With
 // follow it goes on until no process works on the run, or is going to.
 func (e *Engine) Moments(ctx context.Context, id string, after int, follow bool, visit func(view.Moment) error) error {
-	changed, stop, err := e.journal.Watch(id)
+	wait, stop, err := e.watch(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -36,10 +35,7 @@ func (e *Engine) Moments(ctx context.Context, id string, after int, follow bool,
 			}
 			continue
 		}
-		select {
-		case <-changed:
-		case <-time.After(deathWatch):
-		case <-ctx.Done():
+		if wait(); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -5,18 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"sync"
 	"time"
 
 	"akm/engine/view"
 
 	"akm/engine/internal/driver"
-	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
+	"akm/internal/git"
 	"akm/ir"
 	"akm/journal"
 )
@@ -35,7 +34,35 @@ type Start struct {
 	// Fork, if set, has the run reuse the results of an earlier one.
 	Fork *Fork
 
-	id string
+	id, hash string
+	// reused and undo are a fork's: what it reuses, and the changes that undo what it
+	// discards from the user's own checkout.
+	reused *machine.Parent
+	undo   []git.Change
+}
+
+// prepare works out what follows from the start alone. It changes nothing outside it.
+func (s *Start) prepare(ctx context.Context) (err error) {
+	if s.Params == nil {
+		s.Params = ir.JSON("{}")
+	}
+	if s.hash, err = s.Plan.Hash(); err == nil && s.Fork != nil {
+		s.reused, s.undo, err = s.forkFiles(ctx)
+	}
+	return err
+}
+
+// firstEvent stores all that a new run needs before its first record, and returns the event for that.
+func (e *Engine) firstEvent(ctx context.Context, id string, start Start) (begin *machine.RunStarted, err error) {
+	begin = machine.NewRun(id, start.Plan)
+	begin.Scope, begin.PlanHash, begin.Parent = start.Scope, start.hash, start.reused
+	if begin.Params, err = machine.NewValue(start.Params, history.Blobs(ctx, e.journal, id)); err != nil {
+		return nil, err
+	}
+	if begin.Workspace, err = e.newWorkspace(ctx, id, start.Plan); err == nil && start.Fork != nil {
+		err = e.fork(ctx, begin, start)
+	}
+	return begin, err
 }
 
 // Drive bounds the driving that one call does. Its zero value drives to the end.
@@ -75,18 +102,9 @@ type Aborting struct {
 
 // Start freezes a run in the journal and drives it.
 func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*view.Report, error) {
-	hash, err := start.Plan.Hash()
-	if err != nil {
+	// A fork that is refused takes no slot.
+	if err := start.prepare(ctx); err != nil {
 		return nil, err
-	}
-	if start.Params == nil {
-		start.Params = ir.JSON("{}")
-	}
-	if start.Fork != nil {
-		// A fork that is refused takes no slot.
-		if _, _, err := start.forkFiles(ctx); err != nil {
-			return nil, err
-		}
 	}
 	for {
 		run, err := e.allot(ctx, start)
@@ -101,19 +119,10 @@ func (e *Engine) Start(ctx context.Context, start Start, drive Drive) (*view.Rep
 			}
 			return e.Continue(ctx, run.ID, drive)
 		}
-		begin := machine.NewRun(run.ID, start.Plan)
-		begin.Scope, begin.PlanHash = start.Scope, hash
-		if begin.Params, err = machine.NewValue(start.Params, history.Blobs(ctx, e.journal, run.ID)); err != nil {
-			return nil, err
-		}
 		crashpoint.At("driver.allotted")
-		if begin.Workspace, err = e.newWorkspace(ctx, run.ID, start.Plan); err != nil {
+		begin, err := e.firstEvent(ctx, run.ID, start)
+		if err != nil {
 			return nil, err
-		}
-		if start.Fork != nil {
-			if err := e.fork(ctx, begin, start); err != nil {
-				return nil, err
-			}
 		}
 		if report, err := e.drive(ctx, run, drive, begin); !errors.Is(err, driver.ErrRaced) {
 			return report, err
@@ -258,10 +267,9 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 		}
 	}
 	options := driver.Options{
-		Worker: e.worker, Checkouts: files.Root(e.options.Dir), Begin: begin, Facts: facts,
+		Begin: begin, Facts: facts,
 		MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, Timeout: drive.Timeout, Passive: drive.passive,
 		Parks: drive.parks, Continues: drive.parks && run.State.Parked(), Abort: drive.Abort,
-		Observe: e.narrator(ctx, drive.Progress),
 	}
 	report := e.report(run)
 	look := e.newSnapshotFeed(ctx, run.ID, drive.Snapshot)
@@ -270,21 +278,20 @@ func (e *Engine) drive(ctx context.Context, run *history.Run, drive Drive, begin
 		options.Snapshot, options.SnapshotGap = func() { look.see(report) }, snapshotGap
 	}
 	if drive.Progress != nil {
-		options.Pulse = e.diskNarrator(run.ID, drive.Progress)
+		options.Observe, options.Pulse = e.narrator(ctx, drive.Progress), e.diskNarrator(run.ID, drive.Progress)
 	}
-	if narrate := options.Observe; drive.HasHandlers != nil {
-		tell := sync.OnceFunc(drive.HasHandlers)
-		options.Observe = func(s *machine.State, events []machine.Event) {
-			if s.HasHandlers() {
-				tell()
-			}
-			if narrate != nil {
-				narrate(s, events)
-			}
+	options.Begun = func() {
+		if drive.HasHandlers != nil && run.State.HasHandlers() {
+			drive.HasHandlers()
+		}
+		// Not before, as a patrol would strike off a run that has stopped. If this fails,
+		// a loss of the driver leaves the run interrupted, for a person to resume.
+		if drive.Supervised {
+			_ = e.enrol(ctx, run.ID, time.Time{})
 		}
 	}
 	if drive.Supervised {
-		options, ctx = e.enrolling(ctx, run, options), context.WithoutCancel(ctx)
+		options, ctx = supervised(ctx, run, options), context.WithoutCancel(ctx)
 	}
 	if err := e.driveEpoch(ctx, run, options); err != nil {
 		return nil, namingRun(run, err)

@@ -55,13 +55,7 @@ func (c *RunCache) Read(ctx context.Context, id string, use func(*view.Report) e
 		}
 		report.State = kept.run.State
 	}
-	if report.Foreign, err = e.imported(ctx, id); err != nil {
-		return err
-	}
-	if report.Unserved, err = e.unserved(ctx, report.State); err != nil {
-		return err
-	}
-	if report.Orphans, err = e.orphans(ctx, report); err != nil {
+	if err := e.complete(ctx, report, kept.run); err != nil {
 		return err
 	}
 	return use(report)

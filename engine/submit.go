@@ -32,44 +32,33 @@ type Submission struct {
 	Fork *Fork
 }
 
-func (s Submission) start() Start {
-	return Start{Plan: s.Plan, Params: s.Params, Scope: s.Scope, Fork: s.Fork, id: s.ID}
+func (s Submission) start(ctx context.Context) (Start, error) {
+	start := Start{Plan: s.Plan, Params: s.Params, Scope: s.Scope, Fork: s.Fork, id: s.ID}
+	err := start.prepare(ctx)
+	return start, err
 }
 
 // Check returns the error for which Submit would refuse a fork. It changes nothing.
-func (s Submission) Check(ctx context.Context) (err error) {
-	if s.Fork != nil {
-		_, _, err = s.start().forkFiles(ctx)
-	}
+func (s Submission) Check(ctx context.Context) error {
+	_, err := s.start(ctx)
 	return err
 }
 
 // Submit freezes a run in the journal, and executes nothing. It returns
 // journal.ErrFenced if the run exists.
 func (e *Engine) Submit(ctx context.Context, s Submission) error {
-	if s.Params == nil {
-		s.Params = ir.JSON("{}")
+	start, err := s.start(ctx)
+	if err == nil {
+		_, err = e.journal.Origin(ctx)
 	}
-	_, err := e.journal.Origin(ctx)
 	if err != nil {
 		return err
 	}
-	begin := machine.NewRun(s.ID, s.Plan)
-	begin.Scope, begin.Origin = s.Scope, machine.Origin{Trigger: string(s.Trigger), Queue: s.Queue}
-	if begin.PlanHash, err = s.Plan.Hash(); err != nil {
+	begin, err := e.firstEvent(ctx, s.ID, start)
+	if err != nil {
 		return err
 	}
-	if begin.Params, err = machine.NewValue(s.Params, history.Blobs(ctx, e.journal, s.ID)); err != nil {
-		return err
-	}
-	if begin.Workspace, err = e.newWorkspace(ctx, s.ID, s.Plan); err != nil {
-		return err
-	}
-	if s.Fork != nil {
-		if err := e.fork(ctx, begin, s.start()); err != nil {
-			return err
-		}
-	}
+	begin.Origin = machine.Origin{Trigger: string(s.Trigger), Queue: s.Queue}
 	if drive := s.Unattended; drive != nil {
 		begin.Origin.Unattended = &machine.Limits{MaxSteps: drive.MaxSteps, MaxRetries: drive.MaxRetries, TimeoutNs: drive.Timeout.Nanoseconds()}
 		// The roster comes first, so that no crash leaves a run that nobody looks for.
@@ -79,7 +68,7 @@ func (e *Engine) Submit(ctx context.Context, s Submission) error {
 	}
 	var run *history.Run
 	for err = journal.ErrFenced; errors.Is(err, journal.ErrFenced); {
-		run, err = e.allot(ctx, s.start())
+		run, err = e.allot(ctx, start)
 	}
 	if err != nil {
 		return err

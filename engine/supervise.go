@@ -12,7 +12,6 @@ import (
 	"akm/engine/view"
 
 	"akm/engine/internal/driver"
-	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/internal/diag"
@@ -230,9 +229,8 @@ func (s *supervisor) adopt(ctx context.Context, id string) (over bool, err error
 	if run.State.Epoch > 0 {
 		opening = "run resumed"
 	}
-	announce := sync.OnceFunc(func() { log.Info(opening) })
 	err = e.driveEpoch(context.WithoutCancel(ctx), run, supervised(ctx, run, driver.Options{
-		Worker: e.worker, Checkouts: files.Root(e.options.Dir), Continues: run.State.Stopped == nil || run.State.Parked(), Observe: func(*machine.State, []machine.Event) { announce() },
+		Continues: run.State.Stopped == nil || run.State.Parked(), Begun: func() { log.Info(opening) },
 	}))
 	switch {
 	case errors.Is(err, driver.ErrReleased):
@@ -264,18 +262,4 @@ func supervised(ctx context.Context, run *history.Run, options driver.Options) d
 		options.MaxSteps, options.MaxRetries, options.Timeout = limits.MaxSteps, limits.MaxRetries, time.Duration(limits.TimeoutNs)
 	}
 	return options
-}
-
-// enrolling is supervised for a run that is not in the roster. It is enrolled
-// once its epoch has begun, as a patrol would strike off a run that has stopped.
-func (e *Engine) enrolling(ctx context.Context, run *history.Run, options driver.Options) driver.Options {
-	// If this fails, a loss of the driver leaves the run interrupted, for a person to resume.
-	enrol := sync.OnceFunc(func() { _ = e.enrol(context.WithoutCancel(ctx), run.ID, time.Time{}) })
-	observe := options.Observe
-	options.Observe = func(s *machine.State, events []machine.Event) {
-		if enrol(); observe != nil {
-			observe(s, events)
-		}
-	}
-	return supervised(ctx, run, options)
 }

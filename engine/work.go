@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"akm/engine/internal/execute"
-	"akm/engine/internal/files"
 	"akm/engine/internal/machine"
 	"akm/engine/internal/wire"
 	"akm/engine/internal/worker"
@@ -91,7 +90,7 @@ func (e *Engine) Work(ctx context.Context, w Work) error {
 	metrics.Slots.Set(float64(w.Concurrency))
 	w.Log.Info("worker started", "id", self.ID, "queue", w.Queue, "concurrency", w.Concurrency, "root", w.Root, "journal", cmp.Or(store.URL, store.Dir))
 	return worker.Run(ctx, e.journal, worker.Options{
-		Checkouts: files.Root(e.options.Dir),
+		Checkouts: e.checkouts,
 		Self:      self.Process, Queue: w.Queue, Concurrency: w.Concurrency, Root: w.Root, Drain: w.Drain, Log: w.Log,
 		Release:     &execute.Release{Env: w.AllowEnv, Paths: w.AllowPaths},
 		StoreExists: func() bool { return ctx.Err() == nil && journal.Exists(e.options) },

@@ -39,7 +39,7 @@ func (e *Engine) newWorkspace(ctx context.Context, id string, plan *ir.Plan) (*m
 	// The end of an id is its random part.
 	name := strings.Trim(unfitForABranch().ReplaceAllString(path.Base(plan.Ref), "-"), "-")
 	return &machine.Workspace{
-		Repo: repo.Top, Base: repo.Head, Path: filepath.Join(files.Root(e.options.Dir), id, "workspace"),
+		Repo: repo.Top, Base: repo.Head, Path: filepath.Join(e.checkouts, id, "workspace"),
 		Branch: fmt.Sprintf("akm/%.60s-%s", cmp.Or(name, "run"), strings.ToLower(id[len(id)-minPrefix:])),
 	}, err
 }
@@ -92,7 +92,7 @@ func (e *Engine) Clean(ctx context.Context, id string, force bool) ([]Cleaned, e
 
 // removeCheckouts removes those that have nothing but what the checkpoint from saved holds.
 func (e *Engine) removeCheckouts(ctx context.Context, s *machine.State, force bool, saved func(*machine.Checkout) string) (all []Cleaned, err error) {
-	root, repo := files.Root(e.options.Dir), s.Repo()
+	root, repo := e.checkouts, s.Repo()
 	for _, c := range s.Checkouts {
 		described := files.Describe(s, c)
 		dir := described.Dir(root)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"math"
 	"strings"
 
@@ -101,9 +102,13 @@ func (b *Reuse) foresee(f *Forecast, s *machine.State, st *machine.Step, behind 
 	case st.Spec.Kind() != ir.MapStep:
 		f.Why = "it did not succeed last time"
 	default:
-		again, err := s.NotReusable(st, blobs)
+		again, err := s.ReusedUnits(st, blobs)
+		maps.DeleteFunc(again, func(_ string, reused bool) bool { return reused })
 		f.Why = fmt.Sprintf("%d of its %d items have no result; the others are reused", len(again), st.Start.Units)
-		b.limitCost(f, st, func(u *machine.Unit) bool { return again[u.Key()] || u.IsJudge() })
+		b.limitCost(f, st, func(u *machine.Unit) bool {
+			_, runs := again[u.Key()]
+			return runs || u.IsJudge()
+		})
 		return *f, err
 	}
 	return *f, nil

@@ -68,6 +68,8 @@ type Options struct {
 	Release <-chan struct{}
 	// Starting, if set, is told who drives before the epoch's first record is written.
 	Starting func(self journal.Process)
+	// Begun is called once that record is durable.
+	Begun func()
 	// Observe sees each record's events once they are durable.
 	Observe func(*machine.State, []machine.Event)
 	// Snapshot may read the state. It is called between records, at most once in
@@ -341,6 +343,10 @@ func (d *driver) record(ctx context.Context) error {
 }
 
 func (d *driver) observe() {
+	if d.Begun != nil && len(d.events) > 0 {
+		d.Begun()
+		d.Begun = nil
+	}
 	if d.Observe != nil && len(d.events) > 0 {
 		d.Observe(d.state, d.events)
 	}

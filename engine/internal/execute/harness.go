@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"akm/ir"
 	"akm/lowering"
 )
 
@@ -39,7 +38,7 @@ func (a *attempt) runHarness(ctx context.Context, p *lowering.Process, bound var
 		}
 	}
 	if a.eventsCut = events.cut; events.cut {
-		a.notify(ir.Warning, "output-partly-read", "the harness wrote more than %d MiB and only the end was read", 2*maxEvents>>20)
+		a.warn("output-partly-read", "the harness wrote more than %d MiB and only the end was read", 2*maxEvents>>20)
 	}
 	if w != nil {
 		a.streamed = w.progress.Usage
@@ -56,6 +55,6 @@ func (a *attempt) runHarness(ctx context.Context, p *lowering.Process, bound var
 	}
 	// The work is done, and only the exit is missing.
 	capture.ExitCode = 0
-	a.notify(ir.Warning, "stopped-after-result", "the harness gave its result and did not exit, so it was stopped, with any process that it had started")
+	a.warn("stopped-after-result", "the harness gave its result and did not exit, so it was stopped, with any process that it had started")
 	return capture, nil
 }

@@ -198,6 +198,6 @@ func (a *attempt) closeKeeper() {
 		a.streamed = k.tally.Usage
 	}
 	if k.err != nil {
-		a.notify(ir.Warning, "transcript-not-synced", "the conversation may not survive a power cut: %v", k.err)
+		a.warn("transcript-not-synced", "the conversation may not survive a power cut: %v", k.err)
 	}
 }

@@ -34,7 +34,7 @@ func (a *attempt) talk(ctx context.Context, bound variables) (err error) {
 	}
 	request := a.Request
 	if a.Session == nil && a.SessionStep != "" {
-		a.notify(ir.Warning, "session-missing", "step %s has had no conversation, so this one starts with none", a.SessionStep)
+		a.warn("session-missing", "step %s has had no conversation, so this one starts with none", a.SessionStep)
 	}
 	if request.Engine.Platform == ir.PlatformLLM {
 		if request.Prompt = a.prompt(""); a.Follows != nil {
@@ -49,7 +49,7 @@ func (a *attempt) talk(ctx context.Context, bound variables) (err error) {
 		if lack == nil {
 			return err
 		} else if !errors.Is(lack, errUnanswered) {
-			a.notify(ir.Warning, "started-over", "the agent could not go on in conversation %s, and was given the whole prompt again: %v", a.Follows.Conversation.ID, lack)
+			a.warn("started-over", "the agent could not go on in conversation %s, and was given the whole prompt again: %v", a.Follows.Conversation.ID, lack)
 		}
 	}
 	if a.Files != nil {
@@ -62,7 +62,7 @@ func (a *attempt) talk(ctx context.Context, bound variables) (err error) {
 		if lack == nil {
 			return err
 		}
-		a.notify(ir.Warning, "session-retold", "the conversation could not be branched, so the agent was given its prompts and replies, without its tool calls: %v", lack)
+		a.warn("session-retold", "the conversation could not be branched, so the agent was given its prompts and replies, without its tool calls: %v", lack)
 		request.Prompt = retold(a.Session.Exchanges) + request.Prompt
 	}
 	return a.ask(ctx, request, nil, bound)
@@ -169,6 +169,6 @@ func (a *attempt) filesNote() string {
 	return "An earlier attempt at this step did not finish, and its changes to the files were left in place. Look at what is already there before you change it."
 }
 
-func (a *attempt) notify(severity ir.Severity, code, format string, args ...any) {
-	a.result.Notices = append(a.result.Notices, ir.Notice{Code: code, Severity: severity, Adapter: a.Request.Engine.Platform, Message: fmt.Sprintf(format, args...)})
+func (a *attempt) warn(code, format string, args ...any) {
+	a.result.Notices = append(a.result.Notices, ir.Notice{Code: code, Severity: ir.Warning, Adapter: a.Request.Engine.Platform, Message: fmt.Sprintf(format, args...)})
 }

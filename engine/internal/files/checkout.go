@@ -93,13 +93,7 @@ func (c Checkout) open(ctx context.Context, root, dir string) (o opened, err err
 		}
 	}
 	o.Checkout = git.Checkout{Dir: c.Dir(root), Exclude: c.Copy}
-	if err := os.MkdirAll(filepath.Dir(o.Dir), 0o700); err != nil {
-		return o, err
-	}
-	created, err := o.Ensure(ctx, o.repo, c.Branch, c.At)
-	if created && err == nil {
-		err = syncFileSystem(o.Dir)
-	}
+	created, err := Ensure(ctx, o.Checkout, o.repo, c.Branch, c.At)
 	if err != nil {
 		return o, fmt.Errorf("making the checkout %s: %w", o.Dir, err)
 	}
@@ -114,6 +108,17 @@ func (c Checkout) open(ctx context.Context, root, dir string) (o opened, err err
 		err = fmt.Errorf("the isolated steps that this one follows have changed the same lines of %s", ConflictList(merged))
 	}
 	return o, err
+}
+
+// Ensure makes a checkout unless it is there, and puts it on disk.
+func Ensure(ctx context.Context, c git.Checkout, repo, branch, at string) (created bool, err error) {
+	if err = os.MkdirAll(filepath.Dir(c.Dir), 0o700); err == nil {
+		created, err = c.Ensure(ctx, repo, branch, at)
+	}
+	if created && err == nil {
+		err = syncFileSystem(c.Dir)
+	}
+	return created, err
 }
 
 func (o *opened) note(severity ir.Severity, code, format string, args ...any) {

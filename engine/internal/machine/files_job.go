@@ -61,27 +61,16 @@ func (d *decider) prepare(st *Step) bool {
 	}
 	request := &FilesRequested{Step: st.Path, For: Prepare}
 	if reusable := d.ReusableBy(st); reusable != nil && len(reusable.Changes) > 0 {
-		missing, err := d.NotReusable(st, d.blobs)
+		reused, err := d.ReusedUnits(st, d.blobs)
 		d.note(err)
-		listed := d.unitKeys(st)
 		for i, change := range d.reusedChanges(st) {
-			if change.Unit == "" || listed[change.Unit] && !missing[change.Unit] {
+			if change.Unit == "" || reused[change.Unit] {
 				request.Take = append(request.Take, i)
 			}
 		}
 	}
 	d.emit(request)
 	return true
-}
-
-func (d *decider) unitKeys(st *Step) map[string]bool {
-	keys := map[string]bool{}
-	for i := range st.Start.Units {
-		_, id, err := st.kind.unit(st, i, d.blobs)
-		d.note(err)
-		keys[st.Key()+id] = true
-	}
-	return keys
 }
 
 // reusedChanges returns what the step changed in the fork's parent, if that has to be brought into a checkout.

@@ -151,17 +151,15 @@ func (s *State) ReusableBy(st *Step) *Reusable {
 	return nil
 }
 
-// NotReusable returns the keys of a started step's units that the parent has no result for.
-func (s *State) NotReusable(st *Step, blobs Blobs) (map[string]bool, error) {
+// ReusedUnits says of each of a started step's units, by key, whether the parent has a result for it.
+func (s *State) ReusedUnits(st *Step, blobs Blobs) (map[string]bool, error) {
 	reusable, keys := s.ReusableBy(st), map[string]bool{}
 	for i := range st.Start.Units {
 		_, id, err := st.kind.unit(st, i, blobs)
 		if err != nil {
 			return nil, err
 		}
-		if key := st.Key() + id; reusable == nil || reusable.Units[key].IsZero() {
-			keys[key] = true
-		}
+		keys[st.Key()+id] = reusable != nil && !reusable.Units[st.Key()+id].IsZero()
 	}
 	return keys, nil
 }

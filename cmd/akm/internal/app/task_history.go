@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"akm/cmd/akm/internal/wording"
@@ -85,7 +84,7 @@ func firingRow(f scheduler.Firing) HistoryRow {
 	}
 	switch {
 	case f.Outcome != scheduler.Started:
-		row.Detail, row.Message = taskDetail{Reason: string(f.Reason), Error: f.Error}, whyNoRun(f)
+		row.Detail, row.Message = taskDetail{Reason: string(f.Reason), Error: f.Error}, wording.FiringReason(f)
 	case f.Due.IsZero():
 		row.Trigger = "manual"
 	case f.Reason == scheduler.CatchUp:
@@ -120,28 +119,4 @@ func (a *App) describeFiring(ctx context.Context, f scheduler.Firing) (HistoryRo
 		a.warnf("%s is not up to date, but `akm workflow logs %s` is: %v", row.Log, f.Run, err)
 	}
 	return row, nil
-}
-
-// whyNoRun explains a firing that started nothing.
-func whyNoRun(f scheduler.Firing) string {
-	switch f.Reason {
-	case scheduler.Overlap:
-		return fmt.Sprintf("run %s was still live", f.Run)
-	case scheduler.AlreadyFired:
-		return wording.Minute(f.Due) + " had already fired"
-	case scheduler.SchedulerLost:
-		return "the scheduler died before it made the run"
-	case scheduler.NoScheduler:
-		if f.Count > 1 {
-			return fmt.Sprintf("no scheduler was awake for %d times from %s", f.Count, wording.Minute(f.First))
-		}
-		return "no scheduler was awake"
-	case scheduler.Restored:
-		if f.Count > 1 {
-			return fmt.Sprintf("%d times from %s were due before the store was restored or copied", f.Count, wording.Minute(f.First))
-		}
-		return "it was due before the store was restored or copied"
-	default:
-		return f.Error
-	}
 }

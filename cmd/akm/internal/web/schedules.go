@@ -92,15 +92,13 @@ func (s *Site) firings(ctx context.Context, ref string, skip, n int) (list []fir
 
 // Why explains a firing that did not simply start on time, or whose run has failed.
 func (f firing) Why() string {
-	switch reason := wording.FiringReason(f.Reason); {
+	switch reason := wording.FiringReason(f.Firing); {
 	case f.Error != "":
 		return clip(maxDetail, f.Error)
 	case f.Started != nil && f.Started.Why != "":
 		return wording.Whereabouts(*f.Started) + ": " + wording.LocalDeadlines(f.Started.Why)
 	case f.Started != nil && f.Started.CurrentStepID != nil:
 		return strings.TrimSuffix(wording.Whereabouts(*f.Started)+"; "+reason, "; ")
-	case f.Count > 1:
-		return wording.Count(f.Count, "time") + " since " + wording.Stamp(f.First) + ": " + reason
 	case f.Due.IsZero():
 		return "started by hand"
 	default:
