@@ -304,16 +304,21 @@ func (e *editor) limit(limited func(r mockmodel.Request) bool) {
 	}
 }
 
+// runPatiently has no time limit, since OpenCode 2 retries for a minute and a half before it gives up.
+func (e *editor) runPatiently() e2e.Result {
+	out, _ := e.Command("workflow", "run", "flow.md").Output() // The result says how the run ended.
+	return e.Result(string(out))
+}
+
 func TestARateLimitInMidConversationIsWaitedOut(t *testing.T) {
 	forEachTalker(t, func(t *testing.T, p program) {
 		e := newEditor(t, p, "")
-		// A harness may retry by itself, so the limit lasts until akm has taken over, or for some calls.
-		var refused atomic.Int64
+		// A harness may retry by itself, so the limit lasts until akm has taken over.
 		e.limit(func(r mockmodel.Request) bool {
-			return !strings.Contains(r.User, "You were interrupted") && refused.Add(1) < 20
+			return !strings.Contains(r.User, "You were interrupted")
 		})
-		last := e.wantDone(e.Run("workflow", "run", "flow.md"), 7)
-		if last.Continues == 0 && refused.Load() < 20 {
+		last := e.wantDone(e.runPatiently(), 7)
+		if last.Continues != 1 {
 			t.Errorf("the last attempt is %+v", last)
 		}
 	})
@@ -330,7 +335,7 @@ func TestARateLimitInMidConversationFallsBack(t *testing.T) {
 			e.Write("flow.md", strings.Replace(e.Read("flow.md"), "[spare]", "[{engine: claude, model: spare-model}]", 1))
 			replies = 7
 		}
-		last := e.wantDone(e.Run("workflow", "run", "flow.md"), replies)
+		last := e.wantDone(e.runPatiently(), replies)
 		if f := last.Fallback; f == nil || f.Reason != "llm_rate_limit" || !strings.HasPrefix(f.InsteadOf, p.platform) {
 			t.Errorf("the last attempt is %+v", last)
 		}
