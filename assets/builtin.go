@@ -73,3 +73,9 @@ func (l *Library) builtinHint(kind Kind, ref Ref) string {
 	}
 	return "The built-in bundle has the workflows " + strings.Join(names, ", ") + "."
 }
+
+//go:embed models.json
+var builtInModels string
+
+// BuiltInModels returns the text of the model map that akm ships with.
+func BuiltInModels() string { return builtInModels }

@@ -37,7 +37,7 @@ func (m *metadata) read(fields []frontmatter.Field) {
 	m.fields, m.used = map[string]frontmatter.Field{}, map[string]bool{}
 	repeats := m.index("", fields)
 	if akm, ok := m.take("akm"); ok && !isNull(akm) {
-		if akm.Value == nil || akm.Value.Kind != yaml.MappingNode {
+		if !isMap(akm) {
 			m.invalid(akm, "must be a valid YAML map")
 		} else {
 			repeats = append(repeats, m.index("akm.", frontmatter.Fields(akm.Value))...)
@@ -155,9 +155,6 @@ func (m *metadata) readInference() {
 }
 
 func (m *metadata) readExtensions() {
-	if f, ok := m.take("description"); ok {
-		m.prompt.Description = rawText(f)
-	}
 	var key, value string
 	switch {
 	case m.adapter == adapterClaude && m.kind == Commands:

@@ -8,8 +8,7 @@ import (
 
 // Prompt is a command or an agent: text for a model, and a layer of the cascade.
 type Prompt struct {
-	Source      ir.SourceFile
-	Description string
+	Source ir.SourceFile
 	// Body is all that follows the frontmatter. An agent's is its persona, and
 	// is never expanded.
 	Body     Template

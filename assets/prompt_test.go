@@ -44,15 +44,14 @@ func show[T any](s Setting[T]) string {
 	return fmt.Sprintf("%s@%d", data, s.Line)
 }
 
-func TestAnAgentWithAColonInItsDescriptionKeepsItsTextAndTools(t *testing.T) {
+func TestAnAgentWithAColonInItsDescriptionKeepsItsTools(t *testing.T) {
 	for _, description := range []string{
 		"Checks two things: spelling and links",
 		"Examples: see below\nuser: \"one\"\nassistant: \"two\"\n<example>\nuser: \"three\"",
 	} {
 		p := mustParse(t, adapterClaude, Agents, "description: "+description+"\ntools: Read, Grep")
-		first, _, _ := strings.Cut(description, "\n")
-		if tools, _ := p.Settings.Tools.Value.Get(); p.Description != first || !reflect.DeepEqual(tools.Allow, []string{"Read", "Grep"}) {
-			t.Errorf("description %q, tools %+v", p.Description, tools)
+		if tools, _ := p.Settings.Tools.Value.Get(); !reflect.DeepEqual(tools.Allow, []string{"Read", "Grep"}) {
+			t.Errorf("description %q, tools %+v", description, tools)
 		}
 	}
 }

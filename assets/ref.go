@@ -27,7 +27,6 @@ var (
 
 // ParseRef reads a ref and normalizes its id.
 func ParseRef(text string) (Ref, error) {
-	var ref Ref
 	rest, fragment, _ := strings.Cut(text, "#")
 	bundle, id, qualified := strings.Cut(rest, "//")
 	if !qualified {
@@ -53,7 +52,7 @@ func ParseRef(text string) (Ref, error) {
 	default:
 		return Ref{Bundle: bundle, ID: id, Fragment: fragment}, nil
 	}
-	return ref, diag.Errorf(code, "%q is not a ref: %s", text, problem).
+	return Ref{}, diag.Errorf(code, "%q is not a ref: %s", text, problem).
 		WithHint("Write a ref as commands/name or bundle//commands/name.")
 }
 

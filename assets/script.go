@@ -31,9 +31,7 @@ var interpreters = map[string][]string{
 // fallbacks stand in for an interpreter that is not installed.
 var fallbacks = map[string]string{"bash": "sh", "bun": "node", "python3": "python", "Rscript": "rscript", "powershell": "pwsh"}
 
-func interpreter(file string) []string {
-	return slices.Clone(interpreters[strings.ToLower(path.Ext(file))])
-}
+func interpreter(file string) []string { return slices.Clone(interpreters[extension(file)]) }
 
 // Script is a script's text and the program that runs it.
 type Script struct {

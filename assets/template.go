@@ -31,26 +31,19 @@ type Template struct {
 	names []string
 }
 
-// Expansion is a template with its arguments in place.
-type Expansion struct {
-	Text string
-	// Notices have no adapter yet.
-	Notices []ir.Notice
-}
-
 // Expand replaces $ARGUMENTS, once, or appends the arguments if the text has no
 // such placeholder. Nil arguments are omitted: they insert nothing, and leave a
 // literal template's placeholders as written. It refuses syntax that another
-// tool would expand, and never quotes the text or the arguments.
-func (t Template) Expand(arguments *string) (Expansion, error) {
+// tool would expand, and never quotes the text or the arguments. The notices
+// have no adapter yet.
+func (t Template) Expand(arguments *string) (text string, notices []ir.Notice, err error) {
 	var (
-		result Expansion
 		faults []diag.Diagnostic
 		fenced int
 		syntax = template.Syntax{Names: t.names, EscapesDigits: t.adapter == adapterClaude && !t.Literal, SkillDir: t.SkillDir}
 	)
 	notice := func(code string, severity ir.Severity, format string, args ...any) {
-		result.Notices = append(result.Notices, ir.Notice{Code: code, Severity: severity, Field: "command", Message: fmt.Sprintf(format, args...)})
+		notices = append(notices, ir.Notice{Code: code, Severity: severity, Field: "command", Message: fmt.Sprintf(format, args...)})
 	}
 	for _, c := range syntax.Scan(t.Text) {
 		line := max(t.Line, 1) + c.Line - 1
@@ -65,7 +58,7 @@ func (t Template) Expand(arguments *string) (Expansion, error) {
 		}
 	}
 	if err := diag.FromDiagnostics(diag.InvalidFlagValue, faults); err != nil {
-		return Expansion{}, err
+		return "", nil, err
 	}
 	if t.Literal {
 		notice("template-literal", ir.Info, "%s is sent as written: its template syntax is not checked", t.Name)
@@ -78,22 +71,21 @@ func (t Template) Expand(arguments *string) (Expansion, error) {
 		given = *arguments
 	}
 	if len(t.Text)+max(count, 1)*len(given)+strings.Count(t.Text, "${")*len(t.SkillDir) > ir.MaxPlanBytes {
-		return Expansion{}, diag.Errorf(diag.InvalidFlagValue, "with its arguments in place, %s is larger than %s", t.Name, mebibytes(ir.MaxPlanBytes)).
+		return "", nil, diag.Errorf(diag.InvalidFlagValue, "with its arguments in place, %s is larger than %s", t.Name, mebibytes(ir.MaxPlanBytes)).
 			WithHint("Put the text in a file, and pass the file's name.")
 	}
 	if t.Literal && arguments == nil {
-		result.Text = syntax.ExpandSkillDir(t.Text)
-		return result, nil
+		return syntax.ExpandSkillDir(t.Text), notices, nil
 	}
-	result.Text = syntax.Expand(t.Text, given)
+	text = syntax.Expand(t.Text, given)
 	if count == 0 && strings.TrimSpace(given) != "" {
 		label := "ARGUMENTS: "
 		if t.adapter == adapterOpenCode {
 			label = ""
 		}
-		result.Text = strings.TrimRight(result.Text, "\r\n") + "\n\n" + label + given
+		text = strings.TrimRight(text, "\r\n") + "\n\n" + label + given
 	}
-	return result, nil
+	return text, notices, nil
 }
 
 func (t Template) remedy() string {

@@ -115,7 +115,7 @@ func jsonValue(node *yaml.Node) (ir.JSON, error) {
 }
 
 func schemaValue(f frontmatter.Field) (ir.JSON, error) {
-	if f.Value == nil || f.Value.Kind != yaml.MappingNode {
+	if !isMap(f) {
 		return nil, errors.New("must be a valid YAML map")
 	}
 	return jsonValue(f.Value)

@@ -54,24 +54,3 @@ func TestOnlyAnOmittedTimeoutTakesTheEntryPointsDefault(t *testing.T) {
 		}
 	}
 }
-
-func TestPortableIRIgnoresTheFileButNotTheWork(t *testing.T) {
-	encode := func(job, dir, program string) (portable, hash string) {
-		unit := &ir.Unit{Request: ir.Request{Exec: &ir.Exec{Argv: []string{program}}, Context: ir.Context{Dir: dir}}}
-		plan := ir.Plan{Jobs: []ir.Job{{ID: job, Steps: []ir.Step{{ID: "a", Title: job, Unit: unit}}}}}
-		data, err := plan.Portable()
-		if err != nil {
-			t.Fatal(err)
-		}
-		if hash, err = plan.Hash(); err != nil {
-			t.Fatal(err)
-		}
-		return string(data), hash
-	}
-	first, firstHash := encode("main", "/a", "true")
-	moved, movedHash := encode("build", "/b", "true")
-	changed, _ := encode("main", "/a", "false")
-	if first != moved || first == changed || firstHash == movedHash {
-		t.Errorf("first %s\nmoved %s\nchanged %s", first, moved, changed)
-	}
-}

@@ -98,13 +98,11 @@ func copilotUsage(file []byte) ir.Usage {
 	return total
 }
 
-func followCopilot() follower {
-	return followEvents(func(p *Progress, e copilotEvent) {
-		if e.Type == "result" {
-			p.name(e.SessionID)
-			p.settle(true)
-		}
-	})
+func followCopilot(p *Progress, e copilotEvent) {
+	if e.Type == "result" {
+		p.name(e.SessionID)
+		p.settle(true)
+	}
 }
 
 func narrateCopilot(t *Transcript, e copilotEvent) {

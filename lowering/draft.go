@@ -3,7 +3,6 @@ package lowering
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -35,6 +34,7 @@ type draft struct {
 
 func newDraft(req ir.Request, program string, place Place) *draft {
 	d := &draft{engine: *req.Engine, place: place, rest: req}
+	d.process.Env, d.process.Files = map[string]string{}, map[string]string{}
 	d.rest.Inference = maps.Clone(req.Inference)
 	maps.DeleteFunc(d.rest.Inference, func(_ string, v ir.JSON) bool { return string(v) == "null" })
 	if program != "" {
@@ -135,18 +135,10 @@ func (d *draft) option(flag, value string) {
 	}
 }
 
-func (d *draft) setenv(name, value string) {
-	if d.process.Env == nil {
-		d.process.Env = map[string]string{}
-	}
-	d.process.Env[name] = value
-}
+func (d *draft) setenv(name, value string) { d.process.Env[name] = value }
 
 // file adds a private file, and returns the path it will have.
 func (d *draft) file(name, text string) string {
-	if d.process.Files == nil {
-		d.process.Files = map[string]string{}
-	}
 	d.process.Files[name] = text
 	return d.path(name)
 }
@@ -162,9 +154,7 @@ func (d *draft) run(stdin string) (Invocation, error) {
 // notify adds a notice whose message is the platform's id and then predicate.
 func (d *draft) notify(code string, severity ir.Severity, field, predicate string) {
 	n := ir.Notice{Code: code, Severity: severity, Adapter: d.engine.Platform, Field: field, Message: d.engine.Platform + " " + predicate}
-	if !slices.Contains(d.notices, n) {
-		d.notices = append(d.notices, n)
-	}
+	d.notices = appendNew(d.notices, n)
 }
 
 func (d *draft) untranslated(field, predicate string) {
@@ -201,12 +191,12 @@ func (d *draft) finish() ([]ir.Notice, error) {
 	return d.notices, nil
 }
 
-// encode returns v as JSON. The only values that can fail are the request's own
-// raw ones, if they are not JSON.
-func encode(v any) (string, error) {
-	data, err := ir.Encode(v)
-	if err != nil {
-		return "", fmt.Errorf("lowering the request: %w", err)
-	}
-	return string(data), nil
+// encode returns v as JSON. It cannot fail, so v must hold no raw value that is unchecked.
+func encode(v any) string {
+	data, _ := ir.Encode(v)
+	return string(data)
 }
+
+// quoted returns text as a string literal of both JSON and TOML. They differ
+// only in that TOML wants DEL escaped.
+func quoted(text string) string { return strings.ReplaceAll(encode(text), "\x7f", `\u007f`) }

@@ -110,13 +110,11 @@ func geminiStopReason(message string) ir.Reason {
 	}
 }
 
-func followGemini() follower {
-	return followEvents(func(p *Progress, e geminiEvent) {
-		p.name(e.Session)
-		if p.settle(e.Type == "result"); e.Type == "result" {
-			p.Usage = e.usage()
-		}
-	})
+func followGemini(p *Progress, e geminiEvent) {
+	p.name(e.Session)
+	if p.settle(e.Type == "result"); e.Type == "result" {
+		p.Usage = e.usage()
+	}
 }
 
 func narrateGemini(t *Transcript, e geminiEvent) {

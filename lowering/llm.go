@@ -3,6 +3,7 @@ package lowering
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -84,13 +85,16 @@ func lowerLLM(d *draft) (Invocation, error) {
 	if s := d.takeTools(); s != nil && (len(s.allow) > 0 || s.everything) {
 		d.untranslated("tools", "has no tools to offer")
 	}
-	text, err := encode(body)
-	call := &HTTP{URL: d.engine.Endpoint, Body: text}
+	text, err := ir.Encode(body)
+	if err != nil {
+		return Invocation{}, fmt.Errorf("lowering the request: %w", err)
+	}
+	call := &HTTP{URL: d.engine.Endpoint, Body: string(text)}
 	if _, version := splitEndpoint(call.URL); version != "" {
 		// Azure takes a key in this header, and an Entra token as a bearer.
 		call.KeyHeader = azureKeyHeader
 	}
-	return Invocation{HTTP: call}, err
+	return Invocation{HTTP: call}, nil
 }
 
 const azureKeyHeader = "api-key"

@@ -168,11 +168,7 @@ func parseLLM(c Capture) Result {
 	case r.finish == "" && !r.whole:
 		return r.fail(ir.ReasonSpawnFailed, "the stream was cut before the reply ended")
 	}
-	result := r.finished(r.finish)
-	if result.Failure == "" && strings.TrimSpace(result.Text) == "" {
-		return result.fail(ir.ReasonParseError, "the model's reply is empty")
-	}
-	return result
+	return r.finished(r.finish).unlessEmpty()
 }
 
 func parseHTTPError(c Capture) Result {

@@ -1,6 +1,7 @@
 package lowering
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -37,9 +38,7 @@ func lowerOpenCode(d *draft) (Invocation, error) {
 	}
 	var config openCodeConfig
 	d.option("--agent", config.addAgent(d, agent))
-	if err := config.export(d); err != nil {
-		return Invocation{}, err
-	}
+	config.export(d)
 	return d.run(d.takePrompt())
 }
 
@@ -56,12 +55,14 @@ func (d *draft) standAlone() {
 var openCodeAgentFallback = lazy.Regexp(`agent ".*Falling back to default agent`)
 
 type openCodeEvent struct {
-	Type string
-	Part struct {
-		Tool         string
-		State        struct{ Error string }
-		Text, Reason string
+	Type, SessionID string
+	Part            struct {
 		openCodeSpend
+		Text, Reason, Tool string
+		State              struct {
+			Status, Output, Error string
+			Input                 ir.JSON
+		}
 	}
 	Error openCodeError
 }
@@ -112,5 +113,26 @@ func parseOpenCode(c Capture) Result {
 		return r.unfinished(c)
 	default:
 		return run.judge(r)
+	}
+}
+
+func followOpenCode(p *Progress, e openCodeEvent) {
+	if p.name(e.SessionID); e.Type == "step_finish" {
+		if p.Usage = p.Usage.Add(e.Part.usage()); e.Part.Reason != "error" {
+			p.Replies++
+		}
+	}
+	p.settle(e.Type == "step_finish" && e.Part.Reason == "stop")
+}
+
+func narrateOpenCode(t *Transcript, e openCodeEvent) {
+	switch state := e.Part.State; e.Type {
+	case "text":
+		t.say(e.Part.Text)
+	case "tool_use":
+		t.call(e.Part.Tool, state.Input)
+		t.result(cmp.Or(state.Error, state.Output), state.Status == "error")
+	case "error":
+		t.problem(cmp.Or(e.Error.Data.Message, e.Error.Message))
 	}
 }

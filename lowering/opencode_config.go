@@ -105,12 +105,10 @@ func takeSampling(d *draft) (temperature, topP *float64) {
 	return temperature, topP
 }
 
-func (c *openCodeConfig) export(d *draft) error {
-	text, err := encode(c)
-	if text != "{}" {
+func (c *openCodeConfig) export(d *draft) {
+	if text := encode(c); text != "{}" {
 		d.setenv("OPENCODE_CONFIG_CONTENT", text)
 	}
-	return err
 }
 
 // openCodeRules takes the request's tools, as rules of which the last match wins.

@@ -49,7 +49,7 @@ func lowerOpenCodeSDK(d *draft) (Invocation, error) {
 	d.subcommand("serve")
 	d.arg("--hostname", "127.0.0.1", "--port", "0")
 	if d.isOpenCode2() {
-		return lowerOpenCode2Session(d)
+		return lowerOpenCode2Session(d), nil
 	}
 	// Nobody is there to answer a question.
 	message := openCodeMessage{System: take(&d.rest.Persona), Variant: d.takeEffort(), Tools: map[string]bool{"question": false}}
@@ -83,12 +83,9 @@ func lowerOpenCodeSDK(d *draft) (Invocation, error) {
 		config.Model = model
 		d.untranslated("model", "finds a model only as provider/id, or through an llmEngine")
 	}
-	if err := config.export(d); err != nil {
-		return Invocation{}, err
-	}
-	body, err := encode(message)
-	session.Server, session.Body = d.process, body
-	return Invocation{Session: &session}, err
+	config.export(d)
+	session.Server, session.Body = d.process, encode(message)
+	return Invocation{Session: &session}, nil
 }
 
 func (d *draft) session() Session {

@@ -1,6 +1,7 @@
 package lowering
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -52,7 +53,7 @@ type openCode2Model struct {
 
 // lowerOpenCode2Session has no place for a schema, or for sampling settings
 // unless the provider is akm's own.
-func lowerOpenCode2Session(d *draft) (Invocation, error) {
+func lowerOpenCode2Session(d *draft) Invocation {
 	create := openCode2Session{
 		Title: "akm", Location: openCode2Location{d.place.Dir}, Agent: take(&d.rest.Agent), Permissions: openCode2Decisions(openCodeRules(d)),
 	}
@@ -73,30 +74,26 @@ func lowerOpenCode2Session(d *draft) (Invocation, error) {
 		create.Model = &openCode2ModelRef{ProviderID: "provider", ID: model}
 		d.untranslated("model", "finds a model only as provider/id, or through an llmEngine")
 	}
-	if err := config.export(d); err != nil {
-		return Invocation{}, err
-	}
+	config.export(d)
 	if persona := take(&d.rest.Persona); persona != "" {
 		session.Instructions = `{"value":` + quoted(persona) + `}`
 	}
 	if session.From != "" {
 		session.Updates = create.updates()
 	}
-	var err error
-	session.Create, err = encode(create)
+	session.Create = encode(create)
 	session.Server, session.Body = d.process, `{"text":`+quoted(d.takePrompt())+`}`
-	return Invocation{Session: &session}, err
+	return Invocation{Session: &session}
 }
 
-// updates returns the calls that give an existing session these settings. Its parts always encode.
+// updates returns the calls that give an existing session these settings.
 func (s openCode2Session) updates() []SessionCall {
-	permissions, _ := encode(s.Permissions)
-	calls := []SessionCall{{http.MethodPatch, "", `{"permissions":` + permissions + `}`}}
+	calls := []SessionCall{{http.MethodPatch, "", `{"permissions":` + encode(s.Permissions) + `}`}}
 	if s.Agent != "" {
 		calls = append(calls, SessionCall{http.MethodPost, "/agent", `{"agent":` + quoted(s.Agent) + `}`})
 	}
-	if model, _ := encode(s.Model); s.Model != nil {
-		calls = append(calls, SessionCall{http.MethodPost, "/model", `{"model":` + model + `}`})
+	if s.Model != nil {
+		calls = append(calls, SessionCall{http.MethodPost, "/model", `{"model":` + encode(s.Model) + `}`})
 	}
 	return calls
 }
@@ -105,14 +102,8 @@ func openCode2Decisions(exact bool, allow, deny []rule) []openCode2Decision {
 	var decisions []openCode2Decision
 	add := func(effect string, rules ...rule) {
 		for _, r := range rules {
-			decision := openCode2Decision{r.name, "*", effect}
-			if name, renamed := openCode2Names[r.name]; renamed {
-				decision.Action = name
-			}
-			if r.pattern != "" {
-				decision.Resource = r.pattern
-			}
-			decisions = append(decisions, decision)
+			action := cmp.Or(openCode2Names[r.name], r.name)
+			decisions = append(decisions, openCode2Decision{action, cmp.Or(r.pattern, "*"), effect})
 		}
 	}
 	if exact {

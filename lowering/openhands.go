@@ -66,12 +66,10 @@ func parseOpenHands(c Capture) Result {
 	return r.unlessEmpty()
 }
 
-func followOpenHands() follower {
-	return followEvents(func(p *Progress, e openHandsEvent) {
-		if e.Source == "agent" {
-			p.settle(e.Action.Kind == "FinishAction")
-		}
-	})
+func followOpenHands(p *Progress, e openHandsEvent) {
+	if e.Source == "agent" {
+		p.settle(e.Action.Kind == "FinishAction")
+	}
 }
 
 func narrateOpenHands(t *Transcript, e openHandsEvent) {

@@ -70,6 +70,11 @@ func followEvents[T any](read func(*Progress, T)) follower {
 	}
 }
 
+// stateless is followEvents for a harness whose events need no memory of earlier ones.
+func stateless[T any](read func(*Progress, T)) func() follower {
+	return func() follower { return followEvents(read) }
+}
+
 // streams says how to read the events of each harness that prints them as it works.
 var streams = map[string]struct {
 	follow  func() follower
@@ -77,9 +82,9 @@ var streams = map[string]struct {
 }{
 	"claude":    {followClaude, narrateEvents(narrateClaude)},
 	"codex":     {followCodex, narrateEvents(narrateCodex)},
-	"copilot":   {followCopilot, narrateEvents(narrateCopilot)},
-	"gemini":    {followGemini, narrateEvents(narrateGemini)},
-	"opencode":  {followOpenCode, narrateEvents(narrateOpenCode)},
-	"openhands": {followOpenHands, narrateEvents(narrateOpenHands)},
+	"copilot":   {stateless(followCopilot), narrateEvents(narrateCopilot)},
+	"gemini":    {stateless(followGemini), narrateEvents(narrateGemini)},
+	"opencode":  {stateless(followOpenCode), narrateEvents(narrateOpenCode)},
+	"openhands": {stateless(followOpenHands), narrateEvents(narrateOpenHands)},
 	"pi":        {followPi, narrateEvents(narratePi)},
 }

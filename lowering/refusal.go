@@ -1,6 +1,7 @@
 package lowering
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,15 +75,12 @@ func (in dialect) commonName(name string) (common string, known bool) {
 			common = tool
 		}
 	}
-	if common == "" {
-		return name, false
-	}
-	return common, true
+	return cmp.Or(common, name), common != ""
 }
 
-func appendNew(names []string, name string) []string {
-	if slices.Contains(names, name) {
-		return names
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
 	}
-	return append(names, name)
+	return append(list, item)
 }

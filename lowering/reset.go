@@ -20,10 +20,8 @@ func retryAfter(header, milliseconds string, now time.Time) time.Time {
 	if wait, err := time.ParseDuration(header + "s"); err == nil && wait >= 0 {
 		return now.Add(wait)
 	}
-	if at, err := http.ParseTime(header); err == nil {
-		return at
-	}
-	return time.Time{}
+	at, _ := http.ParseTime(header) // What is no date gives the zero time.
+	return at
 }
 
 var (

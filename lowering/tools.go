@@ -1,6 +1,7 @@
 package lowering
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -74,10 +75,7 @@ func parseTool(entry string) tool {
 func (t tool) mcp() (server, name string, ok bool) {
 	rest, ok := strings.CutPrefix(t.name, "mcp__")
 	server, name, _ = strings.Cut(rest, "__")
-	if name == "" {
-		name = "*"
-	}
-	return server, name, ok
+	return server, cmp.Or(name, "*"), ok
 }
 
 // commandPrefix returns "git add" for Bash(git add:*) and Bash(git add *), and "" for
@@ -242,8 +240,8 @@ func (d *draft) translate(s *selection, in dialect) (allow, deny []rule) {
 		for _, name := range names {
 			if slices.Contains(deny, rule{name: name}) {
 				d.untranslated("tools", "cannot separate "+t.title()+" from a denied tool, so it is left out")
-			} else if r := (rule{name, pattern}); !slices.Contains(allow, r) {
-				allow = append(allow, r)
+			} else {
+				allow = appendNew(allow, rule{name, pattern})
 			}
 		}
 	}
@@ -264,10 +262,8 @@ func (in dialect) translateTool(t tool) (names []string, pattern string) {
 		return in.names[t.name], pattern
 	}
 	name := t.name
-	if server, inner, ok := t.mcp(); ok && in.mcp != nil {
+	if server, inner, ok := t.mcp(); ok {
 		name = in.mcp(server, inner)
-	} else if ok {
-		name = ""
 	}
 	if name == "" || !plainToolName().MatchString(t.name) {
 		return nil, pattern
@@ -297,9 +293,7 @@ func (t tool) title() string {
 func ruleNames(rules []rule) []string {
 	var names []string
 	for _, r := range rules {
-		if !slices.Contains(names, r.name) {
-			names = append(names, r.name)
-		}
+		names = appendNew(names, r.name)
 	}
 	return names
 }

@@ -11,10 +11,7 @@ import (
 // resolveAgent settles the persona or the native selector, and returns the
 // persona's layer, which is empty if there is none.
 func (s *resolution) resolveAgent(layers []layer) (layer, error) {
-	c := nearest(layers, func(l *layer) assets.Setting[string] { return l.Agent })
-	if c.index >= 0 {
-		s.trace("agent", c.from)
-	}
+	c := settle(s, "agent", layers, func(l *layer) assets.Setting[string] { return l.Agent })
 	selector, _ := c.value.Get()
 	l := s.lookup(assets.Agents, selector)
 	switch {

@@ -67,13 +67,13 @@ func nearest[T any](layers []layer, field func(*layer) assets.Setting[T]) choice
 	return choice[T]{index: -1}
 }
 
-// settle returns the nearest value of a field, and records where it came from.
-func settle[T any](s *resolution, name string, layers []layer, field func(*layer) assets.Setting[T]) opt.Value[T] {
+// settle is nearest, and records where the value came from.
+func settle[T any](s *resolution, name string, layers []layer, field func(*layer) assets.Setting[T]) choice[T] {
 	c := nearest(layers, field)
 	if c.index >= 0 {
 		s.trace(name, c.from)
 	}
-	return c.value
+	return c
 }
 
 // configured returns a setting from config.json, in which "" is omitted.

@@ -87,7 +87,7 @@ func openConfigured(b config.Bundle) ([]*assets.Bundle, error) {
 		if err != nil {
 			return nil, err
 		}
-		if inside, err := filepath.Rel(whole.Root, part.Root); err != nil || !filepath.IsLocal(inside) {
+		if !inside(whole.Root, part.Root) {
 			return nil, diag.Errorf(diag.PathEscape, "component %q leads out of bundle %q through a symlink", c.Name, b.Name).
 				WithHint("Add the directory that it leads to as a bundle of its own.")
 		}

@@ -87,20 +87,17 @@ func bindParam(declared ir.JSON, flags []Flag) (value ir.JSON, err error) {
 			return nil, err
 		}
 	}
-	return bindValue(declared, value)
+	return BindValue(declared, value)
 }
 
-// bindValue is bindParam for a value that already has its type, or is nil.
-func bindValue(declared, value ir.JSON) (ir.JSON, error) {
+// BindValue returns the value of one declared param: the one given, which may be nil,
+// or else its default, or else nil. Its error follows the param's name.
+func BindValue(declared, value ir.JSON) (ir.JSON, error) {
 	var keywords map[string]ir.JSON
 	if err := json.Unmarshal(declared, &keywords); err != nil {
 		return nil, fmt.Errorf("has no valid declaration: %w", err)
 	}
-	required := string(keywords["required"]) == "true"
-	if required || string(keywords["required"]) == "false" {
-		delete(keywords, "required")
-	}
-	if value == nil && required {
+	if value == nil && string(keywords["required"]) == "true" {
 		return nil, errors.New("is required")
 	}
 	if value == nil {
@@ -109,14 +106,21 @@ func bindValue(declared, value ir.JSON) (ir.JSON, error) {
 			return nil, nil
 		}
 	}
-	schema, err := ir.Encode(keywords)
-	if err != nil {
-		return nil, err
-	}
-	if err := schemas.Validate(schema, value); err != nil {
+	if err := schemas.Validate(valueSchema(declared), value); err != nil {
 		return nil, fmt.Errorf("does not fit its schema: %w", err)
 	}
 	return value, nil
+}
+
+// valueSchema returns a declaration less the "required" that says whether it must be given.
+func valueSchema(declared ir.JSON) ir.JSON {
+	var keywords map[string]ir.JSON
+	_ = json.Unmarshal(declared, &keywords) // The parsers took it for a mapping.
+	if required := string(keywords["required"]); required == "true" || required == "false" {
+		delete(keywords, "required")
+	}
+	schema, _ := ir.Canonical(keywords) // All its parts are JSON.
+	return schema
 }
 
 // shapeOf returns the types that a schema lists, and its schema for items.

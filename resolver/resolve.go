@@ -129,17 +129,18 @@ func (s *resolution) resolveModelWork(layers []layer) ([]layer, error) {
 	if err := s.resolveModel(layers, e); err != nil {
 		return nil, err
 	}
-	s.Request.OutputSchema, _ = settle(s, "outputSchema", layers, func(l *layer) assets.Setting[ir.JSON] { return l.OutputSchema }).Get()
+	s.Request.OutputSchema, _ = settle(s, "outputSchema", layers, func(l *layer) assets.Setting[ir.JSON] { return l.OutputSchema }).value.Get()
 	return layers, s.resolveTools(layers)
 }
 
 func (s *resolution) resolveRuntime(layers []layer) error {
-	s.Request.TimeoutMs = settle(s, "runtime.timeoutMs", layers, func(l *layer) assets.Setting[int64] { return l.TimeoutMs })
-	env, _ := settle(s, "runtime.environment", layers, func(l *layer) assets.Setting[map[string]string] { return l.Environment }).Get()
+	s.Request.TimeoutMs = settle(s, "runtime.timeoutMs", layers, func(l *layer) assets.Setting[int64] { return l.TimeoutMs }).value
+	env, _ := settle(s, "runtime.environment", layers, func(l *layer) assets.Setting[map[string]string] { return l.Environment }).value.Get()
 	s.Request.Env = maps.Clone(env)
 
 	s.Request.Context.Dir = s.call.Dir
-	dir, ok := settle(s, "runtime.workspace", layers, func(l *layer) assets.Setting[string] { return l.Workspace }).Get()
+	workspace := settle(s, "runtime.workspace", layers, func(l *layer) assets.Setting[string] { return l.Workspace })
+	dir, ok := workspace.value.Get()
 	if !ok {
 		return nil
 	}
@@ -147,9 +148,9 @@ func (s *resolution) resolveRuntime(layers []layer) error {
 		dir = filepath.Join(s.call.Dir, dir)
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		if from := s.Provenance[len(s.Provenance)-1]; from.Kind == kindEngine {
-			return diag.Errorf(diag.InvalidConfig, "the workspace of engine %q, %s, is not a directory", from.Layer, dir).
-				WithHint("Create it, or correct engines.%s.workspace.", from.Layer)
+		if from := workspace.from; from.kind == kindEngine {
+			return diag.Errorf(diag.InvalidConfig, "the workspace of engine %q, %s, is not a directory", from.layer, dir).
+				WithHint("Create it, or correct engines.%s.workspace.", from.layer)
 		}
 		return diag.Errorf(diag.InvalidFlagValue, "the working directory %s is not a directory", dir)
 	}

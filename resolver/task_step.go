@@ -1,7 +1,6 @@
 package resolver
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -104,7 +103,7 @@ func (f *freeze) bind(use *workflow.Use, noun string, declared map[string]ir.JSO
 		if isGiven {
 			at = b.Name.Position
 		}
-		if value, err := bindValue(declared[name], b.Value); err != nil {
+		if value, err := BindValue(declared[name], b.Value); err != nil {
 			f.refuse(diag.InputBindingInvalid, at, bindingCode, fmt.Sprintf("%s %q of %s %v", noun, name, ref, err),
 				fmt.Sprintf(`Under "with", give %s a value that fits, or {from: steps.<id>.output}.`, name))
 		} else if value != nil {
@@ -112,15 +111,4 @@ func (f *freeze) bind(use *workflow.Use, noun string, declared map[string]ir.JSO
 		}
 	}
 	return bound
-}
-
-// valueSchema returns a declaration less the "required" that says whether it must be given.
-func valueSchema(declared ir.JSON) ir.JSON {
-	var keywords map[string]ir.JSON
-	_ = json.Unmarshal(declared, &keywords) // The parsers took it for a mapping.
-	if required := string(keywords["required"]); required == "true" || required == "false" {
-		delete(keywords, "required")
-	}
-	schema, _ := ir.Canonical(keywords) // All its parts are JSON.
-	return schema
 }

@@ -60,7 +60,7 @@ func (run *TaskRun) declareParams() error {
 		if input["default"] == nil {
 			continue
 		}
-		if _, err := bindValue(params[name], input["default"]); err != nil {
+		if _, err := BindValue(params[name], input["default"]); err != nil {
 			problems = append(problems, fmt.Sprintf("param %q of %s %v", name, run.Plan.Ref, err))
 		}
 		if param["default"] = input["default"]; string(param["required"]) == "true" {
@@ -80,7 +80,7 @@ func (run *TaskRun) workflowParams() (ir.JSON, error) {
 	}
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(run.Plan.Params)) {
-		if value, err := bindValue(run.Plan.Params[name], values[name]); err != nil {
+		if value, err := BindValue(run.Plan.Params[name], values[name]); err != nil {
 			problems = append(problems, fmt.Sprintf("param %q of %s %v", name, run.Plan.Ref, err))
 		} else if value != nil {
 			values[name] = value

@@ -17,10 +17,7 @@ const anyTool = "*"
 // and the agent, and authorizes the result as a whole: it is never trimmed to fit.
 func (s *resolution) resolveTools(layers []layer) error {
 	layers = slices.Concat(s.defaultTools(), layers)
-	c := nearest(layers, func(l *layer) assets.Setting[ir.Tools] { return l.Tools })
-	if c.index >= 0 {
-		s.trace("tools", c.from)
-	}
+	c := settle(s, "tools", layers, func(l *layer) assets.Setting[ir.Tools] { return l.Tools })
 	s.allowedBy = origin{kind: kindAuthorization, layer: "not-required", via: viaPolicy}
 	if tools, selected := c.value.Get(); selected {
 		s.Request.Tools = &tools
@@ -78,13 +75,30 @@ func (s *resolution) authorize(tools ir.Tools, from origin) error {
 	if selectsNone(tools) {
 		return nil
 	}
-	cfg := s.resolver.config
-	at := cfg.Position("execution", "allowedTools")
+	r := s.resolver
+	at := r.config.Position("execution", "allowedTools")
 	s.allowedBy.layer, s.allowedBy.file, s.allowedBy.line = "config-execution-allowed-tools", at.File, at.Line
-	if err := s.resolver.authorize(tools, from.layer); err != nil {
-		return from.locate(err)
+	allowed := r.config.AllowedTools
+	if slices.Contains(allowed, anyTool) {
+		return nil
 	}
-	return nil
+	missing := slices.DeleteFunc(slices.Clone(tools.Allow), func(name string) bool { return slices.Contains(allowed, name) })
+	var denial *diag.Error
+	switch {
+	case len(tools.Rules) > 0:
+		missing = []string{anyTool}
+		denial = diag.Errorf(diag.NotAuthorized, `%s selects tools with rules other than true and false, which needs "*" in execution.allowedTools`, from.layer)
+	case len(missing) > 0:
+		denial = diag.Errorf(diag.NotAuthorized, "%s selects tools that execution.allowedTools does not allow: %s", from.layer, strings.Join(missing, ", "))
+	default:
+		return nil
+	}
+	for _, name := range missing {
+		if !slices.Contains(r.unauthorized, name) {
+			r.unauthorized = append(r.unauthorized, name)
+		}
+	}
+	return from.locate(denial.WithHint("%s", r.allowingHint()))
 }
 
 // Unauthorized returns the tools for lack of which the Resolver has refused work.
@@ -107,30 +121,6 @@ func (s *resolution) defaultTools() []layer {
 		installation.Tools = assets.Setting[ir.Tools]{Value: opt.Of(ir.Tools{Allow: cfg.Defaults.Tools}), File: at.File, Line: at.Line}
 	}
 	return []layer{installation, {Settings: assets.Settings{Tools: s.call.DefaultTools}, kind: kindDefaults, name: "invocation-defaults"}}
-}
-
-func (r *Resolver) authorize(tools ir.Tools, asker string) error {
-	allowed := r.config.AllowedTools
-	if slices.Contains(allowed, anyTool) {
-		return nil
-	}
-	missing := slices.DeleteFunc(slices.Clone(tools.Allow), func(name string) bool { return slices.Contains(allowed, name) })
-	var denial *diag.Error
-	switch {
-	case len(tools.Rules) > 0:
-		missing = []string{anyTool}
-		denial = diag.Errorf(diag.NotAuthorized, `%s selects tools with rules other than true and false, which needs "*" in execution.allowedTools`, asker)
-	case len(missing) > 0:
-		denial = diag.Errorf(diag.NotAuthorized, "%s selects tools that execution.allowedTools does not allow: %s", asker, strings.Join(missing, ", "))
-	default:
-		return nil
-	}
-	for _, name := range missing {
-		if !slices.Contains(r.unauthorized, name) {
-			r.unauthorized = append(r.unauthorized, name)
-		}
-	}
-	return denial.WithHint("%s", r.allowingHint())
 }
 
 // configSet returns the shell command that sets a list in config. The items

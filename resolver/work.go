@@ -77,19 +77,19 @@ func (w Inline) load(s *resolution) error {
 }
 
 func (s *resolution) expand(t assets.Template, arguments *string, adapter string) error {
-	expansion, err := t.Expand(arguments)
+	text, notices, err := t.Expand(arguments)
 	if err != nil {
 		return err
 	}
-	if strings.TrimSpace(expansion.Text) == "" {
+	if strings.TrimSpace(text) == "" {
 		return diag.Errorf(diag.InvalidFlagValue, "%s gives an empty prompt", t.Name).
 			WithHint("Write the prompt after the frontmatter, or give the arguments that it consists of.")
 	}
-	s.Request.Prompt, s.Request.Arguments = expansion.Text, arguments
+	s.Request.Prompt, s.Request.Arguments = text, arguments
 	if t.SkillDir != "" {
-		s.Request.SkillDir, s.Request.Prompt = t.SkillDir, "Base directory for this skill: "+t.SkillDir+"\n\n"+expansion.Text
+		s.Request.SkillDir, s.Request.Prompt = t.SkillDir, "Base directory for this skill: "+t.SkillDir+"\n\n"+text
 	}
-	for _, notice := range expansion.Notices {
+	for _, notice := range notices {
 		notice.Adapter = adapter
 		s.notify(notice)
 	}

@@ -139,7 +139,7 @@ func (f *freeze) bindThrough(task *TaskSource, use *workflow.Use, callee *workfl
 		if input, read := with.From[name]; read {
 			input.Schema = fmt.Appendf(nil, `{"allOf":[%s,%s]}`, input.Schema, valueSchema(callee.Params[name]))
 			with.From[name] = input
-		} else if value, err := bindValue(callee.Params[name], with.Values[name]); err != nil {
+		} else if value, err := BindValue(callee.Params[name], with.Values[name]); err != nil {
 			f.refuse(diag.InputBindingInvalid, use.Ref.Position, bindingCode, fmt.Sprintf("param %q of %s %v", name, callee.asset.ID, err),
 				fmt.Sprintf(`A task's inputs become the workflow's params. Declare each under "inputs" in %s, with the workflow's type.`, task.file.Path))
 		} else if value != nil {

@@ -63,7 +63,7 @@ func (f *freeze) bindJob(use *workflow.Use, callee *freeze) ir.TaskInputs {
 	for i, b := range given.Bindings {
 		if b.Value == nil || !expr.IsScalar(b.Value) || params[b.Name.Text] == nil {
 			continue
-		} else if _, err := bindValue(params[b.Name.Text], b.Value); err != nil {
+		} else if _, err := BindValue(params[b.Name.Text], b.Value); err != nil {
 			given.Bindings[i].Value, _ = ir.Encode(expr.Text(b.Value)) // A string always encodes.
 		}
 	}

@@ -131,7 +131,7 @@ func TestEquivalentMarkdownAndYAMLFreezeTheSamePortablePlan(t *testing.T) {
 				"commands/tidy.md": "---\nmodel: large\n---\nTidy $ARGUMENTS.\n", "scripts/lint.sh": "true\n",
 			})
 			portable := func(file string) string {
-				encoded, err := w.freeze(file, resolver.WorkflowOptions{}).Portable()
+				encoded, err := portablePlan(w.freeze(file, resolver.WorkflowOptions{}))
 				if err != nil {
 					t.Fatal(err)
 				}

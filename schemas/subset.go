@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -78,7 +79,8 @@ func (c *checker) schema(path []string, v any) *rules {
 		switch {
 		case slices.Contains(keywords, key):
 			if want := c.keyword(r, at, key, object[key]); want != "" {
-				c.add(at, fmt.Sprintf("schema keyword %q must be %s", key, want), keywordExample(key))
+				remedy := cmp.Or(keywordExamples[key], "Correct the value, or remove the keyword.")
+				c.add(at, fmt.Sprintf("schema keyword %q must be %s", key, want), remedy)
 			}
 		case key == "title" || key == "description":
 			if _, isText := object[key].(string); !isText {
@@ -172,15 +174,9 @@ func (c *checker) keyword(r *rules, at []string, key string, v any) (want string
 	return want
 }
 
-func keywordExample(key string) string {
-	switch key {
-	case "type":
-		return `Write it as in type: string, or type: [string, "null"] with null in quotes.`
-	case "required":
-		return "Write it beside properties, as in required: [name]."
-	default:
-		return "Correct the value, or remove the keyword."
-	}
+var keywordExamples = map[string]string{
+	"type":     `Write it as in type: string, or type: [string, "null"] with null in quotes.`,
+	"required": "Write it beside properties, as in required: [name].",
 }
 
 // distinctStrings returns the items that are strings, each once.
@@ -194,11 +190,4 @@ func distinctStrings(items []any) (texts []string) {
 	return texts
 }
 
-func isContainer(v any) bool {
-	switch v.(type) {
-	case map[string]any, []any:
-		return true
-	default:
-		return false
-	}
-}
+func isContainer(v any) bool { return typeOf(v) == "object" || typeOf(v) == "array" }

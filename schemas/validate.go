@@ -30,14 +30,9 @@ func Validate(schema, value []byte) error {
 	}
 	var lines []string
 	var items []int
-	whole := false
 	r.check(nil, instance, func(at *place, requirement string) {
 		lines = append(lines, at.String()+" "+requirement)
-		if item := at.item(); item >= 0 {
-			items = append(items, item)
-		} else {
-			whole = true
-		}
+		items = append(items, at.item())
 	})
 	if len(lines) == 0 {
 		return nil
@@ -48,7 +43,7 @@ func Validate(schema, value []byte) error {
 	if extra := len(lines) - maxReported; extra > 0 {
 		lines = append(lines[:maxReported], fmt.Sprintf("and %d more", extra))
 	}
-	if whole {
+	if slices.Contains(items, -1) {
 		items = nil
 	}
 	return &Mismatch{text: strings.Join(lines, "; "), Items: slices.Compact(slices.Sorted(slices.Values(items)))}

@@ -15,7 +15,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"akm/internal/diag"
-	"akm/schemas"
 )
 
 func must(t *testing.T, err error) {
@@ -128,10 +127,10 @@ func TestTheParserAgreesWithAKMsVersion4Schema(t *testing.T) {
 
 func TestTheParserAgreesWithThePublishedVersion4Schema(t *testing.T) {
 	t.Parallel()
-	agree(t, compileSchema(t, jsonschema.NewCompiler(), schemas.Published, "task-v4.schema.json"), 4, beyondOurSchemas)
+	agree(t, compileSchema(t, jsonschema.NewCompiler(), os.DirFS("../../schemas"), "task-v4.schema.json"), 4, beyondOurSchemas)
 }
 
 func TestTheParserAgreesWithThePublishedVersion3Schema(t *testing.T) {
 	t.Parallel()
-	agree(t, compileSchema(t, jsonschema.NewCompiler(), schemas.Published, "task-v3.schema.json"), 3, beyondOurSchemas)
+	agree(t, compileSchema(t, jsonschema.NewCompiler(), os.DirFS("../../schemas"), "task-v3.schema.json"), 3, beyondOurSchemas)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +15,6 @@ import (
 
 	"akm/assets/internal/yamldoc"
 	"akm/internal/diag"
-	"akm/schemas"
 )
 
 // beyondSchema are the faults that relate one part of a file to another, or that
@@ -84,7 +84,7 @@ func TestPublishedSchemasAgreeWithTheParser(t *testing.T) {
 
 func compilePublished(t *testing.T, name string) *jsonschema.Schema {
 	t.Helper()
-	data, err := schemas.Published.ReadFile(name)
+	data, err := os.ReadFile("../../schemas/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,21 +14,20 @@ var bundleName = lazy.Regexp(`^[^\s:.#/]+$`)
 
 // Bundle returns the configured bundle of that name.
 func (c *Config) Bundle(name string) (Bundle, bool) {
-	i := slices.IndexFunc(c.Bundles, func(b Bundle) bool { return b.Name == name })
-	if i < 0 {
-		return Bundle{}, false
-	}
-	return c.Bundles[i], true
+	return c.findBundle(func(b Bundle) bool { return b.Name == name })
 }
 
 // BundleAt returns the configured bundle whose directory is dir, by any path.
 func (c *Config) BundleAt(dir string) (Bundle, bool) {
 	dir = physical(dir)
-	i := slices.IndexFunc(c.Bundles, func(b Bundle) bool { return b.Path != "" && physical(b.Path) == dir })
-	if i < 0 {
-		return Bundle{}, false
+	return c.findBundle(func(b Bundle) bool { return b.Path != "" && physical(b.Path) == dir })
+}
+
+func (c *Config) findBundle(match func(Bundle) bool) (Bundle, bool) {
+	if i := slices.IndexFunc(c.Bundles, match); i >= 0 {
+		return c.Bundles[i], true
 	}
-	return c.Bundles[i], true
+	return Bundle{}, false
 }
 
 func (d *decoder) bundles(root field) {
@@ -64,9 +63,7 @@ func (d *decoder) bundle(f field) Bundle {
 	}
 	if b.Kind == "" {
 		b.Kind = Filesystem
-		if path := d.text(d.require(f, "path", `"~/my-bundle"`)); path != "" {
-			b.Path = d.Dirs.Abs(d.Dirs.Config, path)
-		}
+		b.Path = d.path(d.require(f, "path", `"~/my-bundle"`))
 	}
 	b.Writable = d.boolean(f.get("writable"), b.Kind == Filesystem)
 	for _, c := range d.members(f.get("components")) {

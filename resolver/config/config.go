@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 
 	"akm/internal/jsondoc"
@@ -87,8 +88,8 @@ const (
 // PlatformSDK is the one platform that borrows an LLM engine's connection.
 const PlatformSDK = "opencode-sdk"
 
-// Platforms lists the platforms of agent engines.
-var Platforms = []string{"opencode", PlatformSDK, "claude", "codex", "gemini", "aider", "copilot", "pi", "amazonq", "openhands"}
+// platforms lists the platforms of agent engines.
+var platforms = []string{"opencode", PlatformSDK, "claude", "codex", "gemini", "aider", "copilot", "pi", "amazonq", "openhands"}
 
 // Engine is one entry of "engines", as written: no default is filled in.
 type Engine struct {
@@ -131,7 +132,7 @@ func (c *Config) Engine(name string) (Engine, bool) {
 	if e, ok := c.Engines[name]; ok {
 		return e, true
 	}
-	if slices.Contains(Platforms, name) {
+	if slices.Contains(platforms, name) {
 		return Engine{Name: name, Kind: KindAgent, Platform: name}, true
 	}
 	return Engine{}, false
@@ -142,11 +143,7 @@ func (c *Config) Connection(e Engine) (Engine, bool) {
 	if e.Platform != PlatformSDK {
 		return Engine{}, false
 	}
-	name := e.LLMEngine
-	if name == "" {
-		name = c.Defaults.LLMEngine
-	}
-	llm, ok := c.Engines[name]
+	llm, ok := c.Engines[cmp.Or(e.LLMEngine, c.Defaults.LLMEngine)]
 	return llm, ok
 }
 

@@ -109,7 +109,7 @@ func (d *decoder) refuse(engine field, keys []string, kind string) {
 }
 
 func (d *decoder) agent(f field, e *Engine) {
-	e.Platform = d.oneOf(d.require(f, "platform", `"claude"`), Platforms...)
+	e.Platform = d.oneOf(d.require(f, "platform", `"claude"`), platforms...)
 	e.Args = d.texts(f.get("args"))
 	e.Workspace = d.path(f.get("workspace"))
 	if e.Bin = d.text(f.get("bin")); strings.Contains(e.Bin, "/") {
@@ -152,11 +152,9 @@ func (d *decoder) llm(f field, e *Engine) {
 		}
 		d.refuseCredentials(param)
 	}
+	e.Inference = map[string]ir.JSON{}
 	for _, key := range inferenceKeys {
 		if value := f.get(key); !value.absent() {
-			if e.Inference == nil {
-				e.Inference = map[string]ir.JSON{}
-			}
 			e.Inference[key], _ = ir.Canonicalize(value.JSON()) // A node is one JSON value.
 		}
 	}
@@ -211,11 +209,8 @@ func normalized(key string) string {
 }
 
 func (d *decoder) aliases(table field) map[string]Alias {
-	var aliases map[string]Alias
+	aliases := map[string]Alias{}
 	for _, f := range d.members(table) {
-		if aliases == nil {
-			aliases = map[string]Alias{}
-		}
 		if model := d.text(f); model != "" {
 			putFolded(d, aliases, f, Alias{Model: model, At: f.At})
 		}
@@ -236,7 +231,7 @@ func (d *decoder) namedEngine(f field) string {
 	name := d.text(f)
 	if _, ok := d.Engine(name); name != "" && !ok {
 		d.fault(f, "unknown-engine", fmt.Sprintf("names %q, which is not in \"engines\"", name),
-			"Configure that engine first, or use a platform: "+strings.Join(Platforms, ", ")+".")
+			"Configure that engine first, or use a platform: "+strings.Join(platforms, ", ")+".")
 	}
 	return name
 }

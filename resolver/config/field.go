@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"akm/internal/diag"
 	"akm/internal/jsondoc"
 )
 
@@ -143,4 +144,18 @@ func (d *decoder) positive(f field) int {
 		return 0
 	}
 	return int(v)
+}
+
+// only refuses the members of an object that are not among keys.
+func (d *decoder) only(object field, keys ...string) {
+	for _, member := range d.members(object) {
+		if slices.Contains(keys, member.Key) {
+			continue
+		}
+		remedy := "The keys are " + strings.Join(keys, ", ") + "."
+		if meant := diag.Suggest(member.Key, keys); meant != "" {
+			remedy = "Did you mean " + meant + "?"
+		}
+		d.fault(member, "unknown-key", "is not a key here", remedy)
+	}
 }

@@ -7,8 +7,8 @@ import (
 	"akm/internal/jsondoc"
 )
 
-// NotifyEvents lists the values of a receiver's "on".
-var NotifyEvents = []string{"failed", "blocked", "waiting", "interrupted", "completed"}
+// notifyEvents lists the values of a receiver's "on".
+var notifyEvents = []string{"failed", "blocked", "waiting", "interrupted", "completed"}
 
 // Receiver is one entry of "notify". It has one of Command, URL and URLSecret.
 type Receiver struct {
@@ -43,10 +43,10 @@ func (d *decoder) receiver(f field) (r Receiver) {
 		events = d.items(on)
 	}
 	for _, event := range events {
-		r.On = append(r.On, d.oneOf(event, NotifyEvents...))
+		r.On = append(r.On, d.oneOf(event, notifyEvents...))
 	}
 	if on.Is(jsondoc.Array) && strings.Join(r.On, "") == "" && (len(events) == 0 || events[0].absent()) {
-		d.fault(on, "invalid-value", "names no event", "List any of: "+strings.Join(NotifyEvents, ", ")+".")
+		d.fault(on, "invalid-value", "names no event", "List any of: "+strings.Join(notifyEvents, ", ")+".")
 	}
 	switch command, address := f.get("command"), f.get("url"); {
 	case command.absent() == address.absent():

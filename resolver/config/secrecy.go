@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"akm/internal/diag"
@@ -104,4 +105,19 @@ func (d *decoder) guardKey(engine field) {
 			d.warn(endpoint, "is set by a base config, so "+name+" is not sent to it. "+remedy)
 		}
 	}
+}
+
+// Secret says where a secret is kept: in a variable, for "$VAR", or in a bundle's
+// secrets folder, for "secret://name". Its zero value is no reference.
+type Secret struct{ Env, Name string }
+
+// reference returns the zero Secret if the text of f has neither form.
+func (d *decoder) reference(f field) Secret {
+	parts := keyReference().FindStringSubmatch(f.Text)
+	if parts == nil {
+		return Secret{}
+	} else if parts[3] != "" && !filepath.IsLocal(parts[3]) {
+		d.fault(f, "path-escape", "leads outside the secrets folder", `Use a name with no "..".`)
+	}
+	return Secret{Env: parts[1] + parts[2], Name: parts[3]}
 }

@@ -16,15 +16,15 @@ import (
 	"akm/resolver/config"
 )
 
-// BuiltIn is the file name in a position within the built-in map.
-const BuiltIn = "built-in models.json"
+// builtInFile is the file name in a position within the built-in map.
+const builtInFile = "built-in models.json"
 
 // Load lays the user's models.json, if there is one, over the built-in map. All
 // faults come in one error, with the code diag.InvalidConfig.
 func Load(cfg *config.Config) (*Map, error) {
 	var p parser
 	var builtIn *jsondoc.Node
-	builtIn, p.faults = jsondoc.Parse(BuiltIn, []byte(assets.BuiltInModels()))
+	builtIn, p.faults = jsondoc.Parse(builtInFile, []byte(assets.BuiltInModels()))
 	merged := p.file(builtIn)
 
 	user, err := config.ReadJSON(cfg.Dirs.ModelsFile())
@@ -84,7 +84,7 @@ func (p profile) under(over profile) profile {
 // entry completes a profile that has a model or an engine.
 func (p *parser) entry(cfg *config.Config, from profile) Entry {
 	source := cmp.Or(from.model, from.engine)
-	e := Entry{Model: source.Text, At: source.At, User: from.at.File != BuiltIn}
+	e := Entry{Model: source.Text, At: source.At, User: from.at.File != builtInFile}
 	inference := from.inference
 	if from.model == nil {
 		lender := p.lender(cfg, from.engine)

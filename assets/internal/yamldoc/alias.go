@@ -28,7 +28,7 @@ func (b *builder) alias(n *Node, y *yaml.Node, depth int) {
 	switch {
 	case !complete:
 		n.Fault("yaml-alias", "this alias is inside the value that it stands for", "Write the value out in full.")
-	case depth+a.depth-1 > MaxDepth:
+	case depth+a.depth-1 > maxDepth:
 		b.source.tooDeep(y.Line, y.Column)
 	case b.count <= MaxNodes && b.copied <= MaxBytes:
 		n.Kind, n.Value = a.node.Kind, a.node.Value

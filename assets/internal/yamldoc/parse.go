@@ -17,8 +17,8 @@ import (
 const (
 	MaxBytes = 16 << 20
 	MaxNodes = 1_000_000
-	MaxDepth = 64
-	MaxLines = 1_000_000
+	maxDepth = 64
+	maxLines = 1_000_000
 	// maxFaults keeps the report on a generated file smaller than the file.
 	maxFaults = 1000
 )
@@ -44,7 +44,7 @@ func NewSource(path string, data []byte) (s *Source, ok bool) {
 	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
 	line := 0
 	for l := range strings.Lines(text) {
-		if line++; line > MaxLines {
+		if line++; line > maxLines {
 			s.Add(line, 1, "source-limit", "the file has more than 1,000,000 lines", "Move long texts into commands or scripts.")
 			return s, false
 		}
@@ -134,7 +134,7 @@ func (s *Source) tooManyNodes(line int) {
 }
 
 func (s *Source) tooDeep(line, column int) {
-	s.Add(line, column, "yaml-depth-limit", fmt.Sprintf("YAML is nested more than %d levels deep", MaxDepth), "Flatten it.")
+	s.Add(line, column, "yaml-depth-limit", fmt.Sprintf("YAML is nested more than %d levels deep", maxDepth), "Flatten it.")
 }
 
 // line returns the text of a line, counting from 1.
@@ -201,7 +201,7 @@ func (b *builder) node(y *yaml.Node, depth int) *Node {
 		n.Fault("yaml-custom-tag", fmt.Sprintf("YAML reads %.40q as a tag, and tags are not allowed", y.Tag), tagRemedy)
 	case y.Kind == yaml.ScalarNode && b.bangs[[2]int{y.Line, y.Column}]:
 		n.Fault("yaml-custom-tag", `YAML reads this "!" as a tag, and would drop it`, tagRemedy)
-	case depth > MaxDepth:
+	case depth > maxDepth:
 		b.source.tooDeep(y.Line, y.Column)
 	case y.Kind == yaml.AliasNode && b.source.Anchors:
 		b.alias(n, y, depth)

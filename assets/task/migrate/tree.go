@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"akm/assets/internal/frontmatter"
 	"akm/internal/lazy"
 )
 
@@ -49,16 +50,9 @@ func open(text string) (*document, error) {
 	return d, nil
 }
 
-func walk(n *yaml.Node, visit func(*yaml.Node)) {
-	visit(n)
-	for _, child := range n.Content {
-		walk(child, visit)
-	}
-}
-
 // inScalar reports whether a line that starts with "#" may be part of a text.
 func inScalar(root *yaml.Node, line string) (found bool) {
-	walk(root, func(n *yaml.Node) { found = found || strings.Contains(n.Value, line) })
+	frontmatter.Walk(root, func(n *yaml.Node) { found = found || strings.Contains(n.Value, line) })
 	return found
 }
 
@@ -68,7 +62,7 @@ func commentLines(comments ...string) []string {
 
 func commentsUnder(nodes ...*yaml.Node) (lines []string) {
 	for _, node := range nodes {
-		walk(node, func(n *yaml.Node) {
+		frontmatter.Walk(node, func(n *yaml.Node) {
 			lines = append(lines, commentLines(n.HeadComment, n.LineComment, n.FootComment)...)
 		})
 	}
@@ -147,7 +141,7 @@ func set(lines []string) map[string]bool {
 
 // text returns the document as YAML, having checked that it reads back as the same values.
 func (d *document) text() (string, error) {
-	walk(d.root, restyle)
+	frontmatter.Walk(d.root, restyle)
 	written, err := encode(d.file)
 	if err != nil {
 		return "", err
@@ -203,8 +197,8 @@ func unmask(text string) string {
 }
 
 func encode(n *yaml.Node) (string, error) {
-	walk(n, func(n *yaml.Node) { n.Value = mask(n.Value) })
-	defer walk(n, func(n *yaml.Node) { n.Value = unmask(n.Value) })
+	frontmatter.Walk(n, func(n *yaml.Node) { n.Value = mask(n.Value) })
+	defer frontmatter.Walk(n, func(n *yaml.Node) { n.Value = unmask(n.Value) })
 	var b bytes.Buffer
 	encoder := yaml.NewEncoder(&b)
 	encoder.SetIndent(2)

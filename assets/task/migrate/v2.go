@@ -120,7 +120,7 @@ func checkPrompt(n *yamldoc.Node) (isCommand bool) {
 			"Copy its text to a file under commands/, and write: prompt: commands/<name>")
 	default:
 		// Version 2 sent the text as it was, and a command is a template.
-		if expanded, err := (assets.Template{Text: prompt, Name: assets.InlineCommand}).Expand(nil); err != nil || expanded.Text != prompt {
+		if expanded, _, err := (assets.Template{Text: prompt, Name: assets.InlineCommand}).Expand(nil); err != nil || expanded != prompt {
 			n.Fault(reasonGeneratedV3, "the prompt has syntax, such as $ARGUMENTS, that a command does not send as written", "Reword it.")
 		}
 	}

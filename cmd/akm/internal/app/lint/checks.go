@@ -33,7 +33,7 @@ func (l *Linter) checkPrompt(a assets.Asset) []diag.Diagnostic {
 	if prompt == nil || a.Kind == assets.Agents {
 		return faults
 	}
-	_, err = prompt.Body.Expand(nil)
+	_, _, err = prompt.Body.Expand(nil)
 	faults = append(faults, faultsOf(a, err)...)
 	if len(faults) == 0 && strings.TrimSpace(prompt.Body.Text) == "" {
 		faults = append(faults, diag.Diagnostic{Path: a.Path(), Code: "empty-prompt", Message: "the command has no text", Remedy: "Write the prompt after the frontmatter."})
@@ -120,6 +120,6 @@ func (l *Linter) checkTask(a assets.Asset) []diag.Diagnostic {
 }
 
 func checkInline(a assets.Asset, content string, line int) []diag.Diagnostic {
-	_, err := assets.Template{Text: content, Name: assets.InlineCommand, Path: a.Path(), Line: line}.Expand(nil)
+	_, _, err := assets.Template{Text: content, Name: assets.InlineCommand, Path: a.Path(), Line: line}.Expand(nil)
 	return faultsOf(a, err)
 }
