@@ -73,7 +73,7 @@ func (e *Engine) Alerts(epoch Epoch) *AlertReader {
 // error the reader is of no further use.
 func (r *AlertReader) Next(ctx context.Context) (alerts []Alert, over bool, err error) {
 	// Asked first, so that the last reading comes after the driver has gone.
-	gone := r.engine.journal.Liveness(r.epoch.Driver) == journal.Dead
+	gone := !r.engine.journal.Alive(r.epoch.Driver)
 	var unread error
 	r.run.Observe = func(s *machine.State, events []machine.Event) {
 		if s.LastDriver != nil && s.LastDriver.Driver.ID == r.epoch.Driver.ID {

@@ -50,7 +50,7 @@ func (w *ownWorker) Offer(body []byte) {
 	}
 }
 
-func (w *ownWorker) Listen(address string, hear pipe.Handler) (stop func()) {
+func (w *ownWorker) Listen(address string, hear journal.Handler) (stop func()) {
 	return w.listeners.Listen(address, hear)
 }
 

@@ -15,6 +15,7 @@ import (
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
 	"akm/internal/diag"
+	"akm/internal/sleep"
 	"akm/journal"
 )
 
@@ -119,13 +120,13 @@ func (e *Engine) Supervise(ctx context.Context, options Supervision) error {
 	}
 	defer stopTelling()
 	submitted := make(chan string)
-	stop, err := e.journal.Listen(supervisorAddress, func(call journal.Call) {
-		if len(call.Body) == 0 {
-			call.Reply(nil)
+	stop, err := e.journal.Listen(supervisorAddress, func(body []byte, reply func([]byte)) {
+		if len(body) == 0 {
+			reply(nil)
 			return
 		}
 		select {
-		case submitted <- string(call.Body):
+		case submitted <- string(body):
 		case <-ctx.Done():
 		}
 	})
@@ -167,17 +168,12 @@ func (s *supervisor) tend(ctx context.Context, id string, at time.Time) {
 	}
 	s.tasks.Go(func() {
 		defer s.tending.Delete(id)
-		select {
-		case <-time.After(time.Until(at)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, time.Until(at)) {
 			return
 		}
 		if err := s.attend(ctx, id); err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot drive a run", "run", id, "error", err, "retryIn", adoptionPause.String())
-			select {
-			case <-time.After(adoptionPause):
-			case <-ctx.Done():
-			}
+			sleep.For(ctx, adoptionPause)
 		}
 	})
 }

@@ -43,12 +43,12 @@ func (e *Engine) Supervisor(ctx context.Context) *Supervisor {
 	return &s
 }
 
-func (e *Engine) tellStatus(call journal.Call) {
+func (e *Engine) tellStatus(_ []byte, reply func([]byte)) {
 	s := Supervisor{PID: os.Getpid(), Replaced: self.Replaced()}
 	s.Machine, _ = os.Hostname() // The name is only shown.
 	if err := e.Ready(); err != nil {
 		s.Problem = err.Error()
 	}
 	answer, _ := json.Marshal(s) // Its fields always encode.
-	call.Reply(answer)
+	reply(answer)
 }

@@ -165,7 +165,7 @@ func (e *Engine) workers(ctx context.Context, tidy bool) (live []Worker, err err
 		}
 		switch {
 		case seen[w.ID]:
-		case e.journal.Liveness(w.Process) != journal.Dead:
+		case e.journal.Alive(w.Process):
 			live = append(live, w)
 		case tidy:
 			if err := table.Delete(ctx, workersGroup, w.ID, row.Seq); err != nil {

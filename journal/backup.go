@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"akm/internal/atomicfile"
 	"akm/internal/diag"
@@ -21,7 +20,7 @@ import (
 // would have left it, and is either whole or pruned. Unless replace is set, a file that is
 // there already stays, and the error is fs.ErrExist.
 func (j *Journal) BackupFile(ctx context.Context, path string, replace bool) error {
-	return atomicfile.Draft(path, 0o600, replace, func(draft *os.File) error {
+	return atomicfile.Write(path, 0o600, replace, func(draft *os.File) error {
 		halfPruned, err := j.backup(ctx, draft)
 		if err != nil || len(halfPruned) == 0 {
 			return err
@@ -44,9 +43,9 @@ func (j *Journal) backup(ctx context.Context, w io.Writer) (halfPruned map[strin
 				lastRecord = m.Seq
 			}
 			if isTombstone(m) {
-				tombstones = append(tombstones, ownerOf(m.Subject))
+				tombstones = append(tombstones, layout.RunOf(m.Subject))
 			} else {
-				saved[ownerOf(m.Subject)] = true
+				saved[layout.RunOf(m.Subject)] = true
 			}
 			return out.Write(m)
 		})
@@ -60,7 +59,7 @@ func (j *Journal) backup(ctx context.Context, w io.Writer) (halfPruned map[strin
 		if !isTombstone(m) {
 			return nil
 		}
-		tombstones = append(tombstones, ownerOf(m.Subject))
+		tombstones = append(tombstones, layout.RunOf(m.Subject))
 		return out.Write(m)
 	})
 	if err != nil {
@@ -101,21 +100,9 @@ func (j *Journal) scanWhole(ctx context.Context, stream string, visit func(link.
 	return nil
 }
 
-// ownerOf returns the run that a stored subject belongs to, or "" for a slot or a row.
-func ownerOf(subject string) string {
-	switch tokens := strings.Split(subject, "."); tokens[1] {
-	case "slot":
-		return ""
-	case "index":
-		return runIn(subject)
-	default:
-		return tokens[2]
-	}
-}
-
 func isTombstone(m link.Message) bool {
 	run := runIn(m.Subject)
-	if m.Subject != layout.Record(run) || !bytes.HasSuffix(m.Data, []byte(prunedKey+"true}")) {
+	if m.Subject != layout.Record(run) || !bytes.HasSuffix(m.Data, []byte(layout.TombstoneEnd)) {
 		return false
 	}
 	_, err := decodeRecord(run, m.Data)
@@ -137,17 +124,14 @@ func finishPrunes(backup *os.File, runs map[string]bool) error {
 		return err
 	}
 	out := archive.NewWriter(spool)
-	for {
-		m, err := in.Read()
-		if errors.Is(err, io.EOF) {
-			break
+	err = in.Each(func(m link.Message) error {
+		if runs[layout.RunOf(m.Subject)] && !isTombstone(m) {
+			return nil
 		}
-		if err == nil && (!runs[ownerOf(m.Subject)] || isTombstone(m)) {
-			err = out.Write(m)
-		}
-		if err != nil {
-			return err
-		}
+		return out.Write(m)
+	})
+	if err != nil {
+		return err
 	}
 	if err := errors.Join(out.Close(), rewind(spool), rewind(backup), backup.Truncate(0)); err != nil {
 		return err

@@ -3,7 +3,6 @@ package journal
 import (
 	"bytes"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"akm/journal/internal/archive"
 	"akm/journal/internal/layout"
+	"akm/journal/internal/link"
 )
 
 // trippedWriter calls trip once it has been given more than some bytes.
@@ -68,8 +68,13 @@ func TestABackupFileHasNothingOfARunWhosePruneWasCutShort(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "backup")
 	check(t, j.BackupFile(ctx, path, false))
 	in := must(archive.NewReader(bytes.NewReader(must(os.ReadFile(path)))))
-	equal(t, string(must(in.Read()).Data), string(tombstone))
-	equal(t, errors.Is(errOf(in.Read()), io.EOF), true)
+	var saved []string
+	check(t, in.Each(func(m link.Message) error {
+		saved = append(saved, string(m.Data))
+		return nil
+	}))
+	equal(t, len(saved), 1)
+	equal(t, saved[0], string(tombstone))
 	wantError(t, j.BackupFile(ctx, path, false), fs.ErrExist)
 	equal(t, len(must(os.ReadDir(filepath.Dir(path)))), 1)
 }

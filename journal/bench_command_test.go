@@ -2,9 +2,7 @@ package journal
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -56,18 +54,14 @@ func BenchmarkCommands(b *testing.B) {
 func multiply(b *testing.B, backup, run string, n int, path string) (ids []string) {
 	var records []Record
 	var entry link.Message
-	for in := must(archive.NewReader(strings.NewReader(backup))); ; {
-		m, err := in.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		check(b, err)
+	check(b, must(archive.NewReader(strings.NewReader(backup))).Each(func(m link.Message) error {
 		if m.Subject == layout.Record(run) {
 			records = append(records, must(decodeRecord(run, m.Data)).Record)
 		} else if strings.HasPrefix(m.Subject, "akm.index.") {
 			entry = m
 		}
-	}
+		return nil
+	}))
 	file, indexed := must(os.Create(path)), must(decodeEntry(entry))
 	defer file.Close()
 	out := archive.NewWriter(file)

@@ -46,7 +46,7 @@ func BenchmarkEnqueueAndNext(b *testing.B) {
 
 func BenchmarkCall(b *testing.B) {
 	e := newEmbedded(b)
-	must(e.open().Listen("echo", func(c Call) { c.Reply(c.Body) }))
+	must(e.open().Listen("echo", func(body []byte, reply func([]byte)) { reply(body) }))
 	j := e.open()
 	for b.Loop() {
 		must(j.Call(b.Context(), "echo", someEvents))

@@ -25,10 +25,7 @@ const (
 // disk. Storing the same data again changes nothing.
 func (j *Journal) PutBlob(ctx context.Context, run string, data []byte) (hash string, err error) {
 	hash = hashOf(data)
-	if err := j.putBlob(ctx, run, hash, data); err != nil {
-		return "", err
-	}
-	return hash, nil
+	return hash, j.putBlob(ctx, run, hash, data)
 }
 
 // putBlob writes the first part last, so a blob that has it is whole.

@@ -10,7 +10,7 @@ import (
 // That news travels in order, so it waits for one more piece.
 func (s suite) learn(t *testing.T, of *Journal) {
 	address := NewID()
-	defer must(of.Listen(address, func(c Call) { c.Reply(nil) }))()
+	defer must(of.Listen(address, func(_ []byte, reply func([]byte)) { reply(nil) }))()
 	eventually(t, "a listener to be known", func() bool { return errOf(s.j.Call(t.Context(), address, nil)) == nil })
 }
 
@@ -19,7 +19,7 @@ func (s suite) AListenerAnswersUntilItStopsAndAfterACrash(t *testing.T) {
 	reconnects, stopReconnects := listener.Reconnects()
 	defer stopReconnects()
 	wantError(t, errOf(s.j.Call(t.Context(), "run-1", nil)), ErrNoListener)
-	stop := must(listener.Listen("run-1", func(c Call) { c.Reply(append(c.Body, '!')) }))
+	stop := must(listener.Listen("run-1", func(body []byte, reply func([]byte)) { reply(append(body, '!')) }))
 	s.learn(t, listener)
 	equal(t, string(must(s.j.Call(t.Context(), "run-1", []byte("a")))), "a!")
 
@@ -34,17 +34,17 @@ func (s suite) AListenerAnswersUntilItStopsAndAfterACrash(t *testing.T) {
 }
 
 func (s suite) ACallWaitsForALateReplyButNotForADeadConnection(t *testing.T) {
-	calls, ended := make(chan Call, 1), make(chan error)
+	replies, ended := make(chan func([]byte), 1), make(chan error)
 	listener := s.open()
-	must(listener.Listen("slow", func(c Call) { calls <- c }))
+	must(listener.Listen("slow", func(_ []byte, reply func([]byte)) { replies <- reply }))
 	s.learn(t, listener)
 	call := func() { ended <- errOf(s.j.Call(t.Context(), "slow", nil)) }
 	go call()
-	receive(t, calls).Reply(nil)
+	receive(t, replies)(nil)
 	check(t, receive(t, ended))
 
 	go call()
-	receive(t, calls)
+	receive(t, replies)
 	s.crash(s.j)
 	if err := receive(t, ended); err == nil || errors.Is(err, ErrNoListener) {
 		t.Fatalf("got %v, want a lost connection", err)
@@ -56,7 +56,7 @@ func (s suite) SentMessagesReachEveryListenerInOrderThoughTheSenderCloses(t *tes
 	heard := []chan string{make(chan string, count), make(chan string, count)}
 	for _, to := range heard {
 		listener := s.open()
-		must(listener.Listen("all", func(c Call) { to <- string(c.Body) }))
+		must(listener.Listen("all", func(body []byte, _ func([]byte)) { to <- string(body) }))
 		s.learn(t, listener)
 	}
 	for i := range count {

@@ -96,8 +96,8 @@ func TestClusterPresumesNobodyLostForItsOwnOutage(t *testing.T) {
 	time.Sleep(silence)
 	nodes.Recover()
 	newcomer := clustered{t, nodes}.open()
-	equal(t, newcomer.Liveness(p.Process), Elsewhere)
-	eventually(t, "its silence to count", func() bool { return newcomer.Liveness(p.Process) == Dead })
+	equal(t, newcomer.Alive(p.Process), true)
+	eventually(t, "its silence to count", func() bool { return !newcomer.Alive(p.Process) })
 }
 
 // single returns the settings for a new server that is in no cluster.
@@ -111,24 +111,24 @@ func TestAProcessElsewhereIsLostWhenSilentOrSignedOff(t *testing.T) {
 	n, c := single(t)
 	network := clustertest.NewProxy(t, n)
 	here, there := join(t, c), join(t, Cluster{URL: network.URL, Replicas: 1, Silence: time.Second})
-	is := func(p *Presence, want Liveness) {
+	is := func(p *Presence, want bool) {
 		t.Helper()
-		eventually(t, fmt.Sprint("liveness ", want), func() bool { return here.Liveness(p.Process) == want })
+		eventually(t, fmt.Sprint("Alive to be ", want), func() bool { return here.Alive(p.Process) == want })
 	}
 	brief := must(there.Announce())
 	defer brief.Close()
 	patient := must(join(t, Cluster{URL: network.URL, Replicas: 1, Silence: time.Hour}).Announce())
-	equal(t, there.Liveness(brief.Process), Alive)
+	equal(t, there.Alive(brief.Process), true)
 	network.Cut()
-	is(brief, Dead)
-	equal(t, here.Liveness(patient.Process), Elsewhere)
+	is(brief, false)
+	equal(t, here.Alive(patient.Process), true)
 	network.Mend()
-	is(brief, Elsewhere)
+	is(brief, true)
 
 	leaving := must(join(t, Cluster{URL: c.URL, Replicas: 1, Silence: time.Hour}).Announce())
-	equal(t, here.Liveness(leaving.Process), Elsewhere)
+	equal(t, here.Alive(leaving.Process), true)
 	check(t, leaving.Close())
-	is(leaving, Dead)
+	is(leaving, false)
 	check(t, patient.Close())
 }
 

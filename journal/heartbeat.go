@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"akm/internal/sleep"
 	"akm/journal/internal/layout"
 	"akm/journal/internal/link"
 )
@@ -45,7 +46,7 @@ func pingAddress(id string) string { return "alive-" + id }
 // beat shows other machines that id is alive, from its return until stop.
 func (j *Journal) beat(id string) (stop func(), err error) {
 	silence := j.cluster.silence
-	stopAnswering, err := j.Listen(pingAddress(id), func(call Call) { call.Reply(nil) })
+	stopAnswering, err := j.Listen(pingAddress(id), func(_ []byte, reply func([]byte)) { reply(nil) })
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +59,8 @@ func (j *Journal) beat(id string) (stop func(), err error) {
 	}
 	var heart sync.WaitGroup
 	heart.Go(func() {
-		for {
-			select {
-			case <-time.After(silence / beatsPerSilence):
-				_ = send() // That it fails is what the others are to notice.
-			case <-ctx.Done():
-				return
-			}
+		for sleep.For(ctx, silence/beatsPerSilence) {
+			_ = send() // That it fails is what the others are to notice.
 		}
 	})
 	return sync.OnceFunc(func() {

@@ -129,7 +129,7 @@ func TestASuspendedClientStallsNobody(t *testing.T) {
 		check(t, j.Send("client", make([]byte, 1<<20)))
 	}
 	writeRun(t, j, 3)
-	equal(t, j.Liveness(p), Alive)
+	equal(t, j.Alive(p), true)
 	e.crash(j)
 	writeRun(t, j, 3)
 	check(t, starter.Process.Signal(syscall.SIGCONT))
@@ -183,7 +183,7 @@ func TestAProcessIsAliveUntilItIsKilled(t *testing.T) {
 	e := newEmbedded(t)
 	j, c := e.open(), startClient(t, e.dir)
 	p := c.ready()
-	equal(t, j.Liveness(p), Alive)
+	equal(t, j.Alive(p), true)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	wantError(t, j.lives.Await(ctx, p.ID), context.DeadlineExceeded)
@@ -197,7 +197,7 @@ func TestAProcessIsAliveUntilItIsKilled(t *testing.T) {
 	for range 8 {
 		observers.Go(func() error {
 			for range 500 {
-				if j.Liveness(p) != Dead {
+				if j.Alive(p) {
 					mistakes.Add(1)
 				}
 			}
@@ -219,11 +219,11 @@ func TestAPresenceOutlivesTheHostAndEndsWithClose(t *testing.T) {
 	equal(t, p.Process.PID, os.Getpid())
 	e.crash(j)
 	must(j.Info(t.Context()))
-	equal(t, j.Liveness(p.Process), Alive)
+	equal(t, j.Alive(p.Process), true)
 	check(t, p.Close())
 	check(t, p.Close())
-	equal(t, j.Liveness(p.Process), Dead)
-	equal(t, j.Liveness(Process{}), Dead)
+	equal(t, j.Alive(p.Process), false)
+	equal(t, j.Alive(Process{}), false)
 }
 
 func TestACopyOfALiveStoreIsItsOwnAndHasNoLiveProcess(t *testing.T) {
@@ -236,7 +236,7 @@ func TestACopyOfALiveStoreIsItsOwnAndHasNoLiveProcess(t *testing.T) {
 
 	copied := twin.open()
 	p.Process.Machine = "another-container"
-	equal(t, copied.Liveness(p.Process), Dead)
+	equal(t, copied.Alive(p.Process), false)
 	must(copied.Append(t.Context(), head, record(run, 3)))
 	equal(t, must(original.open().Last(t.Context(), run)), head)
 }

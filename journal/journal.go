@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -98,9 +99,7 @@ func Open(ctx context.Context, o Options) (*Journal, error) {
 	if err != nil {
 		return nil, host.Explain(o.Dir, err)
 	}
-	if o.patience == 0 {
-		o.patience = defaultPatience
-	}
+	o.patience = cmp.Or(o.patience, defaultPatience)
 	if o.Cluster.URL != "" {
 		return openCluster(ctx, dir, o)
 	}

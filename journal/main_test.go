@@ -49,7 +49,7 @@ func serveClient(dir string) error {
 	if _, err := j.Append(ctx, Head{}, record(p.Process.ID, 1)); err != nil {
 		return err
 	}
-	if _, err := j.Listen("client", func(c Call) { c.Reply(nil) }); err != nil {
+	if _, err := j.Listen("client", func(_ []byte, reply func([]byte)) { reply(nil) }); err != nil {
 		return err
 	}
 	fmt.Println(p.Process.ID)

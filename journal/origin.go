@@ -59,9 +59,18 @@ func (j *Journal) readOrigin(ctx context.Context) (Origin, error) {
 	if err != nil {
 		return Origin{}, err
 	}
-	stored, seq, err := j.storedOrigin(ctx)
-	if err != nil || stored.Place == here {
-		return stored.Origin, err
+	row, err := j.Table(originTable).Get(ctx, originGroup, originKey)
+	if err != nil {
+		return Origin{}, err
+	}
+	var stored originRow
+	if row.Seq != 0 {
+		if err := json.Unmarshal(row.Data, &stored); err != nil {
+			return Origin{}, fmt.Errorf("reading the store's origin: %w", err)
+		}
+	}
+	if stored.Place == here {
+		return stored.Origin, nil
 	}
 	if here.isCopyOf(stored.Place) {
 		records, err := j.link.State(ctx, layout.Records, "")
@@ -73,20 +82,9 @@ func (j *Journal) readOrigin(ctx context.Context) (Origin, error) {
 	stored.Place = here
 	data, err := json.Marshal(stored)
 	if err == nil {
-		_, err = j.Table(originTable).Put(ctx, originGroup, originKey, seq, data)
+		_, err = j.Table(originTable).Put(ctx, originGroup, originKey, row.Seq, data)
 	}
 	return stored.Origin, err
-}
-
-func (j *Journal) storedOrigin(ctx context.Context) (stored originRow, seq uint64, err error) {
-	row, err := j.Table(originTable).Get(ctx, originGroup, originKey)
-	if err != nil || row.Seq == 0 {
-		return stored, 0, err
-	}
-	if err := json.Unmarshal(row.Data, &stored); err != nil {
-		return stored, 0, fmt.Errorf("reading the store's origin: %w", err)
-	}
-	return stored, row.Seq, nil
 }
 
 // place is zero on a cluster.

@@ -65,28 +65,14 @@ func (j *Journal) Site() string {
 	return j.cluster.site
 }
 
-// Liveness is what can be known of a process from here.
-type Liveness int
-
-const (
-	// Alive means that the process holds its lock, though it may be suspended.
-	Alive Liveness = iota
-	// Dead means that the process has ended, never used this copy of the store,
-	// or is on another machine and presumed lost. Such a one may yet come back.
-	Dead
-	// Elsewhere means that the process is on another machine, where its lock
-	// cannot be seen, and has not been silent for too long. With the embedded host no process is.
-	Elsewhere
-)
-
-// Liveness tells whether p is alive. Only for another machine does it ask
-// the cluster, which takes at most a few seconds.
-func (j *Journal) Liveness(p Process) Liveness {
+// Alive reports whether p holds its lock, though it may be suspended. One that never
+// used this copy of the store does not.
+//
+// The lock of a process on another machine cannot be seen. It counts as alive until the
+// cluster presumes it lost, and may yet come back then. Asking takes at most a few seconds.
+func (j *Journal) Alive(p Process) bool {
 	if j.cluster != nil && p.Site != "" && p.Site != j.cluster.site && !j.presumedLost(p.ID) {
-		return Elsewhere
+		return true
 	}
-	if layout.Plain(p.ID) && j.lives.Held(p.ID) {
-		return Alive
-	}
-	return Dead
+	return layout.Plain(p.ID) && j.lives.Held(p.ID)
 }

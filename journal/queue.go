@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -23,10 +22,7 @@ const (
 	pullPulse = 2 * time.Second
 )
 
-var (
-	errConsumerClosed = errors.New("the consumer is closed")
-	pullRequest       = fmt.Appendf(nil, `{"batch":1,"expires":%d,"idle_heartbeat":%d}`, pullLife, pullPulse)
-)
+var pullRequest = fmt.Appendf(nil, `{"batch":1,"expires":%d,"idle_heartbeat":%d}`, pullLife, pullPulse)
 
 // Enqueue offers a body of under 512 KiB to the queue's consumers, replacing
 // any that waits under the same key. It waits for no answer: queues are hints,
@@ -56,8 +52,6 @@ func (j *Journal) Queued(ctx context.Context) (map[string]int, error) {
 type Consumer struct {
 	link  *link.Link
 	queue string
-	life  context.Context
-	close context.CancelFunc
 }
 
 // Consume joins a queue.
@@ -66,7 +60,6 @@ func (j *Journal) Consume(ctx context.Context, queue string) (*Consumer, error) 
 	if err := j.link.Do(ctx, c.register); err != nil {
 		return nil, err
 	}
-	c.life, c.close = context.WithCancel(context.WithoutCancel(ctx))
 	return c, nil
 }
 
@@ -90,21 +83,17 @@ func (c *Consumer) register(ctx context.Context, conn *nats.Conn) error {
 
 // Next waits for a message and removes it from the queue. It may be called concurrently.
 func (c *Consumer) Next(ctx context.Context) ([]byte, error) {
-	wait, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(c.life, cancel)()
-	for c.life.Err() == nil {
-		m, err := c.pull(wait)
+	for {
+		m, err := c.pull(ctx)
 		if err == nil && m.Header.Get("Status") == "" {
 			_ = m.Ack() // If this is lost the message comes again, as any hint may.
 			return m.Data, nil
 		}
 		// The request expired, or the host or the queue has gone.
-		if err := c.link.Do(wait, c.register); err != nil && c.life.Err() == nil {
+		if err := c.link.Do(ctx, c.register); err != nil {
 			return nil, err
 		}
 	}
-	return nil, errConsumerClosed
 }
 
 func (c *Consumer) pull(ctx context.Context) (*nats.Msg, error) {
@@ -125,6 +114,3 @@ func (c *Consumer) pull(ctx context.Context) (*nats.Msg, error) {
 		}
 	}
 }
-
-// Close ends every call to Next with an error.
-func (c *Consumer) Close() { c.close() }

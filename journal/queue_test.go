@@ -61,20 +61,12 @@ func (s suite) ConsumersShareAQueueAndOutliveACrash(t *testing.T) {
 }
 
 func (s suite) AnAbandonedWaitTakesNothing(t *testing.T) {
-	for _, end := range []string{"cancel", "close"} {
-		c, ended := must(s.j.Consume(t.Context(), "q")), make(chan error)
-		ctx, cancel := context.WithCancel(t.Context())
-		go func() { ended <- errOf(c.Next(ctx)) }()
-		must(s.j.Info(t.Context()))
-		if end == "cancel" {
-			cancel()
-			wantError(t, receive(t, ended), context.Canceled)
-		} else {
-			c.Close()
-			wantError(t, receive(t, ended), errConsumerClosed)
-		}
-		cancel()
-	}
+	c, ended := must(s.j.Consume(t.Context(), "q")), make(chan error)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { ended <- errOf(c.Next(ctx)) }()
+	must(s.j.Info(t.Context()))
+	cancel()
+	wantError(t, receive(t, ended), context.Canceled)
 	check(t, s.j.Enqueue(t.Context(), "q", "k", []byte("work")))
 	equal(t, string(must(must(s.j.Consume(t.Context(), "q")).Next(t.Context()))), "work")
 }

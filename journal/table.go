@@ -51,11 +51,6 @@ func (t Table) Delete(ctx context.Context, group, key string, seq uint64) error 
 	return t.journal.link.Purge(ctx, layout.Fences, layout.Row(t.name, group, key), seq+1)
 }
 
-// Trim removes the row whose Seq is given, and all that were written before it.
-func (t Table) Trim(ctx context.Context, seq uint64) error {
-	return t.journal.link.Purge(ctx, layout.Fences, layout.RowsIn(t.name, ""), seq+1)
-}
-
 // DeleteIf removes the rows that unwanted picks, but none that is rewritten meanwhile.
 func (t Table) DeleteIf(ctx context.Context, unwanted func(Row) (bool, error)) error {
 	// The unwanted rows that come before any other go in one call.
@@ -75,7 +70,7 @@ func (t Table) DeleteIf(ctx context.Context, unwanted func(Row) (bool, error)) e
 	if err != nil || lastLeading == 0 {
 		return err
 	}
-	return t.Trim(ctx, lastLeading)
+	return t.journal.link.Purge(ctx, layout.Fences, layout.RowsIn(t.name, ""), lastLeading+1)
 }
 
 // Rows yields the rows of a group, or of all if that is empty, the most recently

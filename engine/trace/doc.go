@@ -4,5 +4,5 @@
 // every process that drove it. They hold names, times, models and counts: never a
 // prompt, a param, an output or a failure's text.
 //
-// Of ours it imports view, machine and ir.
+// Of ours it imports view, machine, ir and leaves.
 package trace

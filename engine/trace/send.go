@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"akm/engine/view"
+	"akm/internal/sleep"
 	"akm/ir"
 )
 
@@ -142,9 +143,7 @@ func (c *collector) export(ctx context.Context, spans []span) error {
 		if !busy {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return err
 		}
 	}

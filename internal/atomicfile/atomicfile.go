@@ -4,7 +4,6 @@ package atomicfile
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,29 +12,24 @@ import (
 // Replace puts data at path, in place of whatever is there. A symlink is
 // replaced, not followed.
 func Replace(path string, data []byte, mode fs.FileMode) error {
-	return Write(path, mode, whole(data))
-}
-
-// Write is Replace for what fill streams. If fill fails, path is left as it was.
-func Write(path string, mode fs.FileMode, fill func(io.Writer) error) error {
-	return Draft(path, mode, true, func(draft *os.File) error { return fill(draft) })
+	return Write(path, mode, true, whole(data))
 }
 
 // Create is Replace, but fails with fs.ErrExist if there is anything at path.
 func Create(path string, data []byte, mode fs.FileMode) error {
-	return Draft(path, mode, false, func(draft *os.File) error { return whole(data)(draft) })
+	return Write(path, mode, false, whole(data))
 }
 
-func whole(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(data)
+func whole(data []byte) func(*os.File) error {
+	return func(draft *os.File) error {
+		_, err := draft.Write(data)
 		return err
 	}
 }
 
-// Draft is Write for a fill that may read back what it wrote. Unless replace is
-// set, it fails as Create does.
-func Draft(path string, mode fs.FileMode, replace bool, fill func(*os.File) error) error {
+// Write is Replace, or else Create, for what fill writes and may read back. If
+// fill fails, path is left as it was.
+func Write(path string, mode fs.FileMode, replace bool, fill func(*os.File) error) error {
 	publish := os.Link
 	if replace {
 		publish = os.Rename
@@ -57,4 +51,13 @@ func Draft(path string, mode fs.FileMode, replace bool, fill func(*os.File) erro
 		return err
 	}
 	return dir.Sync()
+}
+
+// Sync puts a file, or the names in a directory, on disk.
+func Sync(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
 }

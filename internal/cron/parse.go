@@ -24,13 +24,9 @@ type Schedule struct {
 	// Zone is nil unless a CRON_TZ prefix names one.
 	Zone *time.Location
 
-	text string
 	// calendar is in UTC, which stands for a wall clock that never jumps.
 	calendar robfig.SpecSchedule
 }
-
-// String returns the schedule as it was written.
-func (s *Schedule) String() string { return s.text }
 
 type field struct {
 	name     string
@@ -57,7 +53,7 @@ var (
 // "CRON_TZ=Zone " prefix. It refuses a schedule that no date matches. The
 // error is one line that does not repeat the whole schedule.
 func Parse(text string) (*Schedule, error) {
-	s := &Schedule{text: text}
+	s := &Schedule{}
 	words := strings.Fields(text)
 	if len(words) > 0 && strings.HasPrefix(words[0], "CRON_TZ=") {
 		name := strings.TrimPrefix(words[0], "CRON_TZ=")

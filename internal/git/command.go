@@ -142,8 +142,8 @@ func (c command) list(ctx context.Context, args ...string) ([]string, error) {
 
 // saidNo reports whether git ended with status 1, which is an answer and no failure.
 func saidNo(err error) bool {
-	var exit *exec.ExitError
-	return errors.As(err, &exit) && exit.ExitCode() == 1
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
 }
 
 func splitZ(text string) []string {

@@ -1,6 +1,6 @@
 // Package git saves, merges and restores the files of a checkout, with the git
 // program (2.38 or later) and plain objects. It imports nothing of ours but
-// crashpoint.
+// other leaves.
 //
 // A checkpoint is a commit whose tree is every file that git does not ignore,
 // and whose parent is HEAD, if there is one. Its committer tells it from other

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"akm/internal/atomicfile"
 	"akm/internal/crashpoint"
 )
 
@@ -91,7 +92,7 @@ func (s *session) create(ctx context.Context, repoTop, branch, at string) error 
 		return err
 	}
 	// If the mark came back after a loss of power, the checkout would be discarded.
-	return syncDir(filepath.Join(s.common, "akm"))
+	return atomicfile.Sync(filepath.Join(s.common, "akm"))
 }
 
 // startingPoint reads at, and returns a commit to detach HEAD at: an empty one if there is no other.

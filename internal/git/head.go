@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"akm/internal/atomicfile"
 )
 
 // head is where HEAD stands. It has no commit if it is unborn, and no branch if it is detached.
@@ -50,7 +52,7 @@ func (s *session) pointRef(updateRef func(string) (string, error), ref, id strin
 		return err
 	}
 	// Git syncs the file but not its name. There is no such directory once refs are packed.
-	if err := syncDir(filepath.Dir(file)); !errors.Is(err, fs.ErrNotExist) && exists(file) {
+	if err := atomicfile.Sync(filepath.Dir(file)); !errors.Is(err, fs.ErrNotExist) && exists(file) {
 		return err
 	}
 	return nil

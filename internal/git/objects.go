@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -77,20 +78,16 @@ func (c command) trees(ctx context.Context, changes ...Change) ([]Change, error)
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	args, empty := []string{"rev-parse"}, ""
-	for _, change := range changes {
-		for _, rev := range []string{change.From, change.To} {
-			if rev == "" && empty == "" {
-				var err error
-				if empty, err = c.emptyTree(ctx); err != nil {
-					return nil, err
-				}
-			}
-			if rev == "" {
-				rev = empty
-			}
-			args = append(args, rev+"^{tree}")
+	var empty string
+	if slices.ContainsFunc(changes, func(change Change) bool { return change.From == "" || change.To == "" }) {
+		var err error
+		if empty, err = c.emptyTree(ctx); err != nil {
+			return nil, err
 		}
+	}
+	args := []string{"rev-parse"}
+	for _, change := range changes {
+		args = append(args, cmp.Or(change.From, empty)+"^{tree}", cmp.Or(change.To, empty)+"^{tree}")
 	}
 	out, err := c.text(ctx, append(args, "--")...)
 	if err != nil {

@@ -91,6 +91,15 @@ func (c command) dirty(ctx context.Context) (bool, error) {
 	return out != "", err
 }
 
+// Pin keeps commits from garbage collection, each under a ref of the prefix and its id.
+func Pin(ctx context.Context, repoTop, prefix string, commits []string) error {
+	var script strings.Builder
+	for _, id := range commits {
+		fmt.Fprintf(&script, "update %s%s %[2]s\n", prefix, id)
+	}
+	return command{dir: repoTop}.input(script.String()).run(ctx, "update-ref", "--no-deref", "--stdin")
+}
+
 // DeleteRefs deletes the refs under a prefix of whole names, such as refs/akm/<run>.
 // A missing repository is no error.
 func DeleteRefs(ctx context.Context, repoTop, prefix string) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"akm/internal/cron"
@@ -111,10 +112,8 @@ func checkRow(b Backend, row Row) error {
 
 // valueAfter returns the word that follows flag, less any quotes.
 func valueAfter(words []string, flag string) string {
-	for i := 1; i < len(words); i++ {
-		if words[i-1] == flag {
-			return strings.Trim(words[i], `'"`)
-		}
+	if i := slices.Index(words, flag); i >= 0 && i+1 < len(words) {
+		return strings.Trim(words[i+1], `'"`)
 	}
 	return ""
 }

@@ -16,7 +16,6 @@ import (
 	"akm/engine/internal/files"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
-	"akm/engine/internal/pipe"
 	"akm/engine/internal/wire"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
@@ -39,7 +38,7 @@ type Worker interface {
 	Queue() string
 	Offer(body []byte)
 	// Listen hears what the worker sends to an address, which is not through the journal.
-	Listen(address string, hear pipe.Handler) (stop func())
+	Listen(address string, hear journal.Handler) (stop func())
 	// Ensure starts the worker unless it runs. The channel closes when it exits.
 	Ensure() (exited <-chan struct{}, err error)
 }
@@ -133,12 +132,13 @@ func Drive(interrupt context.Context, j *journal.Journal, run *history.Run, opti
 	defer d.tasks.Wait()
 	defer cancel()
 
-	stop, err := j.Listen(wire.RunAddress(run.ID), func(call journal.Call) { d.hear(ctx, call.Body, call.Reply) })
+	hear := func(body []byte, send func([]byte)) { d.hear(ctx, body, send) }
+	stop, err := j.Listen(wire.RunAddress(run.ID), hear)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	defer d.Worker.Listen(wire.RunAddress(run.ID), func(body []byte, send func([]byte)) { d.hear(ctx, body, send) })()
+	defer d.Worker.Listen(wire.RunAddress(run.ID), hear)()
 	reconnected, stopWatching := j.Reconnects()
 	defer stopWatching()
 

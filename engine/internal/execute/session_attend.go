@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"akm/internal/sleep"
 	"akm/ir"
 	"akm/lowering"
 )
@@ -48,12 +49,7 @@ func (a *attempt) attend(ctx context.Context, s *server, api sessionAPI, meter *
 	var refused []string
 	var polling sync.WaitGroup
 	polling.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(sessionPoll):
-			}
+		for sleep.For(ctx, sessionPoll) {
 			// Whatever fails here is tried again, or fails the message too.
 			for _, request := range api.pending(ctx) {
 				if a.descends(ctx, s, api, request.SessionID, path) {

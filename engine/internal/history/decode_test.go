@@ -70,7 +70,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// What akm could not have written may be refused or read, but must not panic.
-		_, _ = Decode(journal.Record{Events: data})
+		_, _ = decode(journal.Record{Events: data})
 		var some, want []machine.Event
 		if json.Unmarshal(data, &some) != nil {
 			return
@@ -82,7 +82,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Decode(journal.Record{Events: written}); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := decode(journal.Record{Events: written}); err != nil || !reflect.DeepEqual(got, want) {
 			again, _ := ir.Encode(got)
 			t.Fatalf("%s\nreads as\n%s\nwith error %v", written, again, err)
 		}

@@ -44,9 +44,14 @@ func Load(ctx context.Context, j *journal.Journal, id string) (*Run, error) {
 
 // CatchUp folds the records that others have appended since Head.
 func (r *Run) CatchUp(ctx context.Context) error {
+	return r.Walk(ctx, func(machine.Event) error { return nil })
+}
+
+// Walk is CatchUp that also visits each event as State takes it in. After an error the Run is of no further use.
+func (r *Run) Walk(ctx context.Context, visit func(machine.Event) error) error {
 	_, err := r.journal.Read(ctx, r.ID, r.Head, func(record journal.Record, head journal.Head) error {
 		r.Head = head
-		events, err := fold(r.State, record)
+		events, err := fold(r.State, record, func(_ int, e machine.Event) error { return visit(e) })
 		if err == nil && r.Observe != nil {
 			r.Observe(r.State, events)
 		}
@@ -55,39 +60,26 @@ func (r *Run) CatchUp(ctx context.Context) error {
 	return err
 }
 
-// Walk is CatchUp that visits each event as State takes it in. After an error the Run is of no further use.
-func (r *Run) Walk(ctx context.Context, visit func(machine.Event) error) error {
-	_, err := r.journal.Read(ctx, r.ID, r.Head, func(record journal.Record, head journal.Head) error {
-		r.Head = head
-		events, err := Decode(record)
-		for i := 0; err == nil && i < len(events); i++ {
-			if err = r.State.Apply(events[i], record.Time); err != nil {
-				return Unreadable(record, err)
-			}
-			err = visit(events[i])
-		}
-		return err
-	})
-	return err
-}
-
-// fold applies the events of one record, and returns them.
-func fold(s *machine.State, record journal.Record) ([]machine.Event, error) {
-	events, err := Decode(record)
+// fold applies the events of one record, visits each once it is applied, and returns them.
+func fold(s *machine.State, record journal.Record, visit func(index int, e machine.Event) error) ([]machine.Event, error) {
+	events, err := decode(record)
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range events {
+	for i, e := range events {
 		if err := s.Apply(e, record.Time); err != nil {
-			return nil, Unreadable(record, err)
+			return nil, unreadable(record, err)
+		}
+		if err := visit(i, e); err != nil {
+			return nil, err
 		}
 	}
 	return events, nil
 }
 
-// Decode returns a record's events. What it does not know it refuses, because
+// decode returns a record's events. What it does not know it refuses, because
 // skipping an event could repeat paid work.
-func Decode(record journal.Record) ([]machine.Event, error) {
+func decode(record journal.Record) ([]machine.Event, error) {
 	var events []machine.Event
 	// Decoding is most of a fold, and this library takes half the standard one's time.
 	rest, err := json.Parse(record.Events, &events, json.DisallowUnknownFields)
@@ -98,13 +90,13 @@ func Decode(record journal.Record) ([]machine.Event, error) {
 		if strings.HasPrefix(err.Error(), "json: unknown field") {
 			err = fmt.Errorf("%w: %w", machine.ErrTooNew, err)
 		}
-		return nil, Unreadable(record, err)
+		return nil, unreadable(record, err)
 	}
 	return events, nil
 }
 
-// Unreadable explains why a record could not be folded.
-func Unreadable(record journal.Record, err error) error {
+// unreadable explains why a record could not be folded.
+func unreadable(record journal.Record, err error) error {
 	if errors.Is(err, machine.ErrTooNew) {
 		return diag.Errorf(diag.Incompatible, "record %d of run %s was written by a later akm: %w", record.N, record.Run, err).
 			WithHint("Upgrade akm to open this run.")
@@ -135,5 +127,5 @@ func (r *Run) Driven() bool {
 
 // Alive reports whether p may still be running.
 func Alive(j *journal.Journal, p machine.Process) bool {
-	return j.Liveness(journal.Process(p)) != journal.Dead
+	return j.Alive(journal.Process(p))
 }

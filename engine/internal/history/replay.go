@@ -51,7 +51,7 @@ type replayer struct {
 }
 
 func (r *replayer) replay(record journal.Record) error {
-	events, err := Decode(record)
+	events, err := decode(record)
 	if err != nil {
 		return err
 	}
@@ -63,10 +63,10 @@ func (r *replayer) replay(record journal.Record) error {
 		facts = len(events)
 	}
 	if err := r.apply(events[:facts], record.Time); err != nil {
-		return Unreadable(record, err)
+		return unreadable(record, err)
 	}
 	if err := r.checkPlace(record); err != nil {
-		return Unreadable(record, err)
+		return unreadable(record, err)
 	}
 	decisions, claims := events[facts:], []machine.Event(nil)
 	if i := slices.IndexFunc(decisions, isClaim); i >= 0 {
@@ -86,7 +86,7 @@ func (r *replayer) replay(record journal.Record) error {
 		err = r.apply(claims, record.Time)
 	}
 	if err != nil {
-		return Unreadable(record, err)
+		return unreadable(record, err)
 	}
 	return nil
 }
@@ -137,19 +137,13 @@ func storedPlanHash(first journal.Record) (string, error) {
 func Walk(ctx context.Context, source Source, visit func(Place, machine.Event, *machine.State) bool) (*machine.State, error) {
 	s, n, stopped := &machine.State{}, 0, errors.New("stopped")
 	err := source.Records(ctx, func(record journal.Record, head journal.Head) error {
-		events, err := Decode(record)
-		if err != nil {
-			return err
-		}
-		for i, e := range events {
-			if err := s.Apply(e, record.Time); err != nil {
-				return Unreadable(record, err)
-			}
+		_, err := fold(s, record, func(i int, e machine.Event) error {
 			if n++; !visit(Place{Event: n, Record: head, Index: i}, e, s) {
 				return stopped
 			}
-		}
-		return nil
+			return nil
+		})
+		return err
 	})
 	if errors.Is(err, stopped) {
 		err = nil

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -154,4 +155,36 @@ func (c *Conn) Close() {
 	}
 	c.waiting = nil
 	_, _ = c.in.Close(), c.out.pipe.Close()
+}
+
+// Listeners holds the handlers of each address. Its zero value is ready.
+type Listeners struct {
+	mu sync.Mutex
+	// handlers has slices that are replaced and never changed.
+	handlers map[string][]*journal.Handler
+}
+
+// Listen adds a handler. Each gets every message, and a caller the first reply:
+// of two drivers that race for a run, either may be the one that wins.
+func (ls *Listeners) Listen(address string, handle journal.Handler) (stop func()) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if ls.handlers == nil {
+		ls.handlers = map[string][]*journal.Handler{}
+	}
+	ls.handlers[address] = append(slices.Clip(ls.handlers[address]), &handle)
+	return func() {
+		ls.mu.Lock()
+		defer ls.mu.Unlock()
+		ls.handlers[address] = slices.DeleteFunc(slices.Clone(ls.handlers[address]), func(h *journal.Handler) bool { return h == &handle })
+		if len(ls.handlers[address]) == 0 {
+			delete(ls.handlers, address)
+		}
+	}
+}
+
+func (ls *Listeners) on(address string) []*journal.Handler {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	return ls.handlers[address]
 }

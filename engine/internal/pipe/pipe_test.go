@@ -24,7 +24,7 @@ func pair(t *testing.T) (near, far *Conn) {
 	return near, far
 }
 
-func serve(l *Conn, handlers map[string]Handler) {
+func serve(l *Conn, handlers map[string]journal.Handler) {
 	var listeners Listeners
 	for address, handle := range handlers {
 		listeners.Listen(address, handle)
@@ -51,7 +51,7 @@ func TestASecondListenerTakesNothingFromTheFirst(t *testing.T) {
 
 func TestEachCallGetsItsOwnReply(t *testing.T) {
 	near, far := pair(t)
-	serve(far, map[string]Handler{"echo": func(body []byte, reply func([]byte)) { go reply(body) }})
+	serve(far, map[string]journal.Handler{"echo": func(body []byte, reply func([]byte)) { go reply(body) }})
 	var callers sync.WaitGroup
 	for i := range 50 {
 		callers.Go(func() {
@@ -70,7 +70,7 @@ func TestOnlyAnUndeliveredCallHasNoListener(t *testing.T) {
 	near, far := pair(t)
 	waiting, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
-	serve(far, map[string]Handler{
+	serve(far, map[string]journal.Handler{
 		"slow":  func([]byte, func([]byte)) { giveUp() },
 		"dying": func([]byte, func([]byte)) { far.Close() },
 	})
@@ -102,7 +102,7 @@ func TestASuspendedReaderHoldsNobodyUpAndLosesOnlyWholeMessages(t *testing.T) {
 		}
 	}
 	heard := make(chan []byte)
-	serve(far, map[string]Handler{"numbers": func(body []byte, _ func([]byte)) {
+	serve(far, map[string]journal.Handler{"numbers": func(body []byte, _ func([]byte)) {
 		select {
 		case heard <- body:
 		case <-far.Closed():

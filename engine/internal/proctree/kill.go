@@ -12,10 +12,12 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"akm/internal/sleep"
 )
 
-// Grace is the time between SIGTERM and SIGKILL.
-const Grace = 5 * time.Second
+// killGrace is the time between SIGTERM and SIGKILL.
+const killGrace = 5 * time.Second
 
 const maxPoll = 50 * time.Millisecond
 
@@ -49,7 +51,7 @@ func Kill(ctx context.Context, tokens ...string) error {
 	return nil
 }
 
-// sweep is one round of killing: SIGTERM, a wait of Grace, then SIGKILL.
+// sweep is one round of killing: SIGTERM, a wait of killGrace, then SIGKILL.
 type sweep struct {
 	tokens []string
 	tree   *Tree
@@ -65,7 +67,7 @@ type sweep struct {
 
 func (s *sweep) run(ctx context.Context) error {
 	s.sent, s.denied = map[identity]syscall.Signal{}, map[identity]bool{}
-	deadline := time.Now().Add(Grace)
+	deadline := time.Now().Add(killGrace)
 	// A process that forks and exits during a scan can hide its child from that one.
 	for empty := 0; empty < 2; {
 		members, err := s.scan()
@@ -104,10 +106,8 @@ func (s *sweep) await(ctx context.Context, members []identity, until time.Time) 
 		if len(members) == 0 {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return fmt.Errorf("waiting for process %d to end: %w", members[0].pid, context.Cause(ctx))
-		case <-time.After(pause):
 		}
 	}
 	return nil

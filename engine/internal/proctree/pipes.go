@@ -2,8 +2,10 @@ package proctree
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"sync"
 	"syscall"
 	"time"
@@ -50,9 +52,6 @@ func (p *pipes) open(c Command) (err error) {
 		ends := []int{closed, closed}
 		if err == nil {
 			err = pipe(ends)
-		}
-		if err != nil {
-			ends = []int{closed, closed}
 		}
 		p.output[i], p.childOutput[i] = unix.PollFd{Fd: int32(ends[0]), Events: unix.POLLIN}, ends[1]
 	}
@@ -127,4 +126,25 @@ func (p *pipes) copySome(to [2]io.Writer, wait time.Duration) {
 			}
 		}
 	}
+}
+
+// discardRest gives each output pipe that is still open a reader that outlives
+// this process, and ends when the last writer does. With no reader, a daemon that
+// the command left would die of SIGPIPE at its next write.
+func (p *pipes) discardRest() (err error) {
+	for i := range p.output {
+		if fd := p.output[i].Fd; fd != closed {
+			end := os.NewFile(uintptr(fd), "output")
+			p.output[i].Fd = closed
+			// The shell exits at once, which leaves no child of ours to be reaped.
+			reader := exec.Command("/bin/sh", "-c", "cat <&3 &")
+			reader.Env, reader.Dir = []string{"PATH=" + defaultPath + ":" + os.Getenv("PATH")}, "/"
+			reader.ExtraFiles, reader.SysProcAttr = []*os.File{end}, &syscall.SysProcAttr{Setsid: true}
+			err = errors.Join(err, reader.Run(), end.Close())
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("starting a reader for the output of what it left running: %w", err)
+	}
+	return nil
 }

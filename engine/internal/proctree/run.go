@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -154,7 +155,7 @@ func (t *Tree) start(c Command, stdio []uintptr) error {
 	tokens := strings.TrimSpace(os.Getenv(Variable) + " " + t.token)
 	leader, err := startMarked(t.token, path, c.Argv, &syscall.ProcAttr{
 		Dir:   c.Dir,
-		Env:   append(c.Env[:len(c.Env):len(c.Env)], Variable+"="+tokens),
+		Env:   append(slices.Clip(c.Env), Variable+"="+tokens),
 		Files: stdio,
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
@@ -171,8 +172,8 @@ func explainStart(path, dir string, err error) error {
 	if info, statErr := os.Stat(dir); dir != "" && (statErr != nil || !info.IsDir()) {
 		return fmt.Errorf("the working directory %s does not exist", dir)
 	}
-	var errno syscall.Errno
-	if !errors.As(err, &errno) {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	if !ok {
 		return err
 	}
 	_, statErr := os.Stat(path)

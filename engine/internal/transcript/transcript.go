@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"akm/internal/atomicfile"
 	"akm/ir"
 	"akm/lowering"
 )
@@ -67,10 +68,7 @@ func Read(path string, offset int64, tally *lowering.Tally) (int64, error) {
 // Sync puts a file on disk. With names it also syncs the directories from store down to it.
 func Sync(store, path string, names bool) (err error) {
 	for more := true; more && err == nil; path = filepath.Dir(path) {
-		var file *os.File
-		if file, err = os.Open(path); err == nil {
-			err = errors.Join(file.Sync(), file.Close())
-		}
+		err = atomicfile.Sync(path)
 		more = names && strings.HasPrefix(path, store)
 	}
 	return err

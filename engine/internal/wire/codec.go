@@ -9,7 +9,6 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	"akm/engine/internal/history"
 	"akm/internal/diag"
 	"akm/ir"
 	"akm/journal"
@@ -40,7 +39,7 @@ func Encode[T any](ctx context.Context, j *journal.Journal, run string, message 
 	if err != nil || len(data) <= maxBody {
 		return data, err
 	}
-	hash, err := history.Blobs(ctx, j, run).Save(data)
+	hash, err := j.PutBlob(ctx, run, data)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"akm/internal/batch"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
+	"akm/internal/sleep"
 	"akm/journal"
 )
 
@@ -95,7 +96,7 @@ func Run(ctx context.Context, j *journal.Journal, options Options) error {
 
 	// Results must be delivered even after ctx has ended.
 	lasting := context.WithoutCancel(ctx)
-	stop, err := j.Listen(wire.WorkerAddress(w.self.ID), func(call journal.Call) { w.answer(lasting, call) })
+	stop, err := j.Listen(wire.WorkerAddress(w.self.ID), func(body []byte, reply func([]byte)) { w.answer(lasting, body, reply) })
 	if err != nil {
 		return err
 	}
@@ -130,10 +131,7 @@ func Run(ctx context.Context, j *journal.Journal, options Options) error {
 			return fmt.Errorf("consuming queue %s: %w", w.Queue, err)
 		}
 		w.Log.Warn("the queue is out of reach; trying again", "error", err)
-		select {
-		case <-time.After(time.Second):
-		case <-taking.Done():
-		}
+		sleep.For(taking, time.Second)
 	}
 }
 
@@ -142,7 +140,6 @@ func (w *worker) consume(taking, lasting context.Context, slots chan struct{}) e
 	if err != nil {
 		return err
 	}
-	defer queue.Close()
 	freePlace := func() {
 		if w.Concurrency > 0 {
 			<-slots
@@ -237,11 +234,11 @@ func (w *worker) release(t attemptKey) {
 }
 
 // answer handles a driver's inquiry.
-func (w *worker) answer(ctx context.Context, call journal.Call) {
+func (w *worker) answer(ctx context.Context, body []byte, reply func([]byte)) {
 	var denial wire.Denial
 	// An inquiry that cannot be read is answered all the same, so that its
 	// sender sees this worker's protocol version.
-	inquiry, _ := wire.Decode[wire.Inquiry](ctx, w.journal, "", call.Body)
+	inquiry, _ := wire.Decode[wire.Inquiry](ctx, w.journal, "", body)
 	w.mu.Lock()
 	if w.Owner != nil && inquiry.Queue != w.Queue {
 		w.takenOver[inquiry.Run] = true
@@ -256,7 +253,7 @@ func (w *worker) answer(ctx context.Context, call journal.Call) {
 		}
 	}
 	w.mu.Unlock()
-	if body, err := wire.Encode(ctx, w.journal, inquiry.Run, denial); err == nil {
-		call.Reply(body)
+	if answer, err := wire.Encode(ctx, w.journal, inquiry.Run, denial); err == nil {
+		reply(answer)
 	}
 }

@@ -8,6 +8,7 @@ package archive
 
 import (
 	"bufio"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -85,34 +86,43 @@ func NewReader(r io.Reader) (*Reader, error) {
 	return &in, nil
 }
 
-// Read returns the next message, or io.EOF once the whole backup has proved sound.
-func (r *Reader) Read() (link.Message, error) {
-	line, err := r.line()
-	if err != nil {
-		return link.Message{}, damaged(err)
-	}
-	if line == end {
-		// The checksum is checked on reading past the last byte.
-		if _, err = r.text.ReadByte(); err == nil {
-			err = errors.New("it goes on after its end")
+// Each visits the messages in order. It returns nil only if the whole backup has proved sound.
+func (r *Reader) Each(visit func(link.Message) error) error {
+	for {
+		line, err := r.line()
+		if err != nil {
+			return damaged(err)
 		}
-		if errors.Is(err, io.EOF) {
-			return link.Message{}, io.EOF
+		if line == end {
+			break
 		}
-		return link.Message{}, damaged(err)
+		m, err := r.message(line)
+		if err != nil {
+			return damaged(err)
+		}
+		if err := visit(m); err != nil {
+			return err
+		}
 	}
+	// The checksum is checked on reading past the last byte.
+	if _, err := r.text.ReadByte(); !errors.Is(err, io.EOF) {
+		return damaged(cmp.Or(err, errors.New("it goes on after its end")))
+	}
+	return nil
+}
+
+// message reads the one that a line announces.
+func (r *Reader) message(line string) (link.Message, error) {
 	subject, numbers, _ := strings.Cut(line, " ")
 	seqText, lengthText, _ := strings.Cut(numbers, " ")
 	seq, badSeq := strconv.ParseUint(seqText, 10, 64)
 	length, badLength := strconv.ParseUint(lengthText, 10, 32)
 	if badSeq != nil || badLength != nil || length > maxMessageBytes || !layout.IsStored(subject) {
-		return link.Message{}, damaged(errors.New("a message cannot be read"))
+		return link.Message{}, errors.New("a message cannot be read")
 	}
 	m := link.Message{Subject: subject, Seq: seq, Data: make([]byte, length)}
-	if _, err := io.ReadFull(r.text, m.Data); err != nil {
-		return link.Message{}, damaged(err)
-	}
-	return m, nil
+	_, err := io.ReadFull(r.text, m.Data)
+	return m, err
 }
 
 // line reads no more than the reader's buffer holds.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"akm/internal/sleep"
 	"akm/journal/internal/layout"
 	"akm/journal/internal/receipt"
 	"akm/journal/internal/salvage"
@@ -75,14 +76,7 @@ func (all streams) close(dir string) error {
 
 // protectSealed gives parity to the blocks that fill up while the host runs.
 func (h *host) protectSealed(ctx context.Context) {
-	tick := time.NewTicker(protectEvery)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
+	for sleep.For(ctx, protectEvery) {
 		for name, stream := range h.streams {
 			if err := stream.ProtectFull(ctx); errors.Is(err, salvage.ErrDamaged) {
 				h.stopToRecheck()

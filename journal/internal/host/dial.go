@@ -16,6 +16,7 @@ import (
 
 	"akm/internal/diag"
 	"akm/internal/self"
+	"akm/internal/sleep"
 )
 
 // Dial connects to the host of dir, and starts one from executable if there is
@@ -39,12 +40,10 @@ func Dial(ctx context.Context, dir, executable string) (net.Conn, Greeting, erro
 			}
 		}
 		// A host has the lock but no socket: it is in its first or last moments.
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return nil, Greeting{}, fmt.Errorf("reach the host: %w", err)
-		case <-time.After(pause):
-			pause = min(pause*5/4, 50*time.Millisecond)
 		}
+		pause = min(pause*5/4, 50*time.Millisecond)
 	}
 }
 

@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 	"github.com/oklog/ulid/v2"
-	"golang.org/x/sys/unix"
 
+	"akm/internal/atomicfile"
 	"akm/internal/diag"
 	"akm/journal/internal/lifelock"
 	"akm/journal/internal/receipt"
@@ -58,7 +59,7 @@ func Replace(ctx context.Context, dir string, overwrite bool, fill func(*nats.Co
 	if err := move(draft, dir, "jetstream", "format", ParityFolder); err != nil {
 		return former, err
 	}
-	return former, syncPath(dir)
+	return former, atomicfile.Sync(dir)
 }
 
 // removeTraces deletes what is left of a store that is gone. The next store would otherwise seem to
@@ -94,12 +95,12 @@ func build(ctx context.Context, dir string, fill func(*nats.Conn) error) error {
 		if err != nil {
 			return err
 		}
-		return syncPath(path)
+		return atomicfile.Sync(path)
 	})
 }
 
 // evict stops an idle host, and returns the directory, locked against the next.
-func evict(ctx context.Context, dir string) (*os.File, error) {
+func evict(ctx context.Context, dir string) (*flock.Flock, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	busy := diag.Errorf(diag.Contended, "the journal in %s is in use", dir).
@@ -120,19 +121,11 @@ func evict(ctx context.Context, dir string) (*os.File, error) {
 			client.Close()
 		}
 	}
-	held, err := os.Open(dir)
-	if err != nil {
-		return nil, err
+	held := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if _, err = held.TryLockContext(ctx, 5*time.Millisecond); err != nil && ctx.Err() != nil {
+		return nil, busy
 	}
-	for unix.Flock(int(held.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-		select {
-		case <-ctx.Done():
-			_ = held.Close()
-			return nil, busy
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
-	return held, nil
+	return held, err
 }
 
 func move(from, to string, names ...string) error {

@@ -23,6 +23,7 @@ import (
 
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
+	"akm/internal/sleep"
 	"akm/journal/internal/lifelock"
 )
 
@@ -55,7 +56,7 @@ func Serve(dir string) error {
 	defer stop()
 	h := &host{dir: dir, streams: streamsIn(dir), stop: stop}
 	defer runtime.KeepAlive(h)
-	err := h.start(ctx, dir)
+	err := h.start(ctx)
 	if h.listener != nil {
 		defer os.RemoveAll(filepath.Dir(h.listener.Addr().String()))
 	}
@@ -87,7 +88,7 @@ func report(err error) {
 	_ = json.NewEncoder(pipe).Encode(r) // The client may be gone.
 }
 
-func (h *host) start(ctx context.Context, dir string) (err error) {
+func (h *host) start(ctx context.Context) (err error) {
 	h.idle = defaultIdle
 	if value := os.Getenv(idleVariable); value != "" {
 		ms, err := strconv.ParseUint(value, 10, 31)
@@ -97,7 +98,7 @@ func (h *host) start(ctx context.Context, dir string) (err error) {
 		}
 		h.idle = time.Duration(ms) * time.Millisecond
 	}
-	if h.lock, err = takeLock(dir); err != nil {
+	if h.lock, err = takeLock(h.dir); err != nil {
 		return err
 	}
 	// Clients queue on the socket while the server starts, and so need not poll.
@@ -105,10 +106,10 @@ func (h *host) start(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	crashpoint.At("host.listening")
-	if h.log, err = openLog(dir); err != nil {
+	if h.log, err = openLog(h.dir); err != nil {
 		return err
 	}
-	lives := lifelock.In(dir)
+	lives := lifelock.In(h.dir)
 	lives.Sweep()
 	life, err := lives.Hold(ulid.Make)
 	if err != nil {
@@ -120,17 +121,16 @@ func (h *host) start(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	var conn *nats.Conn
-	if h.server, conn, err = openStore(ctx, dir, h.log, true); err != nil {
+	if h.server, conn, err = openStore(ctx, h.dir, h.log, true); err != nil {
 		return err
 	}
-	if _, err := conn.Subscribe(h.greeting.StopSubject(), func(*nats.Msg) { h.stop() }); err != nil {
-		return err
-	}
-	if _, err := conn.Subscribe(h.greeting.RecheckSubject(), func(*nats.Msg) { h.stopToRecheck() }); err != nil {
-		return err
-	}
-	for _, subject := range []string{h.greeting.CheckSubject(), h.greeting.ScrubSubject()} {
-		if _, err := conn.Subscribe(subject, h.answerCheck); err != nil {
+	for subject, handle := range map[string]nats.MsgHandler{
+		h.greeting.StopSubject():    func(*nats.Msg) { h.stop() },
+		h.greeting.RecheckSubject(): func(*nats.Msg) { h.stopToRecheck() },
+		h.greeting.CheckSubject():   h.answerCheck,
+		h.greeting.ScrubSubject():   h.answerCheck,
+	} {
+		if _, err := conn.Subscribe(subject, handle); err != nil {
 			return err
 		}
 	}
@@ -228,9 +228,7 @@ func (h *host) accept(ctx context.Context, joined chan<- net.Conn) {
 		conn, err := h.listener.Accept()
 		if err != nil {
 			// Most likely out of descriptors, until some client leaves.
-			select {
-			case <-ctx.Done():
-			case <-time.After(checkEvery):
+			if sleep.For(ctx, checkEvery) {
 				h.log.Errorf("Accept a client: %v", err)
 			}
 			continue

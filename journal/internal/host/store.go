@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"akm/internal/atomicfile"
 	"akm/internal/crashpoint"
 	"akm/internal/diag"
 	"akm/journal/internal/layout"
@@ -117,29 +118,14 @@ func checkFormat(dir string) (established bool, err error) {
 func writeFormat(dir string) error {
 	// The server syncs its files, but not every directory that leads to them.
 	for parent := streamsDir(dir); parent != dir; parent = filepath.Dir(parent) {
-		if err := syncPath(parent); err != nil {
+		if err := atomicfile.Sync(parent); err != nil {
 			return err
 		}
 	}
-	draft := formatPath(dir) + ".new"
-	if err := os.WriteFile(draft, fmt.Appendln(nil, format), 0o600); err != nil {
+	if err := atomicfile.Replace(formatPath(dir), fmt.Appendln(nil, format), 0o600); err != nil {
 		return err
 	}
-	if err := syncPath(draft); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, formatPath(dir)); err != nil {
-		return err
-	}
-	return errors.Join(syncPath(dir), syncPath(filepath.Dir(dir)))
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return atomicfile.Sync(filepath.Dir(dir))
 }
 
 func loadedStreams(srv *server.Server) (map[string]bool, error) {

@@ -131,10 +131,7 @@ func Row(table, group, key string) string {
 
 // RowsIn matches a table's rows: those of a group, or all if that is empty.
 func RowsIn(table, group string) string {
-	if group == "" {
-		return "akm.slot." + Token(table) + ".*.*"
-	}
-	return "akm.slot." + Token(table) + "." + Token(group) + ".*"
+	return "akm.slot." + Token(table) + "." + tokenOrAny(group) + ".*"
 }
 
 // Inbox is the subject of one attempt's result.

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/oklog/ulid/v2"
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/sys/unix"
 )
 
@@ -100,30 +101,16 @@ func (d Dir) Sweep() (dead []string) {
 	return dead
 }
 
-type wait struct {
-	done chan struct{}
-	err  error
-}
-
-// waits holds one *wait per lock file. Nothing can interrupt a blocked flock,
+// waits has one wait for each lock file. Nothing can interrupt a blocked flock,
 // so its thread stays until the owner dies, and all who wait share it.
-var waits sync.Map
+var waits singleflight.Group
 
 // Await returns when id's owner is dead.
 func (d Dir) Await(ctx context.Context, id string) error {
-	path := d.path(id)
-	stored, shared := waits.LoadOrStore(path, &wait{done: make(chan struct{})})
-	w := stored.(*wait)
-	if !shared {
-		go func() {
-			w.err = d.whenFree(id, 0, func() {})
-			waits.Delete(path)
-			close(w.done)
-		}()
-	}
+	freed := waits.DoChan(d.path(id), func() (any, error) { return nil, d.whenFree(id, 0, func() {}) })
 	select {
-	case <-w.done:
-		return w.err
+	case result := <-freed:
+		return result.Err
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -55,7 +55,7 @@ func (l *Link) between(ctx context.Context, stream, filter string, after, last u
 	var found []Message
 	// Pages start small, because the server cannot be told where to stop.
 	for limit := uint64(firstWindow); after < last; limit = min(2*limit, fullWindow) {
-		page, more, err := l.Page(ctx, stream, filter, after+1, int(min(limit, last-after)))
+		page, more, err := l.page(ctx, stream, filter, after+1, int(min(limit, last-after)))
 		if err != nil {
 			return nil, err
 		}

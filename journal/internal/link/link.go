@@ -16,6 +16,7 @@ import (
 
 	"akm/internal/batch"
 	"akm/internal/diag"
+	"akm/internal/sleep"
 )
 
 const (
@@ -28,8 +29,7 @@ const (
 	minTries = 3
 )
 
-// ErrClosed is returned once the link has been closed.
-var ErrClosed = errors.New("the journal is closed")
+var errClosed = errors.New("the journal is closed")
 
 // Server is the other end of a link.
 type Server struct {
@@ -126,7 +126,7 @@ func (l *Link) keep(ctx context.Context, lost <-chan struct{}) {
 			l.mu.Lock()
 			l.setFault(err)
 			l.mu.Unlock()
-			sleep(ctx, pause)
+			sleep.For(ctx, pause)
 		}
 	}
 }
@@ -185,7 +185,7 @@ func (l *Link) live(ctx context.Context) (*nats.Conn, error) {
 		select {
 		case <-changed:
 		case <-l.closed:
-			return nil, ErrClosed
+			return nil, errClosed
 		case <-ctx.Done():
 			if fault == nil {
 				fault = errors.New("the server does not accept a connection")
@@ -203,7 +203,7 @@ func (l *Link) Do(ctx context.Context, try func(context.Context, *nats.Conn) err
 	for tries := 1; ctx.Err() == nil; tries++ {
 		err := l.once(ctx, try)
 		switch {
-		case err == nil, errors.Is(err, ErrClosed), diag.CodeOf(err) != "":
+		case err == nil, errors.Is(err, errClosed), diag.CodeOf(err) != "":
 			return err
 		case errors.Is(err, nats.ErrMaxPayload):
 			return fmt.Errorf("write to the journal: %w", err)
@@ -212,7 +212,7 @@ func (l *Link) Do(ctx context.Context, try func(context.Context, *nats.Conn) err
 		case tries == minTries && l.server.Failing != nil && !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, nats.ErrConnectionClosed):
 			l.server.Failing()
 		}
-		sleep(ctx, pause)
+		sleep.For(ctx, pause)
 		pause = min(2*pause+time.Millisecond, 250*time.Millisecond)
 	}
 	return ctx.Err()
@@ -246,11 +246,4 @@ func (l *Link) once(ctx context.Context, try func(context.Context, *nats.Conn) e
 		return errors.New("the server does not answer")
 	}
 	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

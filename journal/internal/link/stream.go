@@ -118,7 +118,7 @@ func (l *Link) Swap(ctx context.Context, stream, subject string, after uint64, d
 			return refusal
 		}
 		var err error
-		if last, err = lastOn(ctx, conn, stream, subject); err != nil {
+		if last, err = fromLeader(ctx, conn, stream, query{LastFor: subject}); err != nil {
 			return err
 		}
 		if last.Seq == after {
@@ -131,19 +131,20 @@ func (l *Link) Swap(ctx context.Context, stream, subject string, after uint64, d
 }
 
 // Last returns the last message that matches filter, as the stream's leader has it.
-func (l *Link) Last(ctx context.Context, stream, filter string) (last Message, err error) {
+func (l *Link) Last(ctx context.Context, stream, filter string) (Message, error) {
 	if err := l.prepare(ctx, stream, filter, 0); err != nil {
-		return last, err
+		return Message{}, err
 	}
-	err = l.Do(ctx, func(ctx context.Context, conn *nats.Conn) (err error) {
-		last, err = lastOn(ctx, conn, stream, filter)
-		return err
-	})
-	return last, err
+	return l.get(ctx, stream, query{LastFor: filter})
 }
 
-func lastOn(ctx context.Context, conn *nats.Conn, stream, filter string) (Message, error) {
-	return fromLeader(ctx, conn, stream, query{LastFor: filter})
+// get is fromLeader with retries.
+func (l *Link) get(ctx context.Context, stream string, q query) (m Message, err error) {
+	err = l.Do(ctx, func(ctx context.Context, conn *nats.Conn) (err error) {
+		m, err = fromLeader(ctx, conn, stream, q)
+		return err
+	})
+	return m, err
 }
 
 func fromLeader(ctx context.Context, conn *nats.Conn, stream string, q query) (Message, error) {
@@ -202,10 +203,10 @@ const (
 	maxPage   = 2000
 )
 
-// Page returns up to limit messages that match filter, from a sequence on, and
+// page returns up to limit messages that match filter, from a sequence on, and
 // whether more follow. It needs no consumer, so it costs one round trip, and
 // on a cluster a second: only the leader knows that no more follow.
-func (l *Link) Page(ctx context.Context, stream, filter string, from uint64, limit int) (page []Message, more bool, err error) {
+func (l *Link) page(ctx context.Context, stream, filter string, from uint64, limit int) (page []Message, more bool, err error) {
 	page, more, err = l.directPage(ctx, stream, filter, from, limit)
 	if err != nil || more || !l.server.Replicated {
 		return page, more, err
@@ -213,11 +214,7 @@ func (l *Link) Page(ctx context.Context, stream, filter string, from uint64, lim
 	if len(page) > 0 {
 		from = page[len(page)-1].Seq + 1
 	}
-	var next Message
-	err = l.Do(ctx, func(ctx context.Context, conn *nats.Conn) (err error) {
-		next, err = fromLeader(ctx, conn, stream, query{Seq: from, NextFor: filter})
-		return err
-	})
+	next, err := l.get(ctx, stream, query{Seq: from, NextFor: filter})
 	if next.Seq != 0 && len(page) < limit {
 		page = append(page, next)
 	}
@@ -264,7 +261,7 @@ func (l *Link) directPage(ctx context.Context, stream, filter string, from uint6
 // Scan visits the messages that match filter and follow a sequence, in order.
 func (l *Link) Scan(ctx context.Context, stream, filter string, after uint64, visit func(Message) error) error {
 	for {
-		page, more, err := l.Page(ctx, stream, filter, after+1, maxPage)
+		page, more, err := l.page(ctx, stream, filter, after+1, maxPage)
 		if err != nil {
 			return err
 		}

@@ -121,10 +121,8 @@ func (s *Stream) Check(number int) (repaired string, err error) {
 		return "", fs.ErrClosed
 	}
 	state, began := s.state(number), time.Now()
-	if damaged, err := s.heldIsDamaged(number); err != nil {
+	if err := s.checkHeld(number); err != nil {
 		return "", err
-	} else if damaged {
-		return "", ErrDamaged
 	}
 	err = s.withBlock(s.blockPath(number), number, func(b *block, stamp Stamp) error {
 		p, err := parity.Read(s.parityPath(number))

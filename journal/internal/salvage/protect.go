@@ -35,10 +35,8 @@ func (s *Stream) protectIfChanged(number int, stamp Stamp) error {
 		return nil
 	}
 	if state.held {
-		if damaged, err := s.heldIsDamaged(number); err != nil {
+		if err := s.checkHeld(number); err != nil {
 			return err
-		} else if damaged {
-			return ErrDamaged
 		}
 		s.release(number)
 	}
@@ -86,10 +84,8 @@ func (s *Stream) Close(pruned map[string]bool) (Inventory, error) {
 		if !state.held {
 			continue
 		}
-		if damaged, err := s.heldIsDamaged(number); err != nil {
+		if err := s.checkHeld(number); err != nil {
 			return nil, err
-		} else if damaged {
-			return nil, ErrDamaged
 		}
 		s.release(number)
 	}

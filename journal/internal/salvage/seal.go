@@ -67,25 +67,20 @@ func (s *Stream) release(number int) {
 	s.state(number).held = false
 }
 
-// replacedWhileHeld reports whether the server has replaced or removed a held block.
-func (s *Stream) replacedWhileHeld(number int) bool {
+// checkHeld returns ErrDamaged if the server has replaced or removed a held block
+// that was damaged, and so may have dropped sound messages.
+func (s *Stream) checkHeld(number int) error {
 	held, heldErr := os.Stat(s.heldPath(number))
 	now, err := os.Stat(s.blockPath(number))
-	return heldErr == nil && (err != nil || !os.SameFile(held, now))
-}
-
-// heldIsDamaged reports whether the server has replaced or removed a block that
-// was damaged, and so may have dropped sound messages.
-func (s *Stream) heldIsDamaged(number int) (damaged bool, err error) {
-	if !s.replacedWhileHeld(number) {
-		return false, nil
-	}
-	err = s.withBlock(s.heldPath(number), number, func(b *block, _ Stamp) error {
-		p, err := parity.Read(s.parityPath(number))
-		damaged = (err != nil || !p.Matches(b.content)) && !b.sound()
+	if replaced := heldErr == nil && (err != nil || !os.SameFile(held, now)); !replaced {
 		return nil
+	}
+	return s.withBlock(s.heldPath(number), number, func(b *block, _ Stamp) error {
+		if p, err := parity.Read(s.parityPath(number)); err == nil && p.Matches(b.content) || b.sound() {
+			return nil
+		}
+		return ErrDamaged
 	})
-	return damaged, err
 }
 
 // restoreHeld lets go of the blocks that the last host held. One that was damaged
@@ -99,8 +94,7 @@ func (o *opening) restoreHeld() error {
 			continue
 		}
 		o.all = true
-		damaged, err := o.heldIsDamaged(number)
-		if damaged {
+		if err = o.checkHeld(number); errors.Is(err, ErrDamaged) {
 			err = os.Rename(o.heldPath(number), o.blockPath(number))
 		}
 		if err != nil {

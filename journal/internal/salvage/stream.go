@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
+
+	"akm/internal/atomicfile"
 )
 
 // Stream is the files of one stream. It is safe for concurrent use.
@@ -116,11 +121,7 @@ func (s *Stream) replace(path string, content []byte) error {
 	if err := os.Rename(draft, path); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return atomicfile.Sync(filepath.Dir(path))
 }
 
 // writeParity does not sync. Parity that a power cut has damaged fails its own
@@ -149,4 +150,39 @@ func writeSynced(path string, content []byte) error {
 		_ = os.Remove(path)
 	}
 	return err
+}
+
+// Inventory describes a stream's blocks, by number.
+type Inventory map[int]Stamp
+
+// Stamp changes when a program writes to a file, though not when a disk decays.
+type Stamp struct {
+	Size     int64 `json:"size"`
+	Modified int64 `json:"modified"`
+}
+
+// take lists the stream's blocks.
+func (s *Stream) take() (Inventory, error) {
+	inventory := Inventory{}
+	files, err := os.ReadDir(s.blocksDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return inventory, nil
+	}
+	for _, f := range files {
+		name, isBlock := strings.CutSuffix(f.Name(), Block)
+		if number, err := strconv.Atoi(name); isBlock && err == nil {
+			info, err := f.Info()
+			if errors.Is(err, fs.ErrNotExist) {
+				continue // A running server has removed it.
+			} else if err != nil {
+				return nil, err
+			}
+			inventory[number] = Stamp{info.Size(), info.ModTime().UnixNano()}
+		}
+	}
+	return inventory, err
+}
+
+func (i Inventory) newestFirst() []int {
+	return slices.SortedFunc(maps.Keys(i), func(a, b int) int { return b - a })
 }

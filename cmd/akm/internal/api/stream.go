@@ -11,6 +11,7 @@ import (
 	"akm/cmd/akm/internal/app"
 	"akm/engine"
 	"akm/engine/view"
+	"akm/internal/sleep"
 	"akm/ir"
 )
 
@@ -88,9 +89,7 @@ func (c *call) openStream() *eventStream {
 	s := &eventStream{writer: c.writer, close: func() { stop(); beating.Wait() }}
 	beating.Go(func() {
 		for s.write(":\n\n") == nil {
-			select {
-			case <-time.After(heartbeat):
-			case <-ctx.Done():
+			if !sleep.For(ctx, heartbeat) {
 				return
 			}
 		}

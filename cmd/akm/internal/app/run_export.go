@@ -49,7 +49,7 @@ func (a *App) Export(ctx context.Context, name, path string, w io.Writer) (Trans
 		}
 		run, err := replay.Report.Run(ctx)
 		if err == nil {
-			err = atomicfile.Write(a.path(path), 0o600, write)
+			err = atomicfile.Write(a.path(path), 0o600, true, func(draft *os.File) error { return write(draft) })
 		}
 		if _, is := errors.AsType[*os.PathError](err); is && diag.CodeOf(err) == "" {
 			err = diag.Errorf(diag.InvalidFlagValue, "cannot write %s: %w", path, err)

@@ -20,6 +20,7 @@ import (
 	"akm/engine"
 	"akm/engine/view"
 	"akm/internal/metrics"
+	"akm/internal/sleep"
 	"akm/resolver/config"
 	"akm/scheduler"
 )
@@ -171,10 +172,7 @@ const courierPoll = 5 * time.Second
 func every(ctx context.Context, pause time.Duration, do func()) {
 	for ctx.Err() == nil {
 		do()
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, pause)
 	}
 }
 

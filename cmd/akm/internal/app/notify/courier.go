@@ -21,6 +21,7 @@ import (
 	"akm/internal/diag"
 	"akm/internal/logfile"
 	"akm/internal/self"
+	"akm/internal/sleep"
 	"akm/resolver/config"
 )
 
@@ -157,9 +158,7 @@ func (c *courier) work(ctx context.Context, o *Outbox) error {
 		case time.Since(lastGood) > journalPatience:
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return context.Cause(ctx)
 		}
 	}

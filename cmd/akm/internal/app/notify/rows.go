@@ -92,7 +92,7 @@ func (o *Outbox) watches(ctx context.Context) (all []watch, _ error) {
 		byDriver[w.Driver.ID] = w
 	})
 	for _, w := range byDriver {
-		if own.covers(w.stamp) && (w.Owner == own.Owner || o.engine.Journal().Liveness(w.Driver) == journal.Dead) {
+		if own.covers(w.stamp) && (w.Owner == own.Owner || !o.engine.Journal().Alive(w.Driver)) {
 			all = append(all, w)
 		}
 	}
