@@ -93,7 +93,10 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 		_ = os.RemoveAll(e.temp(entry.Run)) // A file that a step has protected is no reason to fail.
 	}
 	if err == nil && withFiles != nil {
-		gone.add(withFiles.State)
+		// The transcripts of a copy's runs are the original's.
+		if copied, unknown := e.restored(ctx, head); !copied && unknown == nil {
+			gone.add(withFiles.State)
+		}
 		run.KeptCheckouts, err = e.pruneFiles(ctx, withFiles.State, force)
 	}
 	return &run, err

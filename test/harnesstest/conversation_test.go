@@ -205,7 +205,7 @@ func TestAKilledAgentGoesOnInItsConversation(t *testing.T) {
 			forEachTalker(t, func(t *testing.T, p program) {
 				e := newEditor(t, p, "")
 				last := e.wantDone(e.Run("workflow", "resume", e.killInFourth(call)), replies)
-				if last.Continues != 1 || !strings.HasPrefix(last.Prompt, "You were interrupted") {
+				if last.Continues != 1 || !strings.HasPrefix(last.Prompt, "You were interrupted by a crash") {
 					t.Errorf("the last attempt is %+v", last)
 				}
 			})

@@ -115,7 +115,7 @@ func addConversations(work *wire.Assignment, a *machine.Attempt) {
 	if work.Session = a.Session(); spec.Session != a.Unit.Step.Spec.ID {
 		work.SessionStep = spec.Session
 	}
-	switch work.Why, work.Repeats = a.Why, a.Repeats(); {
+	switch work.Interruption, work.Repeats = a.Interruption(), a.Repeats(); {
 	case a.Follows == nil:
 	case spec.IsAgent():
 		work.Follows = &machine.Thread{Conversation: a.Follows.Conversation}

@@ -49,10 +49,10 @@ type Job struct {
 	// Feedback is why the gate rejected the step's previous loop.
 	Feedback string
 	// Follows is the conversation to add to, with only what is new: Feedback, Correction, and
-	// that its last attempt was Interrupted. Session is the one to branch if there is none,
+	// any Interruption, such as "a crash". Session is the one to branch if there is none,
 	// or it cannot be taken up. SessionStep is the other step that this should be from.
 	Follows, Session *Thread
-	Interrupted      bool
+	Interruption     string
 	SessionStep      string
 	// Repeats marks an agent after an attempt that may have done part of the work.
 	Repeats bool

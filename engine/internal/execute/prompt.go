@@ -53,15 +53,15 @@ func (j *Job) prompt(note string) string {
 	return paragraphs(append(parts, j.ending(note))...)
 }
 
-const interruption = "You were interrupted before your work was recorded, and are now being resumed. The files are as you left them. " +
+const interruption = "You were interrupted by %s before your work was recorded, and are now being resumed. The files are as you left them. " +
 	"Your last tool call may not have run, or not to its end, so check its effect before you repeat it. " +
 	"Finish the work, and do not redo what is done. Then give your final reply in full, even if you have given it before."
 
 // followUp returns what is new to a model that has had the prompt. After an interruption
 // it repeats any feedback or correction, which may not have reached the transcript.
 func (j *Job) followUp(note string) string {
-	if j.Interrupted {
-		return paragraphs(interruption, j.ending(note))
+	if j.Interruption != "" {
+		return paragraphs(fmt.Sprintf(interruption, j.Interruption), j.ending(note))
 	}
 	return paragraphs("Your reply was not accepted. Put it right, and then give your final reply again, in full.", j.ending(note))
 }

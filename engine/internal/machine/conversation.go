@@ -139,6 +139,23 @@ func (a *Attempt) cutShort() bool {
 		slices.Contains([]ir.Reason{ir.ReasonAborted, ir.ReasonRateLimit, ir.ReasonQuota, ir.ReasonAuth, ir.ReasonCheckout}, report.Failure)
 }
 
+// Interruption tells an agent what cut short the attempt that this one follows. It is empty if nothing did.
+func (a *Attempt) Interruption() string {
+	if a.Why != AfterInterruption {
+		return ""
+	}
+	switch report := a.Follows.Ended; {
+	case report == nil:
+		return "a crash"
+	case report.Failure == ir.ReasonAborted:
+		return "a request to stop"
+	case report.Failure == ir.ReasonRateLimit, report.Failure == ir.ReasonQuota:
+		return "a usage limit"
+	default:
+		return "a failure to reach the model"
+	}
+}
+
 // before returns the unit that did the same work in the step's previous loop, or nil.
 func (u *Unit) before() *Unit {
 	if previous := u.Step.previous; !u.IsJudge() && u.Index < len(previous) {

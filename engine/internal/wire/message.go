@@ -95,11 +95,11 @@ type Assignment struct {
 	// Misfit is an earlier reply that missed its schema. If it is set, the attempt asks the model to
 	// reformat it, and does not perform the request again.
 	Misfit machine.Value `json:"misfit,omitzero"`
-	// Follows is the conversation that the attempt adds to, for the reason in Why. Session
-	// is the one that it branches otherwise.
-	Follows *machine.Thread  `json:"follows,omitempty"`
-	Why     machine.FollowUp `json:"why,omitempty"`
-	Session *machine.Thread  `json:"session,omitempty"`
+	// Follows is the conversation that the attempt adds to, and Interruption what cut that
+	// short, if anything did. Session is the one that it branches otherwise.
+	Follows      *machine.Thread `json:"follows,omitempty"`
+	Interruption string          `json:"interruption,omitempty"`
+	Session      *machine.Thread `json:"session,omitempty"`
 	// SessionStep is the step that the unit names, whether or not that has had a conversation.
 	SessionStep string `json:"sessionStep,omitempty"`
 	// Repeats marks an agent after an attempt of its unit that may have done part of the work.

@@ -129,7 +129,7 @@ func (w *worker) job(run string, work wire.Assignment, blobs machine.Blobs) (job
 		RunID: run, StepID: work.Step, Loop: work.Loop, UnitID: work.Unit, IdempotencyKey: work.Key,
 		InputsAltered: work.Inputs.Altered, ArtifactAltered: work.Artifact.Altered, Itemized: work.Itemized,
 		Item: work.Item, ItemIndex: work.Index, Feedback: work.Feedback, Correction: work.Correction, InJob: work.Job,
-		Interrupted: work.Why == machine.AfterInterruption, SessionStep: work.SessionStep, Repeats: work.Repeats,
+		Interruption: work.Interruption, SessionStep: work.SessionStep, Repeats: work.Repeats,
 	}
 	if w.Root != "" {
 		job.Request.Context.Dir = w.Root
