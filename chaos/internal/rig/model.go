@@ -18,13 +18,17 @@ type model struct {
 	spoil atomic.Pointer[func(*mockmodel.Reply)]
 }
 
-var preamble = regexp.MustCompile(`(?s)Run: (\S+)\n.*?Unit: (\S+?)(?:~r\d+)?\n(.*)`)
+var (
+	// preamble finds the run, all that follows it, and the unit of the last message.
+	preamble = regexp.MustCompile(`(?s)Run: (\S+)\n(.*Unit: (\S+)\n.*)`)
+	retry    = regexp.MustCompile(`~r\d+`)
+)
 
 func (r *Rig) serveModel() {
 	server := mockmodel.Start(r.tb, func(request mockmodel.Request) (reply mockmodel.Reply) {
-		if found := preamble.FindStringSubmatch(request.User); found != nil {
-			r.note(entry{called, found[1], found[2], 0})
-			reply.Text = fmt.Sprint(found[2], " ", crc32.ChecksumIEEE([]byte(found[3])))
+		if found := preamble.FindStringSubmatch(retry.ReplaceAllString(request.User, "")); found != nil {
+			r.note(entry{called, found[1], found[3], 0})
+			reply.Text = fmt.Sprint(found[3], " ", crc32.ChecksumIEEE([]byte(found[2])))
 			if !strings.Contains(request.User, "## Gate feedback") {
 				reply.Text += " draft"
 			}

@@ -60,10 +60,15 @@ const interruption = "You were interrupted by %s before your work was recorded, 
 // followUp returns what is new to a model that has had the prompt. After an interruption
 // it repeats any feedback or correction, which may not have reached the transcript.
 func (j *Job) followUp(note string) string {
+	opening := "Your reply was not accepted. Put it right, and then give your final reply again, in full."
 	if j.Interruption != "" {
-		return paragraphs(fmt.Sprintf(interruption, j.Interruption), j.ending(note))
+		opening = fmt.Sprintf(interruption, j.Interruption)
 	}
-	return paragraphs("Your reply was not accepted. Put it right, and then give your final reply again, in full.", j.ending(note))
+	// A gate's next loop is another unit.
+	if j.Kind == ir.KindWorkflow && j.Artifact == nil {
+		opening += "\n\nUnit: " + j.UnitID
+	}
+	return paragraphs(opening, j.ending(note))
 }
 
 // retold returns the start of a prompt that tells an agent of a conversation which it does not have.
