@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -62,5 +63,29 @@ func TestABaseCannotAddAReceiverOrAWebhook(t *testing.T) {
 	cfg := mustLoad(t, `{"extends": "base.json"}`, "base.json", `{"notify": [{"on": "failed", "command": ["x"]}], "webhooks": {"a": {"secret": "$S", "workflow": "x"}}}`)
 	if cfg.Notify != nil || len(cfg.Webhooks) > 0 || len(cfg.Warnings) != 2 {
 		t.Errorf("the config has %v and %v, with the warnings %q", cfg.Notify, cfg.Webhooks, cfg.Warnings)
+	}
+}
+
+// An edit that leaves old faults is saved, and its result is printed.
+func TestTheAddressOfAFaultyReceiverIsNotShown(t *testing.T) {
+	for _, notify := range []string{
+		`[null, {"on": "failed", "url": "https://h/hidden"}]`,
+		`[{"on": "failed", "url": "https://h/hidden", "command": ["x"]}]`,
+		`[{"on": "failed", "url": "h/hidden"}]`,
+		`[{"on": "failed", "uri": "https://h/hidden"}]`,
+		`{"on": "failed", "url": "https://h/hidden"}`,
+		`["https://h/hidden"]`,
+	} {
+		dirs := Dirs{Config: t.TempDir()}
+		if err := os.WriteFile(dirs.ConfigFile(), []byte(`{"notify": `+notify+`}`), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		cfg, err := Edit(t.Context(), dirs, func(d *Draft) error { return d.SetTyped([]string{"defaults", "engine"}, "claude") })
+		if err != nil {
+			t.Fatal(err)
+		}
+		if shown := string(cfg.Shown().JSON()); strings.Contains(shown, "hidden") || !strings.Contains(shown, "notify") {
+			t.Errorf("%s is shown as %s", notify, shown)
+		}
 	}
 }

@@ -43,13 +43,27 @@ func Invalid(faults []diag.Diagnostic) error {
 // looks like a credential masked, under unknown keys too.
 func (c *Config) Shown() *jsondoc.Node {
 	shown := masked(c.tree, "")
-	// The path of a receiver's address is often all that a sender needs.
-	for i, receiver := range c.Notify {
-		if address, err := url.Parse(receiver.URL); err == nil && receiver.URL != "" {
-			shown.Get("notify").Children[i].Get("url").Text = address.Scheme + "://" + address.Host + "/" + secret.Mask
-		}
+	if notify := c.tree.Get("notify"); notify != nil {
+		maskAddresses(notify, shown.Get("notify"))
 	}
 	return shown
+}
+
+// maskAddresses hides the path of each receiver's address, which is often all that a sender
+// needs. It goes by what is written, since a faulty receiver is not among those that were read.
+func maskAddresses(written, shown *jsondoc.Node) {
+	switch {
+	case written.Key == "command", keyReference().MatchString(written.Text):
+		return
+	case IsWebURL(written.Text):
+		address, _ := url.Parse(written.Text) // IsWebURL has parsed it.
+		shown.Text = address.Scheme + "://" + address.Host + "/" + secret.Mask
+	case written.Key == "url" && written.Is(jsondoc.String):
+		shown.Text = secret.Mask
+	}
+	for i, child := range shown.Children {
+		maskAddresses(written.Children[i], child)
+	}
 }
 
 // masked copies n. name is its key or, in a list of arguments, the flag before it.
