@@ -12,8 +12,8 @@ type assignment struct {
 }
 
 // parseAssignments reads lines of "name=value", and "name<<END" with the lines up
-// to "END". Whichever of "=" and "<<" comes first decides. An entry's own line may
-// end in CRLF, and the line ends inside a value are kept as they are.
+// to "END". Whichever of "=" and "<<" comes first decides. A value's line ends are kept
+// as they are, unless the entry's own line ends in CRLF, which then reads as LF.
 //
 // A fault names only its line, whose text could be part of a secret.
 func parseAssignments(text string) (list []assignment, err error) {
@@ -36,7 +36,7 @@ func parseAssignments(text string) (list []assignment, err error) {
 			}
 			value, assigns = strings.Join(lines[one.line:i], "\n"), true
 			if strings.HasSuffix(lines[one.line-1], "\r") {
-				value = strings.TrimSuffix(value, "\r")
+				value = strings.ReplaceAll(strings.TrimSuffix(value, "\r"), "\r\n", "\n")
 			}
 		}
 		if !assigns || name == "" {

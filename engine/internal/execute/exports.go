@@ -73,6 +73,8 @@ func (a *attempt) readExport(variable string) (string, error) {
 		return "", fmt.Errorf("reading $%s: %w", variable, err)
 	case len(data) > maxExport:
 		return "", fmt.Errorf("$%s is larger than 1 MiB: pass large data in a file", variable)
+	case !strings.Contains(text, "\n") && strings.Contains(strings.TrimSuffix(text, "\r"), "\r"):
+		return "", fmt.Errorf("the lines of $%s end in CR alone: end them in LF", variable)
 	case strings.Contains(text, "\x00"):
 		return "", fmt.Errorf("$%s has a NUL byte, as UTF-16 and binary data do: write it as UTF-8 text", variable)
 	}

@@ -17,7 +17,8 @@ func TestOutputFilesAreReadAsGitHubsRunnerReadsThem(t *testing.T) {
 	for _, c := range [][2]string{
 		{`a=1\n\nb= x=y<<z \nA=2`, `{"A":"2","b":" x=y<<z "}`},
 		{`a<<E=1\none\n\n E=1\nb=2\n\nE=1\nc<<E\nE`, `{"a":"one\n\n E=1\nb=2\n","c":""}`},
-		{`\357\273\277a=1\r\n \r\nb<<E\r\nx\r\nE\r\n`, `{"a":"1","b":"x"}`},
+		{`\357\273\277a=1\r\n \r\nb<<E\r\nx\r\ny\r\nE\r\n`, `{"a":"1","b":"x\ny"}`},
+		{`a=1\rb=2\r`, "end in CR alone"},
 		{`a<<E\nx\r\ny\r\nE\n`, `{"a":"x\r\ny\r"}`},
 		{`a=1\nsecond line\n`, "$GITHUB_OUTPUT, line 2: it is not name=value"},
 		{`=1\n`, "line 1: it is not name=value"},

@@ -142,7 +142,7 @@ func (in *jobScope) number(key string, t ir.Template, most float64) (float64, er
 }
 
 func (in *jobScope) milliseconds(minutes ir.Template) (int64, error) {
-	n, err := in.number("timeout-minutes", minutes, math.MaxInt32/60_000)
+	n, err := in.number("timeout-minutes", minutes, math.MaxInt32/60e3)
 	return int64(math.Ceil(n * 60_000)), err
 }
 
