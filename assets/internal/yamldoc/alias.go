@@ -4,33 +4,48 @@ import "gopkg.in/yaml.v3"
 
 // An anchor is a node that aliases stand for, and what a copy of it costs.
 type anchor struct {
-	node                *Node
-	nodes, bytes, depth int
+	node         *Node
+	bytes, depth int
 }
 
 func measure(n *Node) anchor {
-	a := anchor{node: n, nodes: 1, bytes: len(n.Value), depth: 1}
+	a := anchor{node: n, bytes: len(n.Value), depth: 1}
 	for _, child := range n.Children {
 		inner := measure(child)
-		a.nodes, a.bytes, a.depth = a.nodes+inner.nodes, a.bytes+inner.bytes, max(a.depth, inner.depth+1)
+		a.bytes, a.depth = a.bytes+inner.bytes, max(a.depth, inner.depth+1)
 		if child.Key != nil {
-			a.nodes, a.bytes = a.nodes+1, a.bytes+len(child.Key.Value)
+			a.bytes += len(child.Key.Value)
 		}
 	}
 	return a
 }
 
-// alias makes n a copy of its anchor. The copy is counted before it is made, so
-// an alias bomb costs no more than a file at the limits.
+// writtenOut counts the nodes that a tree has with its aliases written out, up to just
+// past MaxNodes. It makes no copy, so an alias bomb costs what its text costs.
+func writtenOut(y *yaml.Node, anchors map[*yaml.Node]int) int {
+	if y.Kind == yaml.AliasNode {
+		return max(anchors[y.Alias], 1)
+	}
+	count := 1
+	for _, child := range y.Content {
+		count = min(count+writtenOut(child, anchors), MaxNodes+1)
+	}
+	if y.Anchor != "" {
+		anchors[y] = count
+	}
+	return count
+}
+
+// alias makes n a copy of its anchor, if that is within the limits.
 func (b *builder) alias(n *Node, y *yaml.Node, depth int) {
 	a, complete := b.anchored[y.Alias]
-	b.count, b.copied = b.count+a.nodes-1, b.copied+a.bytes
+	b.copied += a.bytes
 	switch {
 	case !complete:
 		n.Fault("yaml-alias", "this alias is inside the value that it stands for", "Write the value out in full.")
 	case depth+a.depth-1 > maxDepth:
 		b.source.tooDeep(y.Line, y.Column)
-	case b.count <= MaxNodes && b.copied <= MaxBytes:
+	case b.copied <= MaxBytes:
 		n.Kind, n.Value = a.node.Kind, a.node.Value
 		n.copyChildren(a.node)
 	}

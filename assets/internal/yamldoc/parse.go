@@ -93,6 +93,10 @@ func (s *Source) Parse(size int) *Node {
 	case second.Content[0].Kind != yaml.ScalarNode || second.Content[0].Value != "":
 		s.Add(second.Line, 1, "yaml-multiple-documents", "a second YAML document starts here", "Keep one document in each file.")
 	}
+	if s.Anchors && writtenOut(first.Content[0], map[*yaml.Node]int{}) > MaxNodes {
+		s.tooManyNodes(1)
+		return nil
+	}
 	b := builder{source: s, bangs: loneBangs(text), anchored: map[*yaml.Node]anchor{}, copied: len(text)}
 	root := b.node(first.Content[0], 1)
 	if b.copied > MaxBytes {
