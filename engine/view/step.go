@@ -30,6 +30,8 @@ type Step struct {
 	WaitingForSignal string `json:"waitingForSignal,omitempty"`
 	// Question is set while the step waits for a person's answer.
 	Question string `json:"question,omitempty"`
+	// Asking tells that question from the step's others.
+	Asking int `json:"asking,omitempty"`
 	// Item is the item of the map around a step that asks. Report.StepsWithInputs fills it in.
 	Item ir.JSON `json:"item,omitempty"`
 	// Inputs are what that person is shown, keyed by expression. Report.StepsWithInputs fills them in.
@@ -186,7 +188,7 @@ func describeStep(st *machine.Step) Step {
 	case st.Status != machine.Pending:
 		step.describeResult(st)
 	case st.Asking():
-		step.Activity, step.Question = Waiting, st.Question()
+		step.Activity, step.Question, step.Asking = Waiting, st.Question(), st.Loop
 	case st.Waiting():
 		step.Activity, step.WaitingForSignal, step.WaitingUntil = Waiting, st.Signal(), moment(st.Start.Deadline)
 	case st.Start != nil && st.Asleep() != nil:

@@ -329,11 +329,11 @@ func TestNotifyTestTriesEachReceiverAndShowsNoAddress(t *testing.T) {
 	if good.message(1).Want("event", "test"); good.paths[0] != "/hidden" {
 		t.Errorf("the message went to %s", good.paths[0])
 	}
-	b.OK("config", "set", "notify", fmt.Sprintf(`[{"on": "failed", "url": "%s/hidden"}, {"on": "failed", "url": "%s/hidden"},
+	set := b.OK("config", "set", "notify", fmt.Sprintf(`[{"on": "failed", "url": "%s/hidden"}, {"on": "failed", "url": "%s/hidden"},
 		{"on": "failed", "url": "secret://none"}, {"on": "failed", "command": ["sh", "-c", "echo no mail >&2; exit 4"]}]`, moved.url, down.url))
 	r := b.Run("notify", "test").WantExit(1).Want("receivers.0.error", "it answered 302 Found").Want("receivers.3.error", "exit status 4: no mail")
 	b.wantIn(r.Get("receivers.2.error"), "secrets/none")
-	if shown := r.Stdout + r.Stderr + b.OK("config", "get", "notify").Stdout; r.Get("receivers.1.error") == "" || strings.Contains(shown, "hidden") || b.Exists(e2e.DataDir) {
+	if shown := set.Stdout + r.Stdout + r.Stderr + b.OK("config", "get", "notify").Stdout; r.Get("receivers.1.error") == "" || strings.Contains(shown, "hidden") || b.Exists(e2e.DataDir) {
 		t.Errorf("akm made a journal, or printed %s", shown)
 	}
 }

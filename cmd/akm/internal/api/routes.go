@@ -114,7 +114,7 @@ func routes() []route {
 		{
 			method: get, path: "/workflows", id: "listWorkflows", summary: "List the workflows that can be started",
 			parameters: []parameter{search}, handler: handler{serve: (*call).workflows},
-			responses: []response{gives[app.Startables](http.StatusOK, "Those of the registered bundles, each with the schemas of its params.")},
+			responses: []response{gives[app.Startables](http.StatusOK, "Those of the registered bundles and the built-in ones, each with the schemas of its params.")},
 		},
 		{
 			method: post, path: "/runs", id: "startRun", summary: "Start a run",

@@ -41,7 +41,7 @@ func (c *call) status() error {
 }
 
 type startBody struct {
-	Ref    string `json:"ref" jsonschema:"A workflow of a registered bundle, such as kit//workflows/review. A path is refused."`
+	Ref    string `json:"ref" jsonschema:"A built-in workflow or one of a registered bundle, such as kit//workflows/review. A path is refused."`
 	Params params `json:"params,omitempty" jsonschema:"Each must fit its schema as it is: 5 is a number, and \"5\" a string."`
 }
 
@@ -119,11 +119,12 @@ func (c *call) cancel(cancelBody) error {
 type answerBody struct {
 	Step    string `json:"step" jsonschema:"A path such as migrate[2]/confirm, or an id that only one waiting step has."`
 	Comment string `json:"comment,omitempty" jsonschema:"A remark for the record, which later steps can read."`
+	Asking  int    `json:"asking,omitempty" jsonschema:"The step's asking, as its status had it. The answer then goes to no later question, and a repeat changes nothing."`
 }
 
 func answer(approved bool) func(*call, answerBody) error {
 	return func(c *call, body answerBody) error {
-		return c.accepted(c.api.Answer(c.ctx, c.run(), engine.Answer{Step: body.Step, Approved: approved, Comment: body.Comment}))
+		return c.accepted(c.api.Answer(c.ctx, c.run(), engine.Answer{Step: body.Step, Approved: approved, Comment: body.Comment, Asking: body.Asking}))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,23 +92,31 @@ func TestOnlyARegisteredBundlesWorkflowStarts(t *testing.T) {
 	s.waitFor(s.run(`{"ref": "kit//workflows/outside"}`), completed)
 }
 
-func TestARepeatedKeyMakesNoSecondRun(t *testing.T) {
-	s := serve(t)
-	s.flow("once", "params: {a: {type: integer}, b: {}}", "a, "+shell("echo ran >> ledger"))
-	const body, key = `{"ref": "once", "params": {"a": 1, "b": 2}}`, "Idempotency-Key: build.7 *>"
-	s.post(400, "/runs", `{"ref": "once", "params": {"a": "one"}}`, key)
+// race sends one request many times at once, to the servers in turn. It returns the one run that all name, and how many say that they created it.
+func race(path, body, key string, servers ...*served) (id string, created int) {
 	replies := make([]reply, 8)
 	var racing sync.WaitGroup
 	for i := range replies {
-		racing.Go(func() { replies[i] = s.exchange("POST", "/runs", body, key) })
+		racing.Go(func() { replies[i] = servers[i%len(servers)].exchange("POST", path, body, key) })
 	}
 	racing.Wait()
-	id, created := replies[0].Get("run.id"), 0
+	id = replies[0].Get("run.id")
 	for _, r := range replies {
 		if r.Want("run.id", id); r.status == http.StatusCreated {
 			created++
 		}
 	}
+	return id, created
+}
+
+func TestARepeatedKeyMakesNoSecondRun(t *testing.T) {
+	s := serve(t)
+	s.flow("once", "params: {a: {type: integer}, b: {}}", "a, "+shell("echo ran >> ledger"))
+	const body, key = `{"ref": "once", "params": {"a": 1, "b": 2}}`, "Idempotency-Key: build.7 *>"
+	s.post(400, "/runs", `{"ref": "once", "params": {"a": "one"}}`, key)
+	second := &served{Sandbox: s.Sandbox, t: t, contract: s.contract}
+	second.start()
+	id, created := race("/runs", body, key, s, second)
 	s.waitFor("/runs/"+id, completed)
 	s.crashAndRestart()
 	s.Write("~/akm/workflows/once.md", "no longer a workflow")
@@ -123,6 +132,29 @@ func TestARepeatedKeyMakesNoSecondRun(t *testing.T) {
 	}
 }
 
+func TestRacingForksWithOneKeyMakeOneRunAndRewindOnce(t *testing.T) {
+	s := serve(t)
+	git := exec.Command("sh", "-ec", "git init -q; echo start > notes; git add notes; git -c user.name=t -c user.email=t@example.com commit -qm start")
+	git.Dir, git.Env = s.Dir, s.Command().Env
+	if out, err := git.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	s.Program("claude", "#!/bin/sh\necho edit >> notes\necho '{\"type\":\"result\",\"subtype\":\"success\",\"result\":\"done\"}'\n")
+	s.OK("config", "set", "defaults.engine", "claude")
+	s.OK("config", "set", "execution.allowedTools", `["*"]`)
+	s.post(400, "/runs", `{"ref": "builtin//fix-tests"}`).fails(diag.InputBindingInvalid, "needs --test")
+
+	s.flow("edit", "", "a, unit: {engine: claude}")
+	run := s.run(`{"ref": "edit"}`)
+	s.waitFor(run, completed)
+	const key = "Idempotency-Key: a"
+	s.post(409, run+"/fork", `{"from": "a"}`, key).fails(diag.RunStateInvalid, "notes")
+	id, created := race(run+"/fork", `{"from": "a", "files": "rewind"}`, key, s)
+	if s.waitFor("/runs/"+id, completed); created != 1 || s.Read("notes") != "start\nedit\n" {
+		t.Errorf("%d requests created the fork, and the file has %q", created, s.Read("notes"))
+	}
+}
+
 func TestARepeatedKeySendsNoSecondSignal(t *testing.T) {
 	s := serve(t)
 	s.flow("twice", "", "one, wait: {signal: go}", "two, wait: {signal: go}")
@@ -133,6 +165,20 @@ func TestARepeatedKeySendsNoSecondSignal(t *testing.T) {
 		s.waitFor(run, listens).Want("run.currentStepId", "two")
 	}
 	s.post(202, run+"/signal", `{"name": "go"}`, "Idempotency-Key: b")
+	s.waitFor(run, completed)
+}
+
+func TestARepeatedAnswerDoesNotReachTheNextQuestion(t *testing.T) {
+	s := serve(t)
+	s.flow("draft", "", "write, gate: {approval: true, max_loops: 3}, steps: [{id: pause, wait: {for: 1ms}}]")
+	run := s.run(`{"ref": "draft"}`)
+	s.waitFor(run, asks).Want("workflow.steps.0.asking", "1")
+	for range 2 {
+		s.post(202, run+"/reject", `{"step": "write", "comment": "shorter", "asking": 1}`)
+		s.waitFor(run, asks).Want("workflow.steps.0.asking", "2")
+	}
+	s.post(409, run+"/approve", `{"step": "write", "asking": 1}`).fails(diag.RunStateInvalid, "asked again")
+	s.post(202, run+"/approve", `{"step": "write", "asking": 2}`)
 	s.waitFor(run, completed)
 }
 

@@ -25,6 +25,8 @@ type Serving struct {
 	// life outlasts a request, as the runs that one sets going do.
 	life   context.Context
 	drives sync.WaitGroup
+	// forking keeps a fork and its repeat from arranging the same files at once.
+	forking sync.Mutex
 	// steering is held from a look at a run to the resume or the cancel that depends on it.
 	steering sync.Mutex
 }

@@ -50,20 +50,14 @@ func (s *Serving) Workflow(ref string) (Startable, error) {
 // registeredWorkflow finds a workflow by ref. It never looks at a file outside the registered bundles.
 func (a *App) registeredWorkflow(ref string) (assets.Asset, error) {
 	if assets.IsPath(ref) {
-		return assets.Asset{}, diag.Errorf(diag.InvalidFlagValue, "%.200q is a path, and `akm serve` takes only the workflows of registered bundles", ref).
+		return assets.Asset{}, diag.Errorf(diag.InvalidFlagValue, "%.200q is a path, and `akm serve` takes only the workflows of registered bundles, and built-in ones", ref).
 			WithHint("Give a ref such as kit//workflows/review. `akm bundle add <directory>` registers a bundle.")
 	}
 	r, err := a.resolverHere()
 	if err != nil {
 		return assets.Asset{}, err
 	}
-	asset, err := r.Library().Find(assets.Workflows, ref, assets.Scope{})
-	if err == nil && asset.Bundle == r.Library().Builtin() {
-		// Their params are shell commands and prompts, so a request could run anything.
-		return assets.Asset{}, diag.Errorf(diag.InvalidFlagValue, "%s is built in, and `akm serve` starts only the workflows of registered bundles", asset.Ref()).
-			WithHint("To offer it, copy it into one with `akm workflow create --from %s`.", asset.Ref())
-	}
-	return asset, err
+	return r.Library().Find(assets.Workflows, ref, assets.Scope{})
 }
 
 // Runs is List, but q.Workflow must be a ref.
@@ -93,7 +87,7 @@ func (s *Serving) Start(ctx context.Context, r ServedStart) (Outcome, error) {
 		if err != nil {
 			return engine.Submission{}, nil, err
 		}
-		planned, err := a.Plan(ir.Flags{Target: asset.Ref()}, Params{Flags: r.Params})
+		planned, err := a.planToRun(ir.Flags{Target: asset.Ref()}, Params{Flags: r.Params})
 		if err != nil {
 			return engine.Submission{}, nil, err
 		}
@@ -128,6 +122,8 @@ func (s *Serving) Fork(ctx context.Context, r ServedFork) (_ Outcome, err error)
 	if r.Parent, err = s.Find(ctx, r.Parent); err != nil {
 		return Outcome{}, err
 	}
+	s.forking.Lock()
+	defer s.forking.Unlock()
 	return s.submit(ctx, r.Key, r, func() (engine.Submission, []string, error) {
 		start, warnings, err := s.App().prepareFork(ctx, s.app.Engine, r.Parent, r.of(r.Parent))
 		return engine.Submission{Plan: start.Plan, Params: start.Params, Scope: start.Scope, Fork: start.Fork}, warnings, err
