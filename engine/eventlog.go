@@ -27,27 +27,42 @@ type Event struct {
 	Ref  string
 }
 
-// Events returns, oldest first, the events after an ID that keep accepts: those
-// of one run, or of all if run is empty. The cursor is the ID to go on from.
-func (e *Engine) Events(ctx context.Context, run string, after uint64, keep func(Event) bool) (events []Event, cursor uint64, err error) {
-	runs, last, err := e.journal.Written(ctx, run, max(after>>eventBits, 1)-1)
-	if err != nil {
-		return nil, 0, err
-	}
-	for _, id := range runs {
-		_, err := history.Walk(ctx, e.source(id), func(at history.Place, event machine.Event, s *machine.State) bool {
-			// What came since the look above is left for the next call, in every run alike.
-			if n := at.Record.Seq<<eventBits + uint64(at.Index); n > after && at.Record.Seq <= last {
-				if found := (Event{view.MomentOf(at, event, s), n, id, s.Plan.Kind, s.Plan.Ref}); keep(found) {
+// Events returns, oldest first, the events after an ID that keep accepts: those of one run,
+// or of all if run is empty. A limit that is not zero leaves only the newest, and spares the
+// reading of older runs. The cursor is the ID to go on from.
+func (e *Engine) Events(ctx context.Context, run string, after uint64, limit int, keep func(Event) bool) (events []Event, cursor uint64, err error) {
+	cursor, read := after, map[string]bool{}
+	for write, err := range e.journal.Writes(ctx, run) {
+		// The runs that are still unread have no event beyond end.
+		end := (write.Seq+1)<<eventBits - 1
+		if err != nil {
+			return nil, 0, err
+		} else if end <= after || limit > 0 && len(events) == limit && events[0].ID > end {
+			break
+		} else if read[write.Run] {
+			continue
+		}
+		cursor, read[write.Run] = max(cursor, end), true
+		_, err := history.Walk(ctx, e.source(write.Run), func(at history.Place, event machine.Event, s *machine.State) bool {
+			// What has come since the first look is left for the next call, in every run alike.
+			n := at.Record.Seq<<eventBits + uint64(at.Index)
+			if n > after && n <= end {
+				if found := (Event{view.MomentOf(at, event, s), n, write.Run, s.Plan.Kind, s.Plan.Ref}); keep(found) {
 					events = append(events, found)
 				}
 			}
-			return at.Record.Seq <= last
+			return n <= end
 		})
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {
 			return nil, 0, err
+		} else if limit > 0 {
+			events = inOrder(events)[max(len(events)-limit, 0):]
 		}
 	}
+	return inOrder(events), cursor, nil
+}
+
+func inOrder(events []Event) []Event {
 	slices.SortFunc(events, func(a, b Event) int { return cmp.Compare(a.ID, b.ID) })
-	return events, max(after, (last+1)<<eventBits-1), nil
+	return events
 }

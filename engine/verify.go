@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"akm/engine/internal/history"
@@ -24,20 +25,21 @@ func (e *Engine) Verify(ctx context.Context) (runs int, damaged []Damage, err er
 	if err := e.journal.Recheck(ctx); err != nil {
 		return 0, nil, err
 	}
-	ids, _, err := e.journal.Written(ctx, "", 0)
-	if err != nil {
-		return 0, nil, err
-	}
 	indexed := map[string]bool{}
+	for write, err := range e.journal.Writes(ctx, "") {
+		if err != nil {
+			return 0, nil, err
+		}
+		indexed[write.Run] = false
+	}
 	for entry, err := range e.journal.Entries(ctx, journal.Filter{}) {
 		if err != nil {
 			return 0, nil, err
 		}
-		ids, indexed[entry.Run] = append(ids, entry.Run), true
+		indexed[entry.Run] = true
 	}
-	slices.Sort(ids)
 	damaged = []Damage{}
-	for _, id := range slices.Compact(ids) {
+	for _, id := range slices.Sorted(maps.Keys(indexed)) {
 		_, err := history.Replay(ctx, e.source(id))
 		if errors.Is(err, journal.ErrPruned) {
 			continue

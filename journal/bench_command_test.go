@@ -29,7 +29,7 @@ func BenchmarkCommands(b *testing.B) {
 			s.OK("journal", "stop")
 			s.Setenv("AKM_HOST_IDLE_MS", "60000")
 			defer s.OK("journal", "stop")
-			for _, args := range [][]string{{"workflow", "list"}, {"workflow", "status", ids[size/2]}} {
+			for _, args := range [][]string{{"workflow", "list"}, {"workflow", "status", ids[size/2]}, {"log", "--limit=5"}} {
 				b.Run(args[1]+"/HostUp", func(b *testing.B) {
 					s.OK(args...)
 					for b.Loop() {

@@ -73,9 +73,15 @@ func TestAnOldBlockIsRepairedByTheFirstCallThatNeedsIt(t *testing.T) {
 	a := newAged(t)
 	sound := must(os.ReadFile(a.block))
 	for name, first := range map[string]func(*Journal){
-		"Read":    func(j *Journal) { equal(t, len(must(readRun(t, j, a.first))), 2) },
-		"Last":    func(j *Journal) { equal(t, must(j.Last(t.Context(), a.second)).Count, 2) },
-		"Written": func(j *Journal) { runs, _, _ := j.Written(t.Context(), "", 0); equal(t, len(runs), 4) },
+		"Read": func(j *Journal) { equal(t, len(must(readRun(t, j, a.first))), 2) },
+		"Last": func(j *Journal) { equal(t, must(j.Last(t.Context(), a.second)).Count, 2) },
+		"Writes": func(j *Journal) {
+			runs := map[string]bool{}
+			for write := range j.Writes(t.Context(), "") {
+				runs[write.Run] = true
+			}
+			equal(t, len(runs), 4)
+		},
 		"Recheck": func(j *Journal) { check(t, j.Recheck(t.Context())) },
 	} {
 		// The length and the sequence of the first message.

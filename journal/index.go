@@ -99,7 +99,7 @@ func (j *Journal) FindRuns(ctx context.Context, prefix string) ([]string, error)
 func (j *Journal) Entries(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		seen := map[string]bool{}
-		for m, err := range j.link.Backward(ctx, layout.Index, layout.EntriesIn(f.Scope, f.Ref)) {
+		for m, err := range j.link.Backward(ctx, layout.Index, layout.EntriesIn(f.Scope, f.Ref), true) {
 			if err == nil && seen[m.Subject] {
 				continue
 			}

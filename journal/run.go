@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -165,22 +166,27 @@ func newSignal() (<-chan struct{}, func()) {
 	}
 }
 
-// Written returns the runs that have a record after a Head's Seq, and the Seq of
-// the last such record. If only is set, it looks at that run alone.
-func (j *Journal) Written(ctx context.Context, only string, after uint64) (runs []string, last uint64, err error) {
+// Write is a record's place in the store.
+type Write struct {
+	Run string
+	// Seq is as in a Head.
+	Seq uint64
+}
+
+// Writes yields the records that the store has now, the last first, and reads little more
+// than it yields. If only is set, it looks at that run alone. An error ends it.
+func (j *Journal) Writes(ctx context.Context, only string) iter.Seq2[Write, error] {
 	filter := layout.AllRecords
 	if only != "" {
 		filter = layout.Record(only)
 	}
-	seen := map[string]bool{}
-	last = after
-	err = j.link.Scan(ctx, layout.Records, filter, after, func(m link.Message) error {
-		if run := runIn(m.Subject); !seen[run] {
-			seen[run] = true
-			runs = append(runs, run)
+	return func(yield func(Write, error) bool) {
+		before := ^uint64(0)
+		for m, err := range j.link.Backward(ctx, layout.Records, filter, false) {
+			if m.Seq > before || !yield(Write{runIn(m.Subject), m.Seq}, err) {
+				return
+			}
+			before = m.Seq
 		}
-		last = m.Seq
-		return nil
-	})
-	return runs, last, err
+	}
 }

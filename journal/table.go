@@ -77,7 +77,7 @@ func (t Table) DeleteIf(ctx context.Context, unwanted func(Row) (bool, error)) e
 // written first. Those written meanwhile come last. An error ends it.
 func (t Table) Rows(ctx context.Context, group string) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		for m, err := range t.journal.link.Backward(ctx, layout.Fences, layout.RowsIn(t.name, group)) {
+		for m, err := range t.journal.link.Backward(ctx, layout.Fences, layout.RowsIn(t.name, group), true) {
 			if !yield(Row{Data: m.Data, Seq: m.Seq}, err) {
 				return
 			}

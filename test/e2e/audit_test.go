@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -84,6 +85,10 @@ func TestLogAndListFilterRuns(t *testing.T) {
 	bad := b.Run("workflow", "run", "bad.md").WantExit(1).Get("run.id")
 	b.OK("log", "--since", "@offset:"+cursor, "--type", "workflow_finished").Want("events.#", "1").
 		Want("events.0.metadata.runId", bad).Want("events.0.metadata.status", "failed")
+	for all, n := b.OK("log"), 1; n < 12; n += 5 {
+		total, _ := strconv.Atoi(all.Get("events.#"))
+		b.OK("log", "--limit", strconv.Itoa(n)).Want("events.0", all.Get(fmt.Sprint("events.", total-n))).Want("nextOffset", all.Get("nextOffset"))
+	}
 	b.OK("log", "--run", good, "--limit", "1").Want("events.#", "1").Want("events.0.metadata.status", "completed")
 
 	b.OK("workflow", "list", "--status", "completed").Want("runs.#", "1").Want("runs.0.id", good)

@@ -15,9 +15,11 @@ const (
 // Backward yields the messages that match filter, from the last to the first,
 // and then any that were stored meanwhile. An error ends it.
 //
+// Without data, the messages have only their subjects and sequences.
+//
 // JetStream reads only forwards, so this reads windows of sequences, each
 // before the last and wider than it.
-func (l *Link) Backward(ctx context.Context, stream, filter string) iter.Seq2[Message, error] {
+func (l *Link) Backward(ctx context.Context, stream, filter string, data bool) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		state, err := l.State(ctx, stream, "")
 		if err != nil {
@@ -25,7 +27,7 @@ func (l *Link) Backward(ctx context.Context, stream, filter string) iter.Seq2[Me
 			return
 		}
 		window := func(after, last uint64) (found int, proceed bool) {
-			messages, err := l.between(ctx, stream, filter, after, last)
+			messages, err := l.between(ctx, stream, filter, after, last, data)
 			if err != nil {
 				yield(Message{}, err)
 				return 0, false
@@ -51,7 +53,7 @@ func (l *Link) Backward(ctx context.Context, stream, filter string) iter.Seq2[Me
 	}
 }
 
-func (l *Link) between(ctx context.Context, stream, filter string, after, last uint64) ([]Message, error) {
+func (l *Link) between(ctx context.Context, stream, filter string, after, last uint64, data bool) ([]Message, error) {
 	var found []Message
 	// Pages start small, because the server cannot be told where to stop.
 	for limit := uint64(firstWindow); after < last; limit = min(2*limit, fullWindow) {
@@ -60,6 +62,9 @@ func (l *Link) between(ctx context.Context, stream, filter string, after, last u
 			return nil, err
 		}
 		for _, m := range page {
+			if !data {
+				m.Data = nil
+			}
 			if after = m.Seq; after <= last {
 				found = append(found, m)
 			}

@@ -83,10 +83,7 @@ func (a *App) Moments(ctx context.Context, name RunName, after int, follow bool,
 func (a *App) Events(ctx context.Context, q EventQuery) (EventList, error) {
 	list := EventList{SchemaVersion: 1, NextOffset: q.Offset, Events: []Event{}}
 	read := func(e *engine.Engine, run string) (EventList, error) {
-		events, cursor, err := e.Events(ctx, run, q.Offset, q.admits)
-		if q.Limit > 0 {
-			events = events[max(len(events)-q.Limit, 0):]
-		}
+		events, cursor, err := e.Events(ctx, run, q.Offset, q.Limit, q.admits)
 		for _, e := range events {
 			list.Events = append(list.Events, Event{1, e.ID, e.Time, eventType(e), e.Ref, EventMetadata{e.Run, e.StepID, e.UnitID, e.Status}})
 		}
