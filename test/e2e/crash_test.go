@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -78,6 +79,10 @@ func TestOnInterruptBlockWaitsForASecondResume(t *testing.T) {
 }
 
 func TestAStepOutlivesItsDriver(t *testing.T) {
+	// Under nohup, akm would inherit an ignored SIGHUP. One that is handled is not inherited.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	t.Cleanup(func() { signal.Stop(hangups) })
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP} {
 		t.Run(signal.String()+", and resume re-attaches", func(t *testing.T) {
 			b := newBench(t)
