@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"akm/ir/expr"
 )
@@ -53,35 +54,54 @@ func TestAnyTextIsRefusedOrReadsBackAndEvaluatesToJSON(t *testing.T) {
 			at := g.IntN(len(text) + 1)
 			text = text[:at] + g.pick("", "'", "(", ")", "[", ".", "*", "}}", "${{", "é", "\xff", "\n", "-", ",") + text[min(at+g.IntN(2), len(text)):]
 		}
-		e, err := expr.Parse(text)
-		if err != nil {
-			continue
-		}
-		parsed++
-		again := parse(t, e.String())
-		if again.String() != e.String() || fmt.Sprint(again.Paths()) != fmt.Sprint(e.Paths()) {
-			t.Fatalf("%q reads back as %q", text, again)
-		}
-		for _, path := range e.Paths() {
-			if back, _ := parse(t, path.String()).IsPath(); back.String() != path.String() {
-				t.Fatalf("the path %s reads back as %s", path, back)
-			}
-		}
-		document := g.document(3)
-		for _, mode := range []expr.Mode{expr.Strict, expr.Lenient} {
-			s := scope{"x": {JSON: []byte(document)}}
-			got := outcome(t, text, s, mode)
-			if got != outcome(t, e.String(), s, mode) || !strings.HasPrefix(got, "error: ") && !json.Valid([]byte(got)) {
-				t.Fatalf("%q gives %s for %s", text, got, document)
-			}
-			// Bytes that are not JSON break the contract, but must not panic.
-			cut := []byte(document[g.IntN(len(document)):])
-			_, _ = e.Eval(scope{"x": {JSON: cut, Schema: cut}}, mode)
+		if readsBackAndEvaluates(t, text, g.document(3)) {
+			parsed++
 		}
 	}
 	if parsed < trials/4 {
 		t.Errorf("only %d of %d texts parse", parsed, trials)
 	}
+}
+
+func FuzzExpression(f *testing.F) {
+	g := seeded()
+	for range 30 {
+		f.Add(g.expression(3), g.document(3))
+	}
+	f.Fuzz(func(t *testing.T, text, document string) {
+		if json.Valid([]byte(document)) && utf8.ValidString(document) {
+			readsBackAndEvaluates(t, text, strings.TrimSpace(document))
+		}
+	})
+}
+
+// readsBackAndEvaluates reports whether the text parses. If so, it checks it with the document as x.
+func readsBackAndEvaluates(t *testing.T, text, document string) bool {
+	t.Helper()
+	e, err := expr.Parse(text)
+	if err != nil {
+		return false
+	}
+	again := parse(t, e.String())
+	if again.String() != e.String() || fmt.Sprint(again.Paths()) != fmt.Sprint(e.Paths()) {
+		t.Fatalf("%q reads back as %q", text, again)
+	}
+	for _, path := range e.Paths() {
+		if back, _ := parse(t, path.String()).IsPath(); back.String() != path.String() {
+			t.Fatalf("the path %s reads back as %s", path, back)
+		}
+	}
+	for _, mode := range []expr.Mode{expr.Strict, expr.Lenient} {
+		s := scope{"x": {JSON: []byte(document)}}
+		got := outcome(t, text, s, mode)
+		if got != outcome(t, e.String(), s, mode) || !strings.HasPrefix(got, "error: ") && !json.Valid([]byte(got)) {
+			t.Fatalf("%q gives %s for %s", text, got, document)
+		}
+		// Bytes that are not JSON break the contract, but must not panic.
+		cut := []byte(document[len(text)%len(document):])
+		_, _ = e.Eval(scope{"x": {JSON: cut, Schema: cut}}, mode)
+	}
+	return true
 }
 
 func TestToJSONAgreesWithTheStandardLibrary(t *testing.T) {

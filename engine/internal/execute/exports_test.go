@@ -1,6 +1,8 @@
 package execute
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +35,34 @@ func TestOutputFilesAreReadAsGitHubsRunnerReadsThem(t *testing.T) {
 			t.Errorf("%s: got %.200s, %s %s; want %s", written, result.Exports, result.Failure, result.Detail, want)
 		}
 	}
+}
+
+// FuzzOutputFile writes whatever was read again, each value between delimiters, and expects the same.
+func FuzzOutputFile(f *testing.F) {
+	f.Add("a=1\n\nb= x=y<<z \nc<<E=1\none\n\nE=1\n")
+	f.Add("a=1\r\nb<<E\r\nx\r\ny\r\nE\r\n")
+	f.Add("a<<\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		list, err := parseAssignments(text)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "line ") {
+				t.Fatalf("the error has no line: %v", err)
+			}
+			return
+		}
+		var written strings.Builder
+		for _, a := range list {
+			// A name that ends in "<" can only be written with "=".
+			if strings.HasSuffix(a.name, "<") {
+				return
+			}
+			fmt.Fprintf(&written, "%s<<%s\n%s\n%[2]s\n", a.name, ir.Hash([]byte(text)), a.value)
+		}
+		again, err := parseAssignments(written.String())
+		if err != nil || !slices.EqualFunc(list, again, func(a, b assignment) bool { return a.name == b.name && a.value == b.value }) {
+			t.Fatalf("%+v reads back as %+v, with error %v", list, again, err)
+		}
+	})
 }
 
 func TestASecretIsNeverExported(t *testing.T) {
