@@ -35,11 +35,12 @@ func (e *Engine) Events(ctx context.Context, run string, after uint64, limit int
 	for write, err := range e.journal.Writes(ctx, run) {
 		// The runs that are still unread have no event beyond end.
 		end := (write.Seq+1)<<eventBits - 1
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, 0, err
-		} else if end <= after || limit > 0 && len(events) == limit && events[0].ID > end {
-			break
-		} else if read[write.Run] {
+		case end <= after, limit > 0 && len(events) == limit && events[0].ID > end:
+			return inOrder(events), cursor, nil
+		case read[write.Run]:
 			continue
 		}
 		cursor, read[write.Run] = max(cursor, end), true
