@@ -38,6 +38,9 @@ func TestChunkingNeverLetsASecretThrough(t *testing.T) {
 
 		hidden := make([]bool, len(text))
 		for _, secret := range secrets {
+			secrets = append(secrets, strings.Join(strings.Fields(secret), " ")) // As a shell joins its lines.
+		}
+		for _, secret := range secrets {
 			for at := range text {
 				for i := 0; i < len(secret) && strings.HasPrefix(text[at:], secret); i++ {
 					hidden[at+i] = true

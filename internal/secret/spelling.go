@@ -36,6 +36,7 @@ func spellings(value string) []string {
 	}
 	// The lines of a private key get indented, prefixed and joined.
 	if strings.Contains(value, "\n") {
+		forms = append(forms, strings.Join(strings.Fields(value), " ")) // As "echo $KEY" prints it.
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); isToken(line) {
 				forms = append(forms, line)

@@ -3,6 +3,8 @@ package execute
 import (
 	"fmt"
 	"strings"
+
+	"akm/internal/secret"
 )
 
 // An assignment is one entry of $GITHUB_OUTPUT or $GITHUB_ENV.
@@ -46,4 +48,17 @@ func parseAssignments(text string) (list []assignment, err error) {
 		list = append(list, one)
 	}
 	return list, nil
+}
+
+// straySecret returns the first line at which text has a secret that is not within one
+// of the values in list, or zero. A secret such as "USER=ada\nPASSWORD=x" reads as
+// assignments, in none of which it could be found and masked.
+func straySecret(text string, list []assignment, secrets secret.Set) int {
+	masked, _ := parseAssignments(secrets.Scrub(text)) // A fault leaves none, and so none that is alike.
+	for i, one := range list {
+		if i == len(masked) || masked[i].name != one.name || masked[i].value != secrets.Scrub(one.value) {
+			return one.line
+		}
+	}
+	return 0
 }

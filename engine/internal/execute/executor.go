@@ -119,6 +119,8 @@ type attempt struct {
 	private    string
 	hasPrivate bool
 	context    *contextFile
+	// hasExportFiles means that $GITHUB_OUTPUT and the files beside it exist.
+	hasExportFiles bool
 }
 
 func (a *attempt) perform(ctx context.Context) error {
@@ -155,6 +157,9 @@ func (a *attempt) cleanUp() {
 	}
 	if a.hasPrivate {
 		removeAll(a.private)
+	}
+	if a.hasExportFiles {
+		removeExportFiles(a.private)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,6 +33,16 @@ const (
 	maxExportedVariable = 127 << 10
 )
 
+// exportFile returns the path that a variable names. It is beside the attempt's scratch
+// directory, since to make and remove a directory costs more than all four files.
+func exportFile(private, variable string) string { return private + "." + strings.ToLower(variable) }
+
+func removeExportFiles(private string) {
+	for _, variable := range outputFiles {
+		removeAll(exportFile(private, variable))
+	}
+}
+
 // readExports makes what a program wrote to its output files part of its result.
 // If one file is at fault, the others still count.
 func (a *attempt) readExports() error {
@@ -56,7 +65,7 @@ func (a *attempt) readExports() error {
 // readExport returns a file's text, less any byte-order mark. One that the step removed is empty.
 func (a *attempt) readExport(variable string) (string, error) {
 	// Opening a named pipe would otherwise wait for a writer, past any timeout.
-	file, err := os.OpenFile(filepath.Join(a.private, strings.ToLower(variable)), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(exportFile(a.private, variable), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {
@@ -90,9 +99,12 @@ func (a *attempt) readAssignments(variable string) ([]assignment, error) {
 	if err != nil {
 		return nil, fmt.Errorf("$%s, %w", variable, err)
 	}
+	if line := straySecret(text, list, a.secrets.Certain()); line > 0 {
+		return nil, fmt.Errorf(`$%s, line %d: a secret is not within one value, and its parts would be stored: give it to the later steps under "env"`, variable, line)
+	}
 	for _, one := range list {
-		if a.secrets.Certain().In([]byte(one.name)) || !utf8.ValidString(one.name) {
-			return nil, fmt.Errorf("$%s, line %d: the name holds a secret, or is not UTF-8", variable, one.line)
+		if !utf8.ValidString(one.name) {
+			return nil, fmt.Errorf("$%s, line %d: the name is not UTF-8", variable, one.line)
 		} else if secret.LooksSecret(one.name, one.value) && !a.secrets.Certain().In([]byte(one.value)) {
 			a.noteExport("secret-exported", "%.64s in $%s looks like a secret, and is stored in clear: pass it in a file under $RUNNER_TEMP", one.name, variable)
 		}
@@ -146,6 +158,9 @@ func (a *attempt) readEnv(exports *ir.Exports) error {
 
 func (a *attempt) readPath(exports *ir.Exports) error {
 	text, err := a.readExport(pathFile)
+	if sources := a.secrets.Certain().Sources(text); len(sources) > 0 {
+		return fmt.Errorf("$%s holds the secret in %s, and would be stored", pathFile, sources[0])
+	}
 	var dirs []string
 	for i, line := range strings.Split(text, "\n") {
 		dir := strings.TrimSuffix(line, "\r")

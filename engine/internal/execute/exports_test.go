@@ -2,6 +2,7 @@ package execute
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -9,7 +10,7 @@ import (
 	"akm/ir"
 )
 
-func stepOfJob(t *testing.T, script string) Job {
+func stepOfJob(t testing.TB, script string) Job {
 	job := shellJob(t, script)
 	job.InJob = &ir.JobContext{LeftMs: 600_000, Job: "build", Temp: "run/build"}
 	return job
@@ -81,5 +82,40 @@ func TestAFailedStepKeepsItsOwnReasonAndItsOutputs(t *testing.T) {
 	result := run(t, stepOfJob(t, `echo a=1 >> "$GITHUB_OUTPUT"; rm "$GITHUB_ENV" "$GITHUB_PATH"; mkfifo "$GITHUB_ENV"; exit 3`))
 	if result.Failure != ir.ReasonNonZeroExit || string(result.Exports) != `{"outputs":{"a":"1"}}` {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestASecretIsNotExportedInParts(t *testing.T) {
+	for _, held := range []string{"PW=zebra", "HOST=db\nPW=zebra", "okapi\nPW=zebra"} {
+		for _, file := range outputFiles {
+			job := stepOfJob(t, `case $S in o*) printf a= ;; esac >> "$`+file+`"; echo "$S" >> "$`+file+`"; echo $S`)
+			job.Request.Env, job.Request.Redact = map[string]string{"S": held}, []string{"S"}
+			result := run(t, job)
+			if (result.Failure == "") != (file == summaryFile) || strings.Contains(string(result.Exports)+string(result.Output)+result.Detail, "zebra") {
+				t.Errorf("%q in %s: got %s, %s, %s", held, file, result.Exports, result.Output, result.Detail)
+			}
+		}
+	}
+}
+
+func TestOutputFilesEndWithTheirStep(t *testing.T) {
+	job := stepOfJob(t, `test -f "$GITHUB_OUTPUT" && echo a=1 >> "$GITHUB_OUTPUT" && printf %s "$GITHUB_OUTPUT" > path`)
+	if result := run(t, job); result.Failure != "" { // The executor is still open.
+		t.Fatal(result.Detail)
+	} else if _, err := os.Stat(job.read("path")); err == nil {
+		t.Errorf("%s is left", job.read("path"))
+	}
+}
+
+// BenchmarkStepOfJob shows what the output files add to a step.
+func BenchmarkStepOfJob(b *testing.B) {
+	for name, job := range map[string]Job{"plain": shellJob(b, ":"), "job": stepOfJob(b, ":")} {
+		b.Run(name, func(b *testing.B) {
+			for e := newExecutor(b); b.Loop(); {
+				if result := e.Run(b.Context(), job); result.Failure != "" {
+					b.Fatal(result.Detail)
+				}
+			}
+		})
 	}
 }

@@ -104,15 +104,16 @@ func (a *attempt) runnerVariables() variables {
 		"RUNNER_TEMP": a.temp(), "RUNNER_OS": system, "RUNNER_ARCH": arch,
 	}
 	for _, name := range outputFiles {
-		env[name] = filepath.Join(a.private, strings.ToLower(name))
+		env[name] = exportFile(a.private, name)
 	}
 	return env
 }
 
 // runOnRunner is runExec with the runner's variables and output files. A variable that the file sets wins.
 func (a *attempt) runOnRunner(ctx context.Context, p *lowering.Process, bound variables) error {
+	a.hasExportFiles = true
 	for _, name := range outputFiles {
-		if _, err := a.writePrivate(strings.ToLower(name), nil); err != nil {
+		if err := writeFile(exportFile(a.private, name), nil, 0o600); err != nil {
 			return err
 		}
 	}

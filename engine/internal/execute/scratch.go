@@ -25,7 +25,7 @@ const (
 )
 
 // scratch is an Executor's private directory. It holds a folder for each attempt
-// that needs one, and context files. It is locked for as long as its owner lives.
+// that needs one, output files and context files. It is locked for as long as its owner lives.
 type scratch struct {
 	mu       sync.Mutex
 	path     string
@@ -231,7 +231,9 @@ func ownDir(path string) bool {
 func removeLostScratch(roots, tokens []string) {
 	for _, root := range roots {
 		for _, token := range tokens {
-			removeAll(filepath.Join(root, proctree.ID(token)))
+			private := filepath.Join(root, proctree.ID(token))
+			removeAll(private)
+			removeExportFiles(private)
 		}
 		lock, err := lockDir(root)
 		if err != nil {
