@@ -12,7 +12,9 @@ type Case struct {
 	Workflow Text
 	// Worktree is as --worktree.
 	Worktree bool
-	Params   []Value
+	// Scheduled makes "schedule" the github.event_name of a YAML workflow.
+	Scheduled bool
+	Params    []Value
 	// Budget replaces the workflow's caps where it is not zero.
 	Budget ir.Budget
 	// Resumes is how often a run that fails or blocks is resumed.

@@ -45,6 +45,7 @@ func (c *Case) Format() ([]byte, error) {
 	put(root, "description", c.Description != "", text(c.Description))
 	put(root, "workflow", true, text(c.Workflow.Text))
 	put(root, "worktree", c.Worktree, w.value(true))
+	put(root, "event", c.Scheduled, text("schedule"))
 	put(root, "params", c.Params != nil, w.values(c.Params))
 	put(root, "budget", budget.Content != nil, inline(budget))
 	put(root, "resumes", c.Resumes > 0, w.value(c.Resumes))

@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	caseKeys   = yamldoc.Keys{Known: strings.Fields("workflow description params worktree budget resumes stubs expect")}
+	caseKeys   = yamldoc.Keys{Known: strings.Fields("workflow description params event worktree budget resumes stubs expect")}
 	budgetKeys = yamldoc.Keys{Known: strings.Fields("max_units max_tokens max_cost_usd")}
 	expectKeys = yamldoc.Keys{Known: strings.Fields("status reason ran skipped outputs prompts")}
 	stubKeys   = yamldoc.Keys{Known: strings.Fields(`output outputs env fail reason exit_code transient systemic down approve reject by
@@ -70,12 +70,16 @@ func optional(n *yamldoc.Node) *yamldoc.Node {
 }
 
 func (c *Case) read(root *yamldoc.Node) {
-	if !root.Only(caseKeys) {
+	if root.Get("jobs") != nil {
+		root.Fault("not-a-case", "this is a workflow's file, and not a case", "Name a case or a folder of them. --from-run makes one from the workflow's latest run.")
+		return
+	} else if !root.Only(caseKeys) {
 		return
 	}
 	workflow := root.Require("workflow", "Name it, as in workflow: workflows/fix.")
 	c.Workflow = Text{workflow.Text(), position(workflow)}
 	c.Description, c.Worktree = root.Get("description").Text(), root.Get("worktree").Bool()
+	c.Scheduled = root.Get("event").Word("workflow_dispatch", "schedule") == "schedule"
 	c.Params = values(optional(root.Get("params")))
 	c.Resumes, c.ResumesAt = int(root.Get("resumes").Int(0, maxResumes)), position(root.Get("resumes"))
 	if n := root.Get("budget"); n.Only(budgetKeys) {

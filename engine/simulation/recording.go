@@ -17,7 +17,7 @@ import (
 
 // Recording is all that the outside world told a real run.
 type Recording struct {
-	Params ir.JSON
+	Start
 	// Budget is the plan's, as a resume may have raised it.
 	Budget ir.Budget
 	// Answers are in the order in which they came.
@@ -55,7 +55,9 @@ func Record(ctx context.Context, run *view.Report) (*Recording, error) {
 	if w := s.Workspace; w != nil {
 		names = append([]string{w.Path, WorkspacePath, w.Branch, Branch}, names...)
 	}
-	r.Params, r.Budget, r.AsSimulated = r.load(s.Params), s.Budget, strings.NewReplacer(names...)
+	// Only a job can tell what started its run.
+	r.Start = Start{r.load(s.Params), s.Scheduled() && s.Plan.Runner != nil}
+	r.Budget, r.AsSimulated = s.Budget, strings.NewReplacer(names...)
 	return &r.Recording, cmp.Or(r.err, r.Outcome.conclude(s, r.blobs))
 }
 

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"akm/engine/internal/machine"
+	"akm/engine/view"
 	"akm/ir"
 )
 
@@ -28,13 +29,23 @@ type World interface {
 	Resume() bool
 }
 
+// Start is what a run is given beside its plan.
+type Start struct {
+	Params ir.JSON
+	// Scheduled makes a schedule the event that starts it.
+	Scheduled bool
+}
+
 // Run takes a plan as far as it goes. Answers that are due at the same time arrive
 // in the order in which they were asked for. After an error, which is a *Misfit
 // or one of the world's, the outcome has only what had happened until then.
-func Run(ctx context.Context, plan *ir.Plan, params ir.JSON, world World) (*Outcome, error) {
+func Run(ctx context.Context, plan *ir.Plan, given Start, world World) (*Outcome, error) {
 	r := &run{state: &machine.State{}, world: world, blobs: memory{}, now: startsAt, outcome: &Outcome{Reached: map[string]bool{}}}
 	start := machine.NewRun(RunID, plan)
-	if start.Params.JSON = params; plan.Workspace != nil {
+	if given.Scheduled {
+		start.Origin.Trigger = string(view.BySchedule)
+	}
+	if start.Params.JSON = given.Params; plan.Workspace != nil {
 		start.Workspace = &machine.Workspace{Path: WorkspacePath, Branch: Branch}
 	}
 	err := r.apply(machine.Event{RunStarted: start})

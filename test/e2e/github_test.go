@@ -139,6 +139,17 @@ env: {FIXED: a  b}`, `
 	}
 }
 
+func TestADirectoryWithASpaceIsNotPasted(t *testing.T) {
+	b := newBench(t)
+	b.Write("my/kept", "")
+	b.Write("my project/build", "")
+	b.jobs(byHand, "\n  j: {HERE, steps: [run: 'rm -rf ${{ github.workspace }}/build']}")
+	result := b.Run("workflow", "run", "flow.yml", "--cwd", "my project").WantExit(1)
+	if b.wantText(result.Stdout, "unsafe_paste"); !b.Exists("my/kept") {
+		t.Error("the first word of the path was removed")
+	}
+}
+
 func TestContextsHoldWhatGitHubsDo(t *testing.T) {
 	b := newBench(t)
 	server := b.model(mockmodel.Say("two\nlines"))
@@ -234,10 +245,26 @@ func TestAFailedLegCancelsTheOthersAndAResumeGoesOnWithThem(t *testing.T) {
 	b.OK("workflow", "replay", id)
 }
 
+func TestAnOutputThatCannotBeComputedStopsTheJobsThatNeedItsJob(t *testing.T) {
+	b := newBench(t)
+	b.Write("secrets/TOKEN", "s3cr3t-of-the-registry-4711")
+	b.jobs(byHand, `
+  cut: {HERE, strategy: {matrix: {json: ["[1", "[1]"]}}, outputs: {o: "${{ fromJSON(matrix.json)[0] }}"}, steps: [run: "true"]}
+  masked: {HERE, env: {T: "${{ secrets.TOKEN }}"}, outputs: {o: "${{ steps.s.outputs.o }}"}, steps: [{id: s, run: 'echo o=$T >> "$GITHUB_OUTPUT"'}]}
+  ship: {needs: cut, HERE, steps: [run: touch shipped, {if: always(), run: touch shipped}]}
+  tidy: {needs: cut, if: always(), HERE, steps: [run: touch tidied]}
+  other: {needs: masked, HERE, steps: [run: touch other]}`)
+	result := b.Run("workflow", "run", "flow.yml").WantExit(1)
+	if b.wantText(result.Stdout, "it needs job cut, which cannot compute its output o"); b.Exists("shipped") || !b.Exists("tidied") || !b.Exists("other") {
+		t.Errorf("the wrong steps ran:\n%s", result)
+	}
+}
+
 func TestAJobsTimeoutIsForAllItsSteps(t *testing.T) {
 	b := newBench(t)
 	// Each step alone is within the limit, and a busy machine can only add to their sum.
 	b.jobs(byHand, "\n  j: {HERE, timeout-minutes: 0.02, steps: ["+strings.Repeat("run: sleep 0.4, ", 4)+"run: touch late, {if: always(), run: touch tidied}]}")
+	b.wantText(b.OK("workflow", "plan", "flow.yml", "--format", "text").Stdout, "its job has timeout-minutes: 0.02")
 	result := b.Run("workflow", "run", "flow.yml").WantExit(1)
 	if b.wantText(result.Stdout, "job j timed out after 1.2s"); b.Exists("late") || !b.Exists("tidied") {
 		t.Errorf("the wrong steps ran:\n%s", result)

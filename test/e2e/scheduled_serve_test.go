@@ -95,7 +95,7 @@ func TestServePicksUpANewTaskAndAnEditedOne(t *testing.T) {
 
 func TestServeRunsAYAMLWorkflowInItsBundle(t *testing.T) {
 	b := newBench(t)
-	b.Write("~/akm/workflows/tick.yml", "on: {schedule: [{cron: '* * * * *'}]}\njobs: {a: {runs-on: self-hosted, steps: [{run: touch ticked}]}}\n")
+	b.Write("~/akm/workflows/tick.yml", "on: {schedule: [{cron: '* * * * *'}]}\njobs: {a: {runs-on: self-hosted, steps: [{if: github.event_name == 'schedule', run: echo >> ticked}]}}\n")
 	serve := b.startScheduler()
 	b.waitForStderr(serve, "akm task enable")
 	b.OK("task", "enable", "tick")
@@ -104,6 +104,10 @@ func TestServeRunsAYAMLWorkflowInItsBundle(t *testing.T) {
 	if !b.Exists("~/akm/ticked") {
 		t.Error("it ran elsewhere")
 	}
+	// A fork has the event of its parent, and so has a case that is recorded from it.
+	id := b.OK("workflow", "list", "--all-scopes").Get("runs.0.id")
+	id = b.OK("workflow", "fork", id, "--from", "a-1").Get("run.id")
+	b.wantText(record(b.Sandbox, id), "event: schedule", "ran: [a-1]")
 }
 
 func TestServeCatchesUpOnceAndCountsWhatItMissed(t *testing.T) {

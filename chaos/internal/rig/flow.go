@@ -9,9 +9,11 @@ import (
 	"strings"
 )
 
-// Flow is a Markdown workflow whose programs are all step.pl.
+// Flow is a workflow whose programs are all step.pl.
 type Flow struct {
 	Name string
+	// Jobs, if set, are those of a YAML workflow, which has no Steps.
+	Jobs string
 	// Steps are the insides of YAML maps, each starting with the step's id.
 	Steps []string
 	// Callees are the workflows that it calls, however indirectly. No id is in two of them.
@@ -42,9 +44,17 @@ const (
 	Editor = "unit: {engine: editor}"
 )
 
-func (f Flow) file() string { return f.Name + ".md" }
+func (f Flow) file() string {
+	if f.Jobs != "" {
+		return f.Name + ".yml"
+	}
+	return f.Name + ".md"
+}
 
 func (f Flow) String() string {
+	if f.Jobs != "" {
+		return "on: workflow_dispatch\njobs:" + f.Jobs
+	}
 	var front, body strings.Builder
 	for _, step := range f.Steps {
 		fmt.Fprintf(&front, "  - {id: %s}\n", step)

@@ -34,7 +34,7 @@ type Reuse struct {
 // PlanReuse compares a run with the plan and params of its fork.
 func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.JSON, from string, blobs machine.Blobs) (*Reuse, error) {
 	b := &Reuse{
-		Parent: &machine.Parent{Run: was.ID, Repo: was.Repo(), Steps: map[string]*machine.Reusable{}},
+		Parent: &machine.Parent{Run: was.ID, Repo: was.Repo(), Scheduled: was.Scheduled(), Steps: map[string]*machine.Reusable{}},
 		was:    was, plan: plan, params: params,
 		why: map[string]string{}, answered: map[string]bool{}, last: map[string]*machine.Step{},
 	}

@@ -19,7 +19,7 @@ import (
 type branch struct {
 	expr.Value
 	err error
-	// foreign marks what comes from an input or an output, and is not inert.
+	// foreign marks what the files do not fix, such as an input or an output, and is not inert.
 	foreign bool
 
 	names  []string
@@ -135,7 +135,8 @@ func (in *jobScope) local(name, value string) branch {
 	if queue == "" && !in.choosesRunner {
 		queue, b.err = in.queueOf(in.job)
 	}
-	if queue != "" || value == "" {
+	// On GitHub no such path has a space, so scripts paste it without quotes.
+	if b.foreign = !github.Inert(value); queue != "" || value == "" {
 		b.err = fmt.Errorf(`%s is not known for a job on a queue, or in an isolated checkout: use "$%s" in the script`,
 			name, strings.ToUpper(strings.ReplaceAll(name, ".", "_")))
 	}

@@ -70,11 +70,14 @@ func (d *decider) skipInJob(st *Step) (StepFinished, bool) {
 		return StepFinished{Status: Skipped, Reason: first.Result.Reason, Detail: first.Result.Detail}, true
 	case st == first || first.Start == nil && first.Status != Skipped:
 		why, err := d.beforeJob(j).refuses(j.If)
+		if why == "" && err == nil && !j.always {
+			err = d.faultOfNeeds(j)
+		}
 		switch {
 		case err != nil && st == first:
 			return failure(ReasonReference, fmt.Errorf("job %s: %w", j.ID, err)), true
 		case err != nil:
-			return StepFinished{Status: Skipped, Reason: ReasonEarlierFailed, Detail: "the condition of its job cannot be decided"}, true
+			return StepFinished{Status: Skipped, Reason: ReasonEarlierFailed, Detail: "its job could not begin"}, true
 		case why != "":
 			return StepFinished{Status: Skipped, Reason: ReasonJobSkipped, Detail: why}, true
 		}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -62,7 +63,7 @@ func (d *decider) computedOutput(in *jobScope, name string, t ir.Template) branc
 	return d.textOutput(text, nil, err)
 }
 
-// outputsOfJob returns a job's outputs. One that cannot be computed fails only the step that reads it.
+// outputsOfJob returns a job's outputs. One that cannot be computed keeps its error.
 func (d *decider) outputsOfJob(j *job) branch {
 	memo, first := d.memoOf(j), j.steps[0]
 	if memo.outputs != nil {
@@ -71,8 +72,8 @@ func (d *decider) outputsOfJob(j *job) branch {
 	outputs := map[string]branch{}
 	add := func(from branch) {
 		for _, name := range from.names {
-			// Of a matrix's legs, the last that gives a value wins.
-			if b := from.member(name); outputs[name].JSON == nil || b.err != nil || expr.Truthy(b.Value) {
+			// Of a matrix's legs, the last that gives a value wins, unless one has an error.
+			if b, was := from.member(name), outputs[name]; was.err == nil && (was.JSON == nil || b.err != nil || expr.Truthy(b.Value)) {
 				outputs[name] = b
 			}
 		}
@@ -92,6 +93,26 @@ func (d *decider) outputsOfJob(j *job) branch {
 	}
 	memo.outputs = new(tree(outputs))
 	return *memo.outputs
+}
+
+// faultOfNeeds returns the error of an output of a job that j needs, read or not. On
+// GitHub that fails the job with the output, and so j does not run there either.
+func (d *decider) faultOfNeeds(j *job) error {
+	for _, id := range j.Needs {
+		need := j.frame().jobs[id]
+		if need == nil || d.resultOf(need) != jobSuccess {
+			continue
+		}
+		outputs := d.outputsOfJob(need)
+		for _, name := range outputs.names {
+			// An output with a secret in it fails nothing on GitHub.
+			err := outputs.member(name).err
+			if known, ok := errors.AsType[*stepError](err); err != nil && (!ok || known.reason != ReasonAltered) {
+				return fmt.Errorf("it needs job %s, which cannot compute its %w", id, err)
+			}
+		}
+	}
+	return nil
 }
 
 // declared resolves one of a workflow's outputs.

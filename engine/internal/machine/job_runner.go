@@ -63,8 +63,13 @@ func (a *Attempt) chargeJobs() {
 
 func (s *State) runner() *ir.Runner { return cmp.Or(s.Plan.Runner, &ir.Runner{}) }
 
+// Scheduled reports whether a schedule started the run, or the one that it is a fork of.
+func (s *State) Scheduled() bool {
+	return s.Origin.Trigger == "schedule" || s.Parent != nil && s.Parent.Scheduled
+}
+
 func (s *State) eventName() string {
-	if s.Origin.Trigger == "schedule" {
+	if s.Scheduled() {
 		return "schedule"
 	}
 	return "workflow_dispatch"

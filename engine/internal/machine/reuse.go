@@ -15,6 +15,8 @@ type Parent struct {
 	Run string `json:"run"`
 	// Repo has the checkpoints that Steps name.
 	Repo string `json:"repo,omitempty"`
+	// Scheduled says that a schedule started it, so that a job's conditions come out the same in the fork.
+	Scheduled bool `json:"scheduled,omitempty"`
 	// Steps has, by key, only those whose request and params are unchanged.
 	Steps map[string]*Reusable `json:"steps,omitempty"`
 }

@@ -53,8 +53,11 @@ type PlannedStep struct {
 	Kind  ir.StepKind   `json:"kind"`
 	Needs []string      `json:"needs"`
 	If    ir.Expression `json:"if,omitempty"`
-	// JobIf is the condition of the job that the step is the first of.
-	JobIf  ir.Expression   `json:"jobIf,omitempty"`
+	// These three are as written in the job that the step is the first of.
+	JobIf              ir.Expression `json:"jobIf,omitempty"`
+	JobTimeoutMinutes  ir.Template   `json:"jobTimeoutMinutes,omitempty"`
+	JobContinueOnError ir.Template   `json:"jobContinueOnError,omitempty"`
+
 	Inputs []ir.Expression `json:"inputs,omitempty"`
 	Map    *ir.Map         `json:"map,omitempty"`
 	Route  *ir.Route       `json:"route,omitempty"`
@@ -157,7 +160,8 @@ func describePlannedSteps(job string, steps []ir.Step, describe func(*ir.Unit) *
 			Map: s.Map, Route: s.Route, Loop: s.Loop, Wait: s.Wait, PlannedUnit: describe(s.Unit), Output: s.Output,
 		}
 		if s.InJob != nil && s.InJob.Job != nil {
-			step.JobIf = s.InJob.Job.If
+			settings := s.InJob.Job
+			step.JobIf, step.JobTimeoutMinutes, step.JobContinueOnError = settings.If, settings.TimeoutMinutes, settings.ContinueOnError
 		}
 		if s.Block != nil {
 			step.Block = &PlannedBlock{Result: s.Block.Result, Steps: describePlannedSteps(job, s.Block.Steps, describe)}

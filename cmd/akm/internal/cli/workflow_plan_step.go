@@ -130,6 +130,12 @@ func stepDetails(s app.PlannedStep) (lines []string) {
 	if s.JobIf != "" {
 		lines = append(lines, "its job runs if "+string(s.JobIf))
 	}
+	if s.JobTimeoutMinutes != "" {
+		lines = append(lines, "its job has timeout-minutes: "+string(s.JobTimeoutMinutes))
+	}
+	if s.JobContinueOnError != "" {
+		lines = append(lines, "its job has continue-on-error: "+string(s.JobContinueOnError))
+	}
 	if s.If != "" {
 		lines = append(lines, "if "+string(s.If))
 	}

@@ -157,6 +157,7 @@ func TestCasesThatFail(t *testing.T) {
 		`workflow: fix; params: {isue: 1}`:                                       `2 unknown-param: the workflow has no param "isue" Did you mean "issue"?`,
 		`workflow: fix; params: {issue: one}`:                                    `2 invalid-param: param "issue" does not fit`,
 		`workflow: fix; stubs: {"repair#1/test": {}, "repair/test~l1": {}}`:      "2 ambiguous-stub",
+		`on: workflow_dispatch; jobs: {}`:                                        "1 not-a-case",
 		`workflow: absent`:                                                       "1 invalid-workflow: there is no workflow absent",
 		`workflow: workflows/fix.md`:                                             "A path starts from the case's folder",
 		`workflow: gated; stubs: {each: {output: one}}`:                          "2 stub-misfit: the output of each[0] does not fit its schema",

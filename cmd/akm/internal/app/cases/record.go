@@ -31,7 +31,10 @@ func (r *Runner) Record(ctx context.Context, run *view.Report, path string) ([]b
 		return nil, err
 	}
 	file := File{Path: path}
-	c := &testcase.Case{Workflow: testcase.Text{Text: r.nameFor(file, plan)}, Worktree: plan.Flags.Worktree, Params: valuesOf(recording.Params)}
+	c := &testcase.Case{
+		Workflow: testcase.Text{Text: r.nameFor(file, plan)}, Worktree: plan.Flags.Worktree,
+		Params: valuesOf(recording.Params), Scheduled: recording.Scheduled,
+	}
 	if recording.Budget != plan.Budget {
 		c.Budget = recording.Budget
 	}
@@ -100,7 +103,7 @@ func valuesOf(object ir.JSON) (values []testcase.Value) {
 func repeat(ctx context.Context, plan *ir.Plan, recording *simulation.Recording) (p *playback, got *simulation.Outcome, err error) {
 	for _, timed := range []bool{false, true} {
 		p = newPlayback(recording, plan.Budget, timed)
-		if got, err = simulation.Run(ctx, plan, recording.Params, p); err != nil {
+		if got, err = simulation.Run(ctx, plan, recording.Start, p); err != nil {
 			continue
 		}
 		want := &recording.Outcome

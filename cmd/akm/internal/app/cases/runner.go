@@ -116,7 +116,7 @@ func (r *Runner) run(ctx context.Context, file File, c *testcase.Case) (workflow
 	if t.checkNames(s); t.failures != nil {
 		return workflow, t.failures, nil
 	}
-	outcome, err := simulation.Run(ctx, withBudget(s.plan, c.Budget), params, t)
+	outcome, err := simulation.Run(ctx, withBudget(s.plan, c.Budget), simulation.Start{Params: params, Scheduled: c.Scheduled}, t)
 	maps.Copy(r.reached[s.plan.Path], outcome.Reached)
 	if misfit, ok := errors.AsType[*simulation.Misfit](err); ok {
 		t.fail(t.last, "stub-misfit", misfit.Message, misfit.Remedy)
