@@ -60,14 +60,16 @@ func digest(parts ...string) string { return ir.Hash(fmt.Appendf(nil, "%q", part
 // A broken config fails every firing, which is when a message is needed most.
 func loadReceivers(dirs config.Dirs) (all []receiver, err error) {
 	path := filepath.Join(folder(dirs), "receivers.json")
-	kept, unkept := os.ReadFile(path)
+	kept, _ := os.ReadFile(path) // There is none until the config has had a receiver.
 	cfg, broken := config.Load(dirs)
 	switch {
-	case unkept != nil && (broken != nil || cfg.Notify == nil):
-		return nil, nil
 	case broken != nil:
-		err = json.Unmarshal(kept, &all)
+		if len(kept) > 0 {
+			err = json.Unmarshal(kept, &all)
+		}
 		return all, err
+	case cfg.Notify == nil && kept == nil:
+		return nil, nil
 	case cfg.Notify == nil:
 		if err = os.Remove(path); os.IsNotExist(err) {
 			err = nil

@@ -88,7 +88,7 @@ func (o *Outbox) saveWatch(ctx context.Context, w watch) error {
 func (o *Outbox) watches(ctx context.Context) (all []watch, _ error) {
 	own, byDriver := o.stamp(), map[string]watch{}
 	err := readAll(ctx, o.epochs, func(w watch, seq uint64) {
-		w.places = append(byDriver[w.Driver.ID].places, place{w.key(), seq})
+		w.places = slices.Concat(byDriver[w.Driver.ID].places, []place{{w.key(), seq}})
 		byDriver[w.Driver.ID] = w
 	})
 	for _, w := range byDriver {
