@@ -10,7 +10,6 @@ import (
 	"akm/engine/internal/audit"
 	"akm/engine/internal/history"
 	"akm/engine/internal/machine"
-	"akm/ir"
 )
 
 // Fork has a new run reuse the results of an earlier one. A unit is reused if
@@ -52,17 +51,7 @@ func (e *Engine) fork(ctx context.Context, begin *machine.RunStarted, start Star
 }
 
 // Forecast is what a fork would do with one step.
-type Forecast struct {
-	StepID string `json:"stepId"`
-	// Action is "reuse", "rerun", "skip", or "depends" for a step that is reused only if
-	// a judge or a person lets an earlier one pass, or whose condition cannot be decided yet.
-	Action string `json:"action"`
-	Why    string `json:"reason,omitempty"`
-	// LastUsage and LastDurationMs are what the step took in the parent. If only
-	// some of its units run again, they are what those took.
-	LastUsage      ir.Usage `json:"lastUsage"`
-	LastDurationMs int64    `json:"lastDurationMs"`
-}
+type Forecast = audit.Forecast
 
 // Forecast says what starting a fork would do. It stores and dispatches nothing.
 func (s Start) Forecast(ctx context.Context) ([]Forecast, error) {
@@ -70,10 +59,5 @@ func (s Start) Forecast(ctx context.Context) ([]Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps, err := reuse.Forecast(history.ReadOnly(ctx, s.Fork.Parent.Source))
-	forecasts := make([]Forecast, len(steps))
-	for i, step := range steps {
-		forecasts[i] = Forecast(step)
-	}
-	return forecasts, err
+	return reuse.Forecast(history.ReadOnly(ctx, s.Fork.Parent.Source))
 }

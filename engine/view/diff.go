@@ -24,19 +24,7 @@ type Difference struct {
 }
 
 // Change is one thing that differs.
-type Change struct {
-	// Kind is "source", "param", "setting", "output", "status" or "file".
-	Kind   string `json:"kind"`
-	StepID string `json:"stepId,omitempty"`
-	Field  string `json:"field"`
-	// A and B are left out if absent, or longer than 4 KiB.
-	A ir.JSON `json:"a,omitempty"`
-	B ir.JSON `json:"b,omitempty"`
-	// Diff is a unified diff of prompts, outputs and long values.
-	Diff string `json:"diff,omitempty"`
-}
-
-func (c Change) String() string { return audit.Change(c).String() }
+type Change = audit.Change
 
 // Spending is what a run cost.
 type Spending struct {
@@ -52,12 +40,8 @@ func Diff(ctx context.Context, a, b *Report) (*Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Difference{Changes: make([]Change, len(changes)), A: a.spending(), B: b.spending()}
-	for i, c := range changes {
-		d.Changes[i] = Change(c)
-	}
-	cause, summary := audit.Cause(changes, side(a), side(b))
-	d.Cause, d.Summary = (*Change)(cause), summary
+	d := &Difference{Changes: changes, A: a.spending(), B: b.spending()}
+	d.Cause, d.Summary = audit.Cause(changes, side(a), side(b))
 	d.Delta = Spending{DurationMs: d.B.DurationMs - d.A.DurationMs, Usage: ir.Usage{
 		InputTokens:  minus(d.B.InputTokens, d.A.InputTokens),
 		OutputTokens: minus(d.B.OutputTokens, d.A.OutputTokens),

@@ -38,9 +38,6 @@ type StepSnapshot struct {
 	Index, DoneBefore int
 	// Job is the job's title, in a plan of several jobs.
 	Job string
-	// Map marks a step whose units are items. Finished counts those that need no further attempt.
-	Map      bool
-	Finished int
 	// Loop counts the rounds that a gate has asked for, the first included.
 	Loop int
 	// Work has the first few units that are in flight or wait for another
@@ -98,15 +95,17 @@ func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
 			waiting[top] = append(waiting[top], st)
 		}
 	}
-	places := interesting(s)
-	chosen := make([]*machine.Step, len(places))
-	for i, place := range places {
-		chosen[i] = s.Steps[place]
+	doneBefore := make([]int, len(s.Steps))
+	for i, st := range s.Steps {
+		doneBefore[i] = g.Done
+		if st.Status == machine.Completed || st.Status == machine.Skipped {
+			g.Done++
+		}
 	}
-	blobs := history.ReadOnly(ctx, r.Source)
-	for i, step := range r.steps(chosen) {
-		st := chosen[i]
-		shown := StepSnapshot{Step: step, Index: places[i], Map: st.Spec.Kind() == ir.MapStep, Finished: st.Done, Loop: st.Loop}
+	standing, blobs := r.standing(), history.ReadOnly(ctx, r.Source)
+	for _, i := range interesting(s) {
+		st := s.Steps[i]
+		shown := StepSnapshot{Step: standing.step(st), Index: i, DoneBefore: doneBefore[i], Loop: st.Loop}
 		if len(s.Plan.Jobs) > 1 {
 			shown.Job = st.JobTitle()
 		}
@@ -125,7 +124,6 @@ func (r *Report) Snapshot(ctx context.Context) (g Snapshot, err error) {
 		}
 		g.Steps = append(g.Steps, shown)
 	}
-	g.count(s)
 	return g, nil
 }
 
@@ -163,23 +161,6 @@ func interesting(s *machine.State) (places []int) {
 		}
 	}
 	return places
-}
-
-// count fills in Done and each DoneBefore, in one pass over the plan.
-func (g *Snapshot) count(s *machine.State) {
-	inOrder := make([]*StepSnapshot, len(g.Steps))
-	for i := range g.Steps {
-		inOrder[i] = &g.Steps[i]
-	}
-	slices.SortFunc(inOrder, func(a, b *StepSnapshot) int { return a.Index - b.Index })
-	for i, st := range s.Steps {
-		if len(inOrder) > 0 && inOrder[0].Index == i {
-			inOrder[0].DoneBefore, inOrder = g.Done, inOrder[1:]
-		}
-		if st.Status == machine.Completed || st.Status == machine.Skipped {
-			g.Done++
-		}
-	}
 }
 
 // describeWork gives waits up to half of the room, since they are what needs explaining.

@@ -17,9 +17,8 @@ type Step struct {
 	// ID is its path, which at the top level is the id that it has in the file.
 	ID   string      `json:"id"`
 	Kind ir.StepKind `json:"kind"`
-	// Parent is the path of the step that has it inside, and Place its place in the plan.
+	// Parent is the path of the step that has it inside.
 	Parent   string   `json:"parentStepId,omitempty"`
-	Place    string   `json:"-"`
 	Title    string   `json:"title"`
 	Status   Status   `json:"status"`
 	Activity Activity `json:"activity,omitempty"`
@@ -80,7 +79,7 @@ type Rejection struct {
 // of its rounds and items that have begun.
 func (r *Report) Steps() []Step {
 	faults, all := r.faults(), slices.Collect(r.State.All())
-	steps := r.steps(all)
+	steps := r.standing().steps(all)
 	for i, st := range all {
 		steps[i].Fault = faults[st]
 	}
@@ -140,7 +139,7 @@ func (r *Report) Executed() []Step {
 	if !r.Drove {
 		return nil
 	}
-	return r.steps(r.State.Executed)
+	return r.standing().steps(r.State.Executed)
 }
 
 // Evidence returns a step's artifact, or nil if it has none.
@@ -159,7 +158,7 @@ func (r *Report) Step(id string) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	return r.steps([]*machine.Step{st})[0], nil
+	return r.standing().step(st), nil
 }
 
 // Inputs returns what a step was given, as an object keyed by reference, or nil.
@@ -171,11 +170,9 @@ func (r *Report) Inputs(ctx context.Context, step string) (ir.JSON, error) {
 	return r.Load(ctx, st.Start.Inputs)
 }
 
-func (r *Report) steps(list []*machine.Step) []Step { return r.standing().steps(list) }
-
 func describeStep(st *machine.Step) Step {
 	step := Step{
-		ID: st.Path, Kind: st.Spec.Kind(), Place: st.Place(), Title: st.Title(), Status: Status(st.Status), Summary: st.Summary(),
+		ID: st.Path, Kind: st.Spec.Kind(), Title: st.Title(), Status: Status(st.Status), Summary: st.Summary(),
 		FailedUnits: st.FailedUnits(), Reused: st.Reused, Usage: st.Usage, StartedAt: moment(st.StartedAt),
 	}
 	if owner := st.Owner(); owner != nil {

@@ -40,9 +40,6 @@ type Block struct {
 func (r *Report) Tree(ctx context.Context) ([]Branch, error) {
 	t := treeBuilder{standing: r.standing(), blobs: history.ReadOnly(ctx, r.Source)}
 	t.addSteps(r.State.Steps, 0, false)
-	for i, step := range t.standing.steps(t.steps) {
-		t.branches[t.places[i]].Step = &step
-	}
 	return t.branches, t.err
 }
 
@@ -50,10 +47,7 @@ type treeBuilder struct {
 	standing standing
 	blobs    machine.Blobs
 	branches []Branch
-	// steps are described at the end, all at once. Each belongs at its place in branches.
-	steps  []*machine.Step
-	places []int
-	err    error
+	err      error
 }
 
 // addSteps with terse leaves out the steps that are done or have not begun.
@@ -62,8 +56,7 @@ func (t *treeBuilder) addSteps(steps []*machine.Step, depth int, terse bool) {
 		if terse && !inTrouble(st) && (st.Status != machine.Pending || st.Start == nil) {
 			continue
 		}
-		t.steps, t.places = append(t.steps, st), append(t.places, len(t.branches))
-		t.branches = append(t.branches, Branch{Depth: depth})
+		t.branches = append(t.branches, Branch{Depth: depth, Step: new(t.standing.step(st))})
 		if st.Spec.Block != nil {
 			t.addBlocks(st, depth+1, terse)
 		}

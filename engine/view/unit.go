@@ -3,9 +3,11 @@ package view
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"akm/engine/internal/machine"
+	"akm/internal/diag"
 	"akm/ir"
 )
 
@@ -102,16 +104,14 @@ type Reply struct {
 	Output   ir.JSON
 	Stderr   string
 	ExitCode *int
-	Failure  ir.Reason
-	Detail   string
 }
 
 // LastReply returns what came of the latest attempt that ended, or nil.
 func (r *Report) LastReply(ctx context.Context) (*Reply, error) {
-	for i := len(r.State.Attempts) - 1; i >= 0; i-- {
-		if ended := r.State.Attempts[i].Ended; ended != nil {
+	for _, a := range slices.Backward(r.State.Attempts) {
+		if ended := a.Ended; ended != nil {
 			output, err := r.Load(ctx, ended.Output)
-			return &Reply{Output: output, Stderr: ended.Stderr, ExitCode: ended.ExitCode, Failure: ended.Failure, Detail: ended.Detail}, err
+			return &Reply{Output: output, Stderr: ended.Stderr, ExitCode: ended.ExitCode}, err
 		}
 	}
 	return nil, nil
@@ -125,4 +125,37 @@ func (r *Report) Notices() (notices []ir.Notice) {
 		}
 	}
 	return append(notices, r.State.FilesNotices...)
+}
+
+// Origin says where a unit's result came from: an attempt of this run, or the run that this was forked from.
+type Origin struct {
+	StepID string
+	// Attempt is zero if the result was reused from Parent.
+	Attempt int
+	Parent  string
+}
+
+// UnitKey returns the name that a step's unit has in every fork of the run. A plain step's has the index 0.
+func (r *Report) UnitKey(step string, index int) (string, error) {
+	st, err := r.find(step)
+	if err != nil {
+		return "", err
+	} else if index < 0 || index >= len(st.Units) {
+		return "", diag.Errorf(diag.InvalidFlagValue, "step %s has no item %d", st.Path, index)
+	}
+	return st.Units[index].Key(), nil
+}
+
+// OriginOf returns where the latest result of the unit with this key came from, and false if the run has none.
+func (r *Report) OriginOf(key string) (Origin, bool) {
+	for _, u := range slices.Backward(r.State.Units) {
+		switch {
+		case u.Status == machine.Pending || u.Key() != key:
+		case u.Attempts == nil:
+			return Origin{StepID: u.Step.Path, Parent: r.State.Parent.Run}, true
+		default:
+			return Origin{StepID: u.Step.Path, Attempt: u.Last().Number}, true
+		}
+	}
+	return Origin{}, false
 }

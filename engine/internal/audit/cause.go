@@ -13,13 +13,13 @@ import (
 // that says so. An edit to a file counts only if the first changed setting comes
 // from that file.
 func Cause(changes []Change, a, b Side) (*Change, string) {
-	first := slices.IndexFunc(changes, func(c Change) bool { return c.Kind != Source })
+	first := slices.IndexFunc(changes, func(c Change) bool { return c.Kind != sourceChange })
 	switch {
 	case len(changes) == 0:
 		return nil, "Nothing differs but cost and time."
 	case first < 0:
 		return &changes[0], changes[0].String() + ", but no step's settings or output did."
-	case changes[first].Kind == Output || changes[first].Kind == Status:
+	case changes[first].Kind == outputChange || changes[first].Kind == statusChange:
 		return &changes[first], changes[first].String() + ", from the same request and params."
 	}
 	for _, side := range []Side{b, a} {
@@ -39,7 +39,7 @@ var provenanceFields = map[string]string{
 
 // sourceOf names the source that a changed setting came from, or none.
 func (s Side) sourceOf(c Change) string {
-	if c.Kind != Setting || c.Field == "servedModel" {
+	if c.Kind != settingChange || c.Field == "servedModel" {
 		return ""
 	}
 	path := s.Plan.Path

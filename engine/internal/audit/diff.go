@@ -21,20 +21,26 @@ type Side struct {
 	Blobs machine.Blobs
 }
 
-// Change is one difference. A and B are absent on the side that lacks the field.
+// Change is one thing that differs.
 type Change struct {
-	Kind, StepID, Field string
-	A, B                ir.JSON
-	Diff                string
+	// Kind is "source", "param", "setting", "output", "status" or "file".
+	Kind   string `json:"kind"`
+	StepID string `json:"stepId,omitempty"`
+	Field  string `json:"field"`
+	// A and B are left out on the side that lacks the field, or if longer than 4 KiB.
+	A ir.JSON `json:"a,omitempty"`
+	B ir.JSON `json:"b,omitempty"`
+	// Diff is a unified diff of prompts, outputs and long values.
+	Diff string `json:"diff,omitempty"`
 }
 
 // The kinds of change, in the order in which one can lead to another.
 const (
-	Source  = "source"
-	Param   = "param"
-	Setting = "setting"
-	Output  = "output"
-	Status  = "status"
+	sourceChange  = "source"
+	paramChange   = "param"
+	settingChange = "setting"
+	outputChange  = "output"
+	statusChange  = "status"
 )
 
 // maxQuoted is the longest value that a change repeats, beside its diff.
@@ -42,39 +48,36 @@ const maxQuoted = 4096
 
 // Compare lists what differs, causes before their effects.
 func Compare(a, b Side) ([]Change, error) {
-	var c comparison
-	for _, part := range []struct {
-		kind string
-		of   func(Side) (fields, error)
-	}{{Source, sources}, {Param, params}, {Setting, planSettings}} {
-		c.compare(part.kind, "", a, b, part.of)
-	}
+	c := comparison{a: a, b: b, changes: []Change{}}
+	c.compare(sourceChange, "", sources)
+	c.compare(paramChange, "", params)
+	c.compare(settingChange, "", planSettings)
 	was, is := maps.Collect(a.Plan.Places()), maps.Collect(b.Plan.Places())
 	for id := range b.Plan.Places() {
 		if was[id] == nil {
-			c.changes = append(c.changes, Change{Kind: Setting, StepID: id, Field: "id", B: quote(id)})
+			c.changes = append(c.changes, Change{Kind: settingChange, StepID: id, Field: "id", B: quote(id)})
 		} else {
-			c.compare(Setting, id, a, b, func(s Side) (fields, error) {
+			c.compare(settingChange, id, func(s Side) (fields, error) {
 				return stepFields(map[*machine.State]*ir.Step{a.State: was[id], b.State: is[id]}[s.State])
 			})
 		}
 	}
 	for id := range a.Plan.Places() {
 		if is[id] == nil {
-			c.changes = append(c.changes, Change{Kind: Setting, StepID: id, Field: "id", A: quote(id)})
+			c.changes = append(c.changes, Change{Kind: settingChange, StepID: id, Field: "id", A: quote(id)})
 		}
 	}
 	for _, id := range sharedPaths(a, b.Steps) {
 		if was, is := a.Step(id), b.Step(id); is.Spec.Kind() == ir.LoopStep && len(was.Units) != len(is.Units) {
-			c.compare(Status, id, a, b, func(s Side) (fields, error) { return fields{"rounds": ir.JSON(fmt.Sprint(len(s.Step(id).Units)))}, nil })
+			c.compare(statusChange, id, func(s Side) (fields, error) { return fields{"rounds": ir.JSON(fmt.Sprint(len(s.Step(id).Units)))}, nil })
 		}
 		if was, is := servedModel(a.Step(id)), servedModel(b.Step(id)); was != "" && is != "" && was != is {
-			c.changes = append(c.changes, Change{Kind: Setting, StepID: id, Field: "servedModel", A: quote(was), B: quote(is)})
+			c.changes = append(c.changes, Change{Kind: settingChange, StepID: id, Field: "servedModel", A: quote(was), B: quote(is)})
 		}
 		if a.Step(id).Status != b.Step(id).Status {
-			c.compare(Status, id, a, b, func(s Side) (fields, error) { return fields{"status": status(s.Step(id))}, nil })
+			c.compare(statusChange, id, func(s Side) (fields, error) { return fields{"status": status(s.Step(id))}, nil })
 		} else if was, is := artifact(a.Step(id)), artifact(b.Step(id)); !was.Equal(is) {
-			c.compare(Output, id, a, b, func(s Side) (fields, error) {
+			c.compare(outputChange, id, func(s Side) (fields, error) {
 				output, err := artifact(s.Step(id)).Load(s.Blobs)
 				return fields{"output": output}, err
 			})
@@ -100,18 +103,19 @@ func sharedPaths(other Side, steps []*machine.Step) (paths []string) {
 }
 
 type comparison struct {
+	a, b    Side
 	changes []Change
 	err     error
 }
 
-func (c *comparison) compare(kind, step string, a, b Side, of func(Side) (fields, error)) {
-	was, errA := of(a)
-	is, errB := of(b)
+func (c *comparison) compare(kind, step string, of func(Side) (fields, error)) {
+	was, errA := of(c.a)
+	is, errB := of(c.b)
 	c.err = errors.Join(c.err, errA, errB)
 	for _, key := range was.differing(is) {
 		change := Change{Kind: kind, StepID: step, Field: key, A: was[key], B: is[key]}
 		long := max(len(change.A), len(change.B))
-		if kind == Output || long > 80 || strings.HasSuffix(key, "prompt") || key == "persona" {
+		if kind == outputChange || long > 80 || strings.HasSuffix(key, "prompt") || key == "persona" {
 			change.Diff = textDiff(change.A, change.B)
 		}
 		if long > maxQuoted {
@@ -180,10 +184,7 @@ func textDiff(a, b ir.JSON) string {
 		}
 		return []byte(strings.TrimSuffix(text, "\n") + "\n")
 	}
-	_, hunks, found := strings.Cut(string(diff.Diff("a", lines(a), "b", lines(b))), "+++ b\n")
-	if !found {
-		return ""
-	}
+	_, hunks, _ := strings.Cut(string(diff.Diff("a", lines(a), "b", lines(b))), "+++ b\n")
 	return hunks
 }
 
@@ -193,15 +194,15 @@ func (c Change) String() string {
 		values = fmt.Sprintf(" from %s to %s", cmp.Or(string(c.A), "unset"), cmp.Or(string(c.B), "unset"))
 	}
 	switch {
-	case c.Kind == Source && c.A == nil:
+	case c.Kind == sourceChange && c.A == nil:
 		return "source " + c.Field + " is new"
-	case c.Kind == Source && c.B == nil:
+	case c.Kind == sourceChange && c.B == nil:
 		return "source " + c.Field + " is no longer read"
-	case c.Kind == Source:
+	case c.Kind == sourceChange:
 		return "source " + c.Field + " changed"
-	case c.Field == "id" && c.Kind == Setting && c.A == nil:
+	case c.Field == "id" && c.Kind == settingChange && c.A == nil:
 		return "step " + c.StepID + " was added"
-	case c.Field == "id" && c.Kind == Setting:
+	case c.Field == "id" && c.Kind == settingChange:
 		return "step " + c.StepID + " was removed"
 	case c.StepID == "":
 		return fmt.Sprintf("%s %s changed%s", c.Kind, c.Field, values)

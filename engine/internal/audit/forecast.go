@@ -16,9 +16,15 @@ import (
 
 // Forecast is what a fork would do with one step.
 type Forecast struct {
-	StepID, Action, Why string
-	LastUsage           ir.Usage
-	LastDurationMs      int64
+	StepID string `json:"stepId"`
+	// Action is "reuse", "rerun", "skip", or "depends" for a step that is reused only if
+	// a judge or a person lets an earlier one pass, or whose condition cannot be decided yet.
+	Action string `json:"action"`
+	Why    string `json:"reason,omitempty"`
+	// LastUsage and LastDurationMs are what the step took in the parent. If only
+	// some of its units run again, they are what those took.
+	LastUsage      ir.Usage `json:"lastUsage"`
+	LastDurationMs int64    `json:"lastDurationMs"`
 }
 
 // simulate lets the machine take the fork as far as it goes with no worker, and with no conflict.
@@ -51,7 +57,7 @@ func (b *Reuse) Forecast(blobs machine.Blobs) ([]Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	var forecasts []Forecast
+	forecasts := []Forecast{}
 	// behind has, for each step that is held up, the forecast of what holds it.
 	behind := map[string]Forecast{}
 	for st := range s.All() {
@@ -64,7 +70,7 @@ func (b *Reuse) Forecast(blobs machine.Blobs) ([]Forecast, error) {
 		}
 		f := Forecast{StepID: st.Path, Action: "rerun"}
 		if old := b.last[st.Key()]; old != nil {
-			f.LastUsage, f.LastDurationMs = b.was.Cost(old), Duration(old)
+			f.LastUsage, f.LastDurationMs = b.was.Cost(old), took(old)
 		}
 		holder, err := b.foresee(&f, s, st, behind, blobs)
 		if err != nil {
@@ -191,7 +197,7 @@ func (b *Reuse) foreseeInside(f *Forecast, st *machine.Step) bool {
 	for again := range stepsInside(old) {
 		if why := b.reason(again); why != "" && again.Spec.Block == nil && again.Status != machine.Skipped && again.Called == "" {
 			f.Why = cmp.Or(f.Why, again.Path+", inside it, runs again: "+why)
-			usage, duration = usage.Add(b.was.Cost(again)), duration+Duration(again)
+			usage, duration = usage.Add(b.was.Cost(again)), duration+took(again)
 		}
 	}
 	if f.Why != "" {
@@ -216,8 +222,8 @@ func stepsInside(st *machine.Step) iter.Seq[*machine.Step] {
 	}
 }
 
-// Duration is how long a step took in milliseconds, or zero if it has not ended.
-func Duration(st *machine.Step) int64 {
+// took is how long a step took in milliseconds, or zero if it has not ended.
+func took(st *machine.Step) int64 {
 	if st.Status == machine.Pending {
 		return 0
 	}

@@ -71,7 +71,7 @@ func (a *App) resolveCall(kind ir.Kind, flags ir.Flags, work resolver.Work) (Cal
 	}
 	plan := resolved.Plan(kind)
 	plan.Flags = flags
-	return Call{Explain(resolved), resolved.Request, plan}, nil
+	return Call{explain(resolved), resolved.Request, plan}, nil
 }
 
 // notText refuses what the journal's JSON could not keep as it is.
@@ -85,7 +85,7 @@ func (a *App) Send(ctx context.Context, call Call) (reply Reply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	err = a.WithDriver(ctx, func(e *engine.Engine) error {
+	err = a.toDrive().WithEngine(ctx, func(e *engine.Engine) error {
 		began := time.Now()
 		report, err := e.Start(ctx, engine.Start{Plan: call.plan, Scope: scope}, engine.Drive{})
 		if err == nil {

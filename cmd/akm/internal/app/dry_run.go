@@ -21,8 +21,8 @@ type DryRun struct {
 	Request       *ir.Request     `json:"request,omitempty"`
 }
 
-// MaskProvenance hides the names of inference keys, which an author chooses freely.
-func MaskProvenance(provenance []ir.Provenance) []ir.Provenance {
+// maskProvenance hides the names of inference keys, which an author chooses freely.
+func maskProvenance(provenance []ir.Provenance) []ir.Provenance {
 	masked, seen := []ir.Provenance{}, map[ir.Provenance]bool{}
 	for _, p := range provenance {
 		if strings.HasPrefix(p.Field, "/inference/") {
@@ -35,7 +35,7 @@ func MaskProvenance(provenance []ir.Provenance) []ir.Provenance {
 	return masked
 }
 
-// maskNotices is MaskProvenance for notices, which it also sorts by field.
+// maskNotices is maskProvenance for notices, which it also sorts by field.
 func maskNotices(notices []ir.Notice) []ir.Notice {
 	masked := make([]ir.Notice, len(notices))
 	for i, n := range notices {
@@ -48,11 +48,11 @@ func maskNotices(notices []ir.Notice) []ir.Notice {
 	return slices.Compact(masked)
 }
 
-// Explain describes a resolution, without its request.
-func Explain(resolved *resolver.Resolution) DryRun {
+// explain describes a resolution, without its request.
+func explain(resolved *resolver.Resolution) DryRun {
 	d := DryRun{
 		SchemaVersion: 1, Shape: "command-dry-run", OK: true, DryRun: true,
-		Provenance: MaskProvenance(resolved.Provenance), Notices: maskNotices(resolved.Notices), Warnings: resolved.Warnings,
+		Provenance: maskProvenance(resolved.Provenance), Notices: maskNotices(resolved.Notices), Warnings: resolved.Warnings,
 	}
 	if resolved.Request.Engine != nil {
 		d.Engine = resolved.Request.Engine.Name

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"akm/engine"
@@ -11,8 +10,8 @@ import (
 	"akm/journal"
 )
 
-// JournalOptions says where the journal is.
-func (a *App) JournalOptions() (journal.Options, error) {
+// journalOptions says where the journal is.
+func (a *App) journalOptions() (journal.Options, error) {
 	dirs, err := a.Dirs()
 	if err != nil {
 		return journal.Options{}, err
@@ -21,11 +20,7 @@ func (a *App) JournalOptions() (journal.Options, error) {
 	return journal.Options{Dir: dirs.Journal(), Cluster: cluster}, err
 }
 
-// WithDriver is WithEngine for an operation that is about to drive a run.
-func (a *App) WithDriver(ctx context.Context, use func(*engine.Engine) error) error {
-	return a.toDrive().WithEngine(ctx, use)
-}
-
+// toDrive returns a copy of a for an operation that is about to drive a run.
 func (a App) toDrive() *App {
 	a.driving = true
 	return &a
@@ -39,7 +34,7 @@ func (a *App) WithEngine(ctx context.Context, use func(*engine.Engine) error) er
 	} else if a.driving {
 		open = engine.OpenToDrive
 	}
-	options, err := a.JournalOptions()
+	options, err := a.journalOptions()
 	if err != nil {
 		return err
 	}
@@ -57,13 +52,20 @@ func (a *App) WithEngine(ctx context.Context, use func(*engine.Engine) error) er
 			}
 		},
 	}
-	return a.ReportRepairs(options, use(e))
+	// Repairs are told only once, so after an error, or if nobody listens, they are left to the next operation.
+	if err := use(e); err != nil || a.Quiet {
+		return err
+	}
+	if paths := journal.TakeRepairs(options); len(paths) > 0 {
+		a.warnf("repaired damage to %s, with nothing lost. If this happens again, check the disk.", strings.Join(paths, ", "))
+	}
+	return nil
 }
 
 // WithStore is WithEngine for an operation that only looks. If there is no store,
 // it creates none and returns otherwise.
 func (a *App) WithStore(ctx context.Context, otherwise error, use func(*engine.Engine) error) error {
-	options, err := a.JournalOptions()
+	options, err := a.journalOptions()
 	if err != nil {
 		return err
 	}
@@ -71,16 +73,4 @@ func (a *App) WithStore(ctx context.Context, otherwise error, use func(*engine.E
 		return otherwise
 	}
 	return a.WithEngine(ctx, use)
-}
-
-// ReportRepairs tells of repairs to the store, and returns err. They are told only
-// once, so it leaves them to the next operation after an error or if nobody listens.
-func (a *App) ReportRepairs(options journal.Options, err error) error {
-	if err != nil || a.Quiet {
-		return err
-	}
-	if paths := journal.TakeRepairs(options); len(paths) > 0 {
-		a.Warn(fmt.Sprintf("repaired damage to %s, with nothing lost. If this happens again, check the disk.", strings.Join(paths, ", ")))
-	}
-	return nil
 }

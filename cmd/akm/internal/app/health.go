@@ -10,7 +10,7 @@ import (
 // Health checks the installation. The failure rates cover the time since a moment, and
 // probe allows one request to each configured endpoint.
 func (a *App) Health(ctx context.Context, since time.Time, probe bool) (r health.Report, err error) {
-	options, err := a.JournalOptions()
+	options, err := a.journalOptions()
 	if err != nil {
 		return r, err
 	}

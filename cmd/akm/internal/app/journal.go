@@ -134,7 +134,7 @@ type Restored struct {
 
 // RestoreJournal makes the store from a backup. With force it moves an existing one aside.
 func (a *App) RestoreJournal(ctx context.Context, path string, force bool) (r Restored, err error) {
-	options, err := a.JournalOptions()
+	options, err := a.journalOptions()
 	if err != nil {
 		return r, err
 	}

@@ -17,7 +17,7 @@ func (a *App) Preview(flags ir.Flags, detail PlanDetail) (PlanView, error) {
 	if err != nil {
 		return PlanView{}, err
 	}
-	return DescribePlan(plan, detail)
+	return describePlan(plan, detail)
 }
 
 // PlanView is a frozen plan as it is shown.
@@ -116,8 +116,8 @@ type PlannedGate struct {
 	Approval bool         `json:"approval,omitempty"`
 }
 
-// DescribePlan leaves out the values that look secret.
-func DescribePlan(plan *ir.Plan, detail PlanDetail) (PlanView, error) {
+// describePlan leaves out the values that look secret.
+func describePlan(plan *ir.Plan, detail PlanDetail) (PlanView, error) {
 	hash, err := plan.Hash()
 	if err != nil {
 		return PlanView{}, err
@@ -143,7 +143,7 @@ func DescribePlan(plan *ir.Plan, detail PlanDetail) (PlanView, error) {
 			planned.Provenance = unit.Provenance
 		}
 		if detail.Requests {
-			planned.Request = WithoutSecretEnv(unit.Request.Normalized())
+			planned.Request = withoutSecretEnv(unit.Request.Normalized())
 		}
 		return planned
 	}
@@ -219,8 +219,8 @@ func describePlannedUnit(unit *ir.Unit) *PlannedUnit {
 
 const redactedValue = "<redacted>"
 
-// WithoutSecretEnv hides the values of the variables that look secret.
-func WithoutSecretEnv(request ir.Request) *ir.Request {
+// withoutSecretEnv hides the values of the variables that look secret.
+func withoutSecretEnv(request ir.Request) *ir.Request {
 	request.Env = maps.Clone(request.Env)
 	for name, value := range request.Env {
 		if secret.LooksSecret(name, value) {

@@ -1,12 +1,14 @@
 package app
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
 	"slices"
 	"unicode/utf8"
 
+	"akm/cmd/akm/internal/wording"
 	"akm/engine"
 	"akm/engine/view"
 	"akm/internal/diag"
@@ -41,6 +43,18 @@ type FileChange struct {
 	Cut bool `json:"cut,omitempty"`
 	// Error says why the checkpoints could not be read, where that fails no command.
 	Error string `json:"error,omitempty"`
+}
+
+// Text is the patch, whether or not it is UTF-8.
+func (c FileChange) Text() string { return c.Patch + string(c.RawPatch) }
+
+// Size words the number of files and lines.
+func (c FileChange) Size() string {
+	var added, deleted int
+	for _, file := range c.Files {
+		added, deleted = added+file.Added, deleted+file.Deleted
+	}
+	return wording.ChangeSize(len(c.Files), added, deleted)
 }
 
 // RunChange is the result of "changes" and of "apply".
@@ -78,11 +92,9 @@ func (a *App) Apply(ctx context.Context, name RunName) (RunChange, error) {
 
 // onLocalRun refuses an imported run, whose paths are another machine's.
 func (a *App) onLocalRun(ctx context.Context, name RunName, do func(*view.Report) (RunChange, error)) (RunChange, error) {
-	return onRun(ctx, a, name, func(e *engine.Engine, id string) (r RunChange, _ error) {
-		report, err := e.Inspect(ctx, id)
-		if err != nil {
-			return r, err
-		} else if report.Foreign {
+	return onStored(ctx, a, name, func(report *view.Report) (r RunChange, err error) {
+		id := report.State.ID
+		if report.Foreign {
 			return r, diag.Errorf(diag.RunStateInvalid, "run %s was imported, and its checkpoints are in the repository where it ran", id)
 		}
 		r, err = do(report)
@@ -133,7 +145,7 @@ func ReadEdits(ctx context.Context, edits view.Edits, limit int) (c FileChange, 
 	if c.Files = changedFiles(stats); err != nil || limit == 0 {
 		return c, err
 	}
-	patch, cut, err := ReadPatch(ctx, changes, limit)
+	patch, cut, err := readPatch(ctx, changes, limit)
 	if c.Cut = cut; utf8.Valid(patch) {
 		c.Patch = string(patch)
 	} else {
@@ -142,16 +154,13 @@ func ReadEdits(ctx context.Context, edits view.Edits, limit int) (c FileChange, 
 	return c, err
 }
 
-// ReadPatch returns the whole lines among the first limit bytes of a patch, and whether there is more.
-func ReadPatch(ctx context.Context, changes view.Changes, limit int) (patch []byte, cut bool, err error) {
+// readPatch returns the whole lines among the first limit bytes of a patch, and whether there is more.
+func readPatch(ctx context.Context, changes view.Changes, limit int) (patch []byte, cut bool, err error) {
 	w := &boundedText{limit: limit}
 	if err = changes.Patch(ctx, w); !w.full {
 		return w.data, false, err
 	}
-	for len(w.data) > 0 && w.data[len(w.data)-1] != '\n' {
-		w.data = w.data[:len(w.data)-1]
-	}
-	return w.data, true, nil
+	return w.data[:bytes.LastIndexByte(w.data, '\n')+1], true, nil
 }
 
 // boundedText fails the write that would take it past its limit.

@@ -84,7 +84,7 @@ func patchesByFile(ctx context.Context, changes view.Changes) (map[string]filePa
 		if err != nil {
 			return nil, err
 		}
-		patch, cut, err := ReadPatch(ctx, view.Changes{Repo: changes.Repo, All: []git.Change{change}}, room)
+		patch, cut, err := readPatch(ctx, view.Changes{Repo: changes.Repo, All: []git.Change{change}}, room)
 		if err != nil {
 			return nil, err
 		} else if cut {

@@ -98,6 +98,11 @@ func OnReport[T any](ctx context.Context, a *App, name string, do func(*view.Rep
 	if a.isExport(name) {
 		return onReplay(ctx, a, name, func(replay *engine.Replay) (T, error) { return do(replay.Report) })
 	}
+	return onStored(ctx, a, name, do)
+}
+
+// onStored is OnReport for a run in the journal.
+func onStored[T any](ctx context.Context, a *App, name RunName, do func(*view.Report) (T, error)) (T, error) {
 	return onRun(ctx, a, name, func(e *engine.Engine, id string) (T, error) { return then(do)(e.Inspect(ctx, id)) })
 }
 

@@ -43,8 +43,13 @@ func hasWords(run view.Run, words string) bool {
 	for _, param := range ShownParams(run) {
 		lines = append(lines, param.Name+"="+param.Text)
 	}
-	text := strings.ToLower(strings.Join(lines, "\n"))
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), func(word string) bool { return !strings.Contains(text, word) })
+	return holdsWords(words, lines...)
+}
+
+// holdsWords reports whether each word of a query is in one of the texts, in any letter case.
+func holdsWords(query string, texts ...string) bool {
+	text := strings.ToLower(strings.Join(texts, "\n"))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(query)), func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // FoundRuns is a page of runs. More says that another follows.

@@ -21,7 +21,7 @@ type Setting struct {
 
 // Settings gives each field that has a provenance its value, less those that look secret.
 func Settings(request *ir.Request, provenance []ir.Provenance) (settings []Setting) {
-	request = WithoutSecretEnv(*request)
+	request = withoutSecretEnv(*request)
 	for _, from := range provenance {
 		settings = append(settings, Setting{from, settingValue(request, from.Field)})
 	}
@@ -56,11 +56,7 @@ func settingValue(r *ir.Request, field string) string {
 		}
 		return "no limit"
 	case "runtime.environment":
-		var pairs []string
-		for _, name := range slices.Sorted(maps.Keys(r.Env)) {
-			pairs = append(pairs, name+"="+r.Env[name])
-		}
-		return strings.Join(pairs, " ")
+		return wording.Assignments(r.Env, " ")
 	case "runtime.workspace":
 		return r.Context.Dir
 	}

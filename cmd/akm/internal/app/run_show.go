@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 
+	"akm/engine"
 	"akm/engine/view"
 	"akm/ir"
 )
@@ -106,4 +107,9 @@ func within(all []view.Step, step view.Step) []view.Step {
 		}
 	}
 	return list
+}
+
+// Attach returns the command that opens a branch of a step's conversation, or of an attempt's if that is not zero.
+func (a *App) Attach(ctx context.Context, name RunName, step string, attempt int) (engine.Attachment, error) {
+	return onStored(ctx, a, name, func(report *view.Report) (engine.Attachment, error) { return engine.Attach(report, step, attempt) })
 }

@@ -9,6 +9,7 @@ import (
 	"akm/engine"
 	"akm/engine/view"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/ir"
 	"akm/journal"
 	"akm/resolver"
@@ -66,7 +67,7 @@ func (a *App) startNew(ctx context.Context, r StartRequest, scope string, d Driv
 	if err != nil {
 		return outcome, err
 	}
-	err = a.WithDriver(ctx, func(e *engine.Engine) error {
+	err = a.toDrive().WithEngine(ctx, func(e *engine.Engine) error {
 		outcome, err = a.drive(ctx, d, append(planned.Warnings, warnings...), func() (*view.Report, error) {
 			return e.Start(ctx, engine.Start{Plan: planned.Plan, Params: planned.Params, Scope: scope, Join: !r.New}, d.Drive)
 		})
@@ -137,4 +138,17 @@ func (a *App) Detach(ctx context.Context, r StartRequest, queue string, limits e
 		return err
 	})
 	return outcome, err
+}
+
+var queuePattern = lazy.Regexp(`^[\w-]+$`)
+
+// IsQueue checks the length outside the pattern, since a bounded pattern is slow to compile.
+func IsQueue(name string) bool { return len(name) <= 128 && queuePattern().MatchString(name) }
+
+// CheckQueue refuses a name that no queue can have.
+func CheckQueue(name string) error {
+	if IsQueue(name) {
+		return nil
+	}
+	return diag.Errorf(diag.InvalidFlagValue, "--queue %q is not the name of a queue.", name).WithHint(`Use up to 128 letters, digits, "_" and "-".`)
 }

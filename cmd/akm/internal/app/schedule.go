@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"akm/engine/view"
 	"akm/internal/diag"
 	"akm/ir"
-	"akm/journal"
 	"akm/resolver"
 	"akm/resolver/config"
 	"akm/scheduler"
@@ -149,8 +147,7 @@ func (s scheduledRun) declared(asset assets.Asset) map[string]ir.JSON {
 // unreadableRun reports whether a run is missing, pruned or damaged. Such a run
 // must not hold up its schedule, or hide the rest of a history.
 func unreadableRun(err error) bool {
-	code := diag.CodeOf(err)
-	return code == diag.RunNotFound || code == diag.JournalDamaged || errors.Is(err, journal.ErrPruned)
+	return IsMissingRun(err) || diag.CodeOf(err) == diag.JournalDamaged
 }
 
 // Liveness returns the test for overlap: a process drives the run, or a serve

@@ -59,8 +59,7 @@ func (s *Startables) add(asset assets.Asset, ref, query string) {
 	if entry.Kind, entry.Ref = asset.Kind.Singular(), ref; err != nil {
 		entry.Error = err.Error()
 	}
-	text := strings.ToLower(entry.Ref + " " + entry.Title + " " + entry.Description)
-	if !slices.ContainsFunc(strings.Fields(strings.ToLower(query)), func(word string) bool { return !strings.Contains(text, word) }) {
+	if holdsWords(query, entry.Ref, entry.Title, entry.Description) {
 		s.Entries = append(s.Entries, entry)
 	}
 }

@@ -142,7 +142,7 @@ func (a *App) bundleForNewTask(s *tasksync.State, name string) (*assets.Bundle, 
 		s.Resolver = resolver.New(s.Config)
 		library = s.Resolver.Library()
 	}
-	bundle, err := a.WritableBundle(library, name)
+	bundle, err := a.writableBundle(library, name)
 	if err == nil && bundle != library.Working && bundle.Name != name {
 		return nil, diag.Errorf(diag.InvalidFlagValue, "There is no bundle %q to write to.", cmp.Or(name, s.Config.DefaultBundle)).
 			WithHint("Name one with --bundle. `akm bundle list` shows them.")

@@ -166,7 +166,7 @@ func describeExecution(run *resolver.TaskRun) taskExecution {
 	timeout, limited := run.Timeout, run.Timeout > 0
 	if resolved := run.Resolution; resolved != nil {
 		timeout, limited = resolved.Request.Timeout()
-		e.Model, e.Provenance = resolved.Request.Model, MaskProvenance(resolved.Provenance)
+		e.Model, e.Provenance = resolved.Request.Model, maskProvenance(resolved.Provenance)
 		if engine := resolved.Request.Engine; engine != nil {
 			e.Engine = engine.Name
 		}

@@ -39,8 +39,7 @@ func (a *App) ListTasks(query string, limit int) (r TaskList, err error) {
 	if err != nil {
 		return r, err
 	}
-	words := strings.Fields(strings.ToLower(query))
-	r = TaskList{Hits: []TaskSummary{}, Queried: len(words) > 0}
+	r = TaskList{Hits: []TaskSummary{}, Queried: strings.TrimSpace(query) != ""}
 	enabled := map[string]bool{}
 	for _, ref := range cfg.Scheduler.Enabled {
 		enabled[ref] = true
@@ -54,7 +53,8 @@ func (a *App) ListTasks(query string, limit int) (r TaskList, err error) {
 			if limit > 0 && len(r.Hits) == limit {
 				break
 			}
-			if hit := describeTask(asset, enabled[asset.Ref()]); hit.matches(words) {
+			hit := describeTask(asset, enabled[asset.Ref()])
+			if holdsWords(query, hit.Ref, hit.Title, hit.Description, hit.WhenToUse, strings.Join(hit.Tags, " ")) {
 				r.Hits = append(r.Hits, hit)
 			}
 		}
@@ -74,11 +74,6 @@ func describeTask(asset assets.Asset, enabled bool) TaskSummary {
 		hit.Schedule = append(hit.Schedule, s.Cron)
 	}
 	return hit
-}
-
-func (h TaskSummary) matches(words []string) bool {
-	text := strings.ToLower(strings.Join(append([]string{h.Ref, h.Title, h.Description, h.WhenToUse}, h.Tags...), "\n"))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // NextTimes is when a schedule is next due.

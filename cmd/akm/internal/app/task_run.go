@@ -32,13 +32,13 @@ func (a *App) PreviewTask(r TaskRequest, detail PlanDetail) (*PlanView, *DryRun,
 	if err != nil {
 		return nil, nil, err
 	} else if task.Resolution == nil {
-		plan, err := DescribePlan(task.Plan, detail)
-		plan.Warnings = append([]string{}, task.Warnings...)
+		plan, err := describePlan(task.Plan, detail)
+		plan.DryRun, plan.Warnings = true, append([]string{}, task.Warnings...)
 		return &plan, nil, err
 	}
-	call := Explain(task.Resolution)
+	call := explain(task.Resolution)
 	if call.Shape, call.Warnings = "task-dry-run", task.Warnings; detail.Requests {
-		call.Request = WithoutSecretEnv(task.Resolution.Request.Normalized())
+		call.Request = withoutSecretEnv(task.Resolution.Request.Normalized())
 	}
 	return nil, &call, nil
 }
@@ -92,8 +92,6 @@ type TaskWatcher struct {
 	engine.Aborting
 	// Output, if set, is given what the run's processes print.
 	Output func(engine.Output)
-	// Done is called once the run has stopped, before any warning.
-	Done func()
 }
 
 func taskDrive(task *resolver.TaskRun) engine.Drive {
@@ -112,7 +110,6 @@ func (t TaskRun) Drive(ctx context.Context, w TaskWatcher) (o TaskOutcome, err e
 		}
 	}
 	o.Report, err = t.app.Engine.Continue(ctx, t.id, drive)
-	w.Done()
 	if err := log.finish(reading); err != nil {
 		t.app.warnf("the log is incomplete, but `akm workflow logs %s` has all of it: %v", t.id, err)
 	}

@@ -92,7 +92,7 @@ func (a *App) casesAt(library *assets.Library, target string) ([]cases.File, err
 
 func (a *App) usualCases(library *assets.Library, writeTarget string) ([]cases.File, error) {
 	folders := []string{filepath.Join(a.realDir(), cases.Folder)}
-	if bundle, err := a.WritableBundle(library, writeTarget); err == nil && bundle.Root != a.realDir() {
+	if bundle, err := a.writableBundle(library, writeTarget); err == nil && bundle.Root != a.realDir() {
 		folders = append(folders, filepath.Join(bundle.Root, cases.Folder))
 	}
 	for _, folder := range folders {

@@ -73,7 +73,7 @@ func (a *App) CreateWorkflow(name string, o CreateOptions) (none Created, _ erro
 	if o.Print {
 		return Created{Text: text}, nil
 	}
-	bundle, err := a.WritableBundle(library, cfg.DefaultWriteTarget)
+	bundle, err := a.writableBundle(library, cfg.DefaultWriteTarget)
 	if err != nil {
 		return none, err
 	}
@@ -123,8 +123,8 @@ func readValidWorkflow(asset assets.Asset) (string, error) {
 	return source.Text, err
 }
 
-// WritableBundle returns the bundle that new files go in: target, else the working bundle, else Dir.
-func (a *App) WritableBundle(library *assets.Library, target string) (*assets.Bundle, error) {
+// writableBundle returns the bundle that new files go in: target, else the working bundle, else Dir.
+func (a *App) writableBundle(library *assets.Library, target string) (*assets.Bundle, error) {
 	bundle, err := library.Working, library.WorkingErr
 	if target != "" {
 		bundle, err = nil, library.Unavailable[target]

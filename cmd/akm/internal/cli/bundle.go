@@ -39,7 +39,7 @@ func (a *akm) bundleAddCommand() *cobra.Command {
 				given = &writable
 			}
 			r, err := a.app().AddBundle(cmd.Context(), args[0], name, given)
-			return a.finish(addedBundle(r), false, err)
+			return a.finish(withText(r, writeAddedBundle), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&name, "name", "", "the name in refs, as in name//commands/tidy (default: the directory's)")
@@ -47,9 +47,7 @@ func (a *akm) bundleAddCommand() *cobra.Command {
 	return cmd
 }
 
-type addedBundle app.AddedBundle
-
-func (r addedBundle) writeText(w io.Writer) {
+func writeAddedBundle(w io.Writer, r app.AddedBundle) {
 	verb := "Added"
 	if r.SourceAdded == nil {
 		verb = "Already added:"
@@ -65,19 +63,15 @@ func (a *akm) bundleListCommand() *cobra.Command {
 		Example: "  akm bundle list --kind filesystem",
 		RunE: func(*cobra.Command, []string) error {
 			r, err := a.app().ListBundles(kinds)
-			return a.finish(bundleList(r), false, err)
+			return a.finish(listing("sources", r, writeBundles), false, err)
 		},
 	}
 	cmd.Flags().StringSliceVar(&kinds, "kind", nil, "list only these `kinds`: "+strings.Join(app.BundleKinds, ","))
 	return cmd
 }
 
-type bundleList app.BundleList
-
-func (bundleList) listKey() string { return "sources" }
-
-func (l bundleList) writeText(w io.Writer) {
-	if l.writeSources(w); len(l.Builtin) == 0 {
+func writeBundles(w io.Writer, l app.BundleList) {
+	if writeBundleSources(w, l.Sources); len(l.Builtin) == 0 {
 		return
 	}
 	rows := [][]string{{"BUILT IN", "DOES"}}
@@ -88,13 +82,13 @@ func (l bundleList) writeText(w io.Writer) {
 	writeTable(w, rows)
 }
 
-func (l bundleList) writeSources(w io.Writer) {
-	if len(l.Sources) == 0 {
+func writeBundleSources(w io.Writer, sources []app.BundleSummary) {
+	if len(sources) == 0 {
 		fmt.Fprintln(w, "No bundles. Add one with `akm bundle add <directory>`.")
 		return
 	}
 	rows := [][]string{{"NAME", "FORMAT", "PATH", "CONTENTS"}}
-	for _, s := range l.Sources {
+	for _, s := range sources {
 		if s.Default {
 			s.Name += " (default)"
 		}

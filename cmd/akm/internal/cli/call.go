@@ -68,22 +68,22 @@ func (a *akm) send(ctx context.Context, c callFlags, call app.Call) error {
 		call.Explained.Request = new(call.Request().Normalized())
 	}
 	if c.dryRun {
-		return a.print(dryRun(call.Explained))
+		return a.print(withText(call.Explained, writeDryRun))
 	}
 	reply, status, err := interruptible(ctx, func(ctx context.Context) (app.Reply, error) { return a.app().Send(ctx, call) })
+	result := withText(reply, func(w io.Writer, r app.Reply) { writeOutput(w, r.Stdout) })
 	if err != nil || reply.OK {
-		return a.finish(replyResult(reply), false, err)
+		return a.finish(result, false, err)
 	}
 	if a.format() == "text" {
 		a.say(red, "error:", fmt.Sprintf("%s [%s]\n%s", reply.Error, reply.Reason, indented(wording.Advice(reply.Next...))))
 	}
-	return a.printAndExit(replyResult(reply), max(status, 1))
+	return a.printAndExit(result, max(status, 1))
 }
 
-type replyResult app.Reply
-
-func (r replyResult) writeText(w io.Writer) {
-	if r.Stdout != "" {
-		fmt.Fprintln(w, strings.TrimSuffix(r.Stdout, "\n"))
+// writeOutput ends what a model or a task gave, if anything, with a newline.
+func writeOutput(w io.Writer, text string) {
+	if text != "" {
+		fmt.Fprintln(w, strings.TrimSuffix(text, "\n"))
 	}
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -76,11 +74,11 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 		outcome, status, err := abortable(ctx, func(ctx context.Context, aborting engine.Aborting) (app.Outcome, error) {
 			defer a.closeTree()
 			d.Aborting = aborting
-			d.Watcher, _ = a.watcher()
+			d.Watcher = a.watcher()
 			return operation(ctx, d)
 		})
 		if f.skipIfLocked && diag.CodeOf(err) == diag.RunLeaseHeld {
-			return a.print(skippedResult{skipped{"lock-held", err.Error()}})
+			return a.print(skippedRun("lock-held", err.Error()))
 		} else if err != nil {
 			return err
 		}
@@ -107,17 +105,15 @@ func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperatio
 		default:
 			status = 0
 		}
-		return a.printAndExit(runResult(outcome), status)
+		return a.printAndExit(withText(outcome, writeDriven), status)
 	}
 }
 
-type skippedResult struct {
-	Skipped skipped `json:"skipped"`
+// skippedRun is the result of a command that had a reason not to drive its run.
+func skippedRun(reason, message string) readable {
+	type skipped struct {
+		Reason  string `json:"reason"`
+		Message string `json:"message"`
+	}
+	return withLine(map[string]skipped{"skipped": {reason, message}}, "Skipped: %s.", message)
 }
-
-type skipped struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-}
-
-func (r skippedResult) writeText(w io.Writer) { fmt.Fprintf(w, "Skipped: %s.\n", r.Skipped.Message) }

@@ -11,16 +11,16 @@ import (
 	"akm/ir"
 )
 
-type dryRun app.DryRun
-
 // explain prints a call's warnings and, under --verbose, its provenance and notices.
 func (a *akm) explain(d app.DryRun) {
 	for _, warning := range d.Warnings {
 		a.warnf("%s", warning)
 	}
-	var reasons strings.Builder
-	writeProvenance(&reasons, d.Provenance, d.Notices)
-	a.verbosef("%s", reasons.String())
+	if a.flags.verbose {
+		var reasons strings.Builder
+		writeProvenance(&reasons, d.Provenance, d.Notices)
+		a.say(dim, "", reasons.String())
+	}
 }
 
 func requestText(request ir.Request) string {
@@ -47,7 +47,7 @@ func writeProvenance(w io.Writer, provenance []ir.Provenance, notices []ir.Notic
 	}
 }
 
-func (d dryRun) writeText(w io.Writer) {
+func writeDryRun(w io.Writer, d app.DryRun) {
 	if d.Engine == "" {
 		fmt.Fprint(w, "Would start a process. Nothing was run.\n\n")
 	} else {

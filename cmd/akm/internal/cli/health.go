@@ -36,7 +36,7 @@ The exit status is 0 if all is well, 4 for a warning and 1 for a failure.`,
 			}
 			// The report says what is wrong with the config, so stderr need not.
 			a.configNoted.Do(func() {})
-			return a.printAndExit(healthReport{report}, map[health.Status]int{health.Warn: 4, health.Fail: 1}[report.Status])
+			return a.printAndExit(withText(report, writeHealth), map[health.Status]int{health.Warn: 4, health.Fail: 1}[report.Status])
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "24h", "where the failure rates start: an age such as 90m or 7d, a date, an RFC 3339 time, or epoch milliseconds")
@@ -66,9 +66,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 		WithHint("Write it like 90m, 24h, 7d, 2026-01-31 or 2026-01-31T09:00:00Z.")
 }
 
-type healthReport struct{ health.Report }
-
-func (r healthReport) writeText(w io.Writer) {
+func writeHealth(w io.Writer, r health.Report) {
 	for _, c := range slices.Concat(r.HardChecks, r.Advisories) {
 		fmt.Fprintf(w, "%-7s  %-22s  %s\n", c.Status, c.Name, c.Message)
 		if c.Evidence != nil {

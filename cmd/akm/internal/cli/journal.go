@@ -38,14 +38,12 @@ func (a *akm) journalInfoCommand() *cobra.Command {
 		Example: "  akm journal info",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := a.app().DescribeJournal(cmd.Context())
-			return a.finish(journalInfo(r), false, err)
+			return a.finish(withText(r, writeJournalInfo), false, err)
 		},
 	}
 }
 
-type journalInfo app.JournalInfo
-
-func (r journalInfo) writeText(w io.Writer) {
+func writeJournalInfo(w io.Writer, r app.JournalInfo) {
 	if !r.Exists {
 		fmt.Fprintf(w, "There is no store in %s. The first run makes it.\n", r.Dir)
 		return
@@ -81,16 +79,10 @@ func (a *akm) journalStopCommand() *cobra.Command {
 being driven starts another host, and goes on.`,
 		Example: "  akm journal stop",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.finish(journalStopped{true}, false, a.app().StopJournal(cmd.Context()))
+			return a.finish(withLine(map[string]bool{"stopped": true}, "The host has stopped."), false, a.app().StopJournal(cmd.Context()))
 		},
 	}
 }
-
-type journalStopped struct {
-	Stopped bool `json:"stopped"`
-}
-
-func (journalStopped) writeText(w io.Writer) { fmt.Fprintln(w, "The host has stopped.") }
 
 func (a *akm) journalVerifyCommand() *cobra.Command {
 	return &cobra.Command{
@@ -99,14 +91,12 @@ func (a *akm) journalVerifyCommand() *cobra.Command {
 		Example: "  akm journal verify",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := a.app().VerifyJournal(cmd.Context())
-			return a.finish(verifyResult(r), len(r.Damaged) > 0, err)
+			return a.finish(withText(r, writeVerified), len(r.Damaged) > 0, err)
 		},
 	}
 }
 
-type verifyResult app.Verified
-
-func (r verifyResult) writeText(w io.Writer) {
+func writeVerified(w io.Writer, r app.Verified) {
 	for _, damage := range r.Damaged {
 		fmt.Fprintf(w, "%s\n", damage.Error)
 	}
@@ -137,15 +127,9 @@ names the run and exits 1, and writes the file only if none has that name.`,
 				return usageError(cmd, diag.MissingArgument, "Name the file to write.")
 			}
 			r, err := a.app().BackUpJournal(cmd.Context(), args[0])
-			return a.finish(backupResult(r), false, err)
+			return a.finish(withLine(r, "Wrote %s (%s).", r.Path, size(r.Bytes)), false, err)
 		},
 	}
-}
-
-type backupResult app.Backup
-
-func (r backupResult) writeText(w io.Writer) {
-	fmt.Fprintf(w, "Wrote %s (%s).\n", r.Path, size(r.Bytes))
 }
 
 func (a *akm) journalRestoreCommand() *cobra.Command {
@@ -162,16 +146,14 @@ run again. One with "on_interrupt: block" first blocks the run, once.`,
   akm journal restore akm.backup --journal-url tls://nats1:4222`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := a.app().RestoreJournal(cmd.Context(), args[0], force)
-			return a.finish(restoreResult(r), false, err)
+			return a.finish(withText(r, writeRestored), false, err)
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace an existing store, which is moved aside and not deleted")
 	return cmd
 }
 
-type restoreResult app.Restored
-
-func (r restoreResult) writeText(w io.Writer) {
+func writeRestored(w io.Writer, r app.Restored) {
 	fmt.Fprintf(w, "Restored %s from %s.\n", cmp.Or(r.Dir, "the cluster's journal"), r.Path)
 	if r.Former != "" {
 		fmt.Fprintf(w, "The store that was there is now in %s.\n", r.Former)
@@ -203,7 +185,7 @@ To have this done for you, set journal.retention in the config.`,
 				return usageError(cmd, diag.InvalidFlagValue, "--force needs --older-than, and does not go with --scheduled.")
 			case scheduled:
 				r, err := a.app().ApplyRetention(cmd.Context())
-				return a.finish(pruneResult(r), false, err)
+				return a.finish(withText(r, writePrunedRuns), false, err)
 			}
 			if olderThan == "" {
 				return usageError(cmd, diag.MissingArgument, "--older-than is required, such as --older-than 30d.")
@@ -213,7 +195,7 @@ To have this done for you, set journal.retention in the config.`,
 				return usageError(cmd, diag.InvalidFlagValue, "--older-than takes an age such as 12h or 30d, or a date.")
 			}
 			r, err := a.app().PruneRuns(cmd.Context(), before, !yes, force)
-			return a.finish(pruneResult(r), false, err)
+			return a.finish(withText(r, writePrunedRuns), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&olderThan, "older-than", "", "the `age` past which runs go, such as 30d")
@@ -223,9 +205,7 @@ To have this done for you, set journal.retention in the config.`,
 	return cmd
 }
 
-type pruneResult app.PrunedRuns
-
-func (r pruneResult) writeText(w io.Writer) {
+func writePrunedRuns(w io.Writer, r app.PrunedRuns) {
 	if r.NotDue {
 		fmt.Fprintln(w, "journal.retention was applied in the last hour, so nothing was done.")
 		return
@@ -234,7 +214,7 @@ func (r pruneResult) writeText(w io.Writer) {
 		fmt.Fprintln(w, "No finished run is that old.")
 		return
 	}
-	listResult{Runs: r.Runs}.writeText(w)
+	writeRuns(w, app.RunList{Runs: r.Runs})
 	if r.DryRun {
 		fmt.Fprintf(w, "\nAdd --yes to delete %s.\n", wording.Count(len(r.Runs), "run"))
 	} else {

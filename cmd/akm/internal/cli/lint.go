@@ -38,7 +38,7 @@ directory if there is no bundle.`,
 			if fix && len(r.Flagged) > 0 {
 				a.warnf("--fix changed nothing: these faults need their author's decision")
 			}
-			return a.finish(lintResult(r), strict && len(r.Flagged) > 0, err)
+			return a.finish(withText(r, writeFindings), strict && len(r.Flagged) > 0, err)
 		},
 	}
 	flags := cmd.Flags()
@@ -49,9 +49,7 @@ directory if there is no bundle.`,
 	return cmd
 }
 
-type lintResult app.LintReport
-
-func (r lintResult) writeText(w io.Writer) {
+func writeFindings(w io.Writer, r app.LintReport) {
 	for _, finding := range r.Flagged {
 		fmt.Fprintf(w, "%s\n\n", finding.Diagnostic)
 	}

@@ -41,7 +41,7 @@ pass the last result's nextOffset as --since @offset:<n>.`,
 				}
 			}
 			events, err := a.app().Events(cmd.Context(), q)
-			return a.finish(logResult(events), false, err)
+			return a.finish(listing("events", events, writeEvents), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "", "only events after this `time`, age or @offset:<n>")
@@ -52,11 +52,7 @@ pass the last result's nextOffset as --since @offset:<n>.`,
 	return cmd
 }
 
-type logResult app.EventList
-
-func (logResult) listKey() string { return "events" }
-
-func (r logResult) writeText(w io.Writer) {
+func writeEvents(w io.Writer, r app.EventList) {
 	if len(r.Events) == 0 {
 		fmt.Fprintln(w, "No events.")
 	}

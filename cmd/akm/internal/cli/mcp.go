@@ -23,17 +23,17 @@ A run outlives the agent. No tool approves a step or changes the config.`,
   codex mcp add akm -- akm mcp`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			here := a.app()
-			options := mcp.Options{Version: version, NewApp: func() *app.App {
+			newApp := func() *app.App {
 				made := app.New(here.Dir, here.User, func(string) {})
 				made.Quiet = true
 				return made
-			}}
+			}
 			if a.stdoutIsTerminal {
 				a.warnf("this is for a coding agent to start; `akm mcp --help` says how. Ctrl-D ends it.")
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
-			return mcp.Serve(ctx, options)
+			return mcp.Serve(ctx, version, newApp)
 		},
 	}
 }

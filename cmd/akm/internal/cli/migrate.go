@@ -37,12 +37,10 @@ func (a *akm) migrateCommand() *cobra.Command {
 
 func (a *akm) migrate(cmd *cobra.Command, paths []string, apply bool) error {
 	r, err := a.app().Migrate(cmd.Context(), paths, apply, a.detail() == "full")
-	return a.finish(migrationReport(r), r.TaskFiles.Blocked > 0, err)
+	return a.finish(withText(r, writeMigration), r.TaskFiles.Blocked > 0, err)
 }
 
-type migrationReport app.Migration
-
-func (r migrationReport) writeText(w io.Writer) {
+func writeMigration(w io.Writer, r app.Migration) {
 	for _, f := range r.TaskFiles.Files {
 		fmt.Fprintf(w, "%-7s  %s (%s)\n", f.Status, f.FilePath, f.Reason)
 		more := []string{f.Notice, f.After}

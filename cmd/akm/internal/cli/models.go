@@ -28,16 +28,12 @@ func (a *akm) modelsListCommand() *cobra.Command {
 		Example: "  akm models list",
 		RunE: func(*cobra.Command, []string) error {
 			r, err := a.app().ListModels()
-			return a.finish(modelList(r), false, err)
+			return a.finish(listing("rows", r, writeModels), false, err)
 		},
 	}
 }
 
-type modelList app.ModelList
-
-func (modelList) listKey() string { return "rows" }
-
-func (l modelList) writeText(w io.Writer) {
+func writeModels(w io.Writer, l app.ModelList) {
 	rows := [][]string{{"ALIAS", "COLUMN", "MODEL", "SOURCE", "INFERENCE"}}
 	for _, r := range l.Rows {
 		var inference ir.JSON
@@ -66,15 +62,9 @@ func (a *akm) modelsCopyDefaultsCommand() *cobra.Command {
 		Example: "  akm models copy-defaults",
 		RunE: func(*cobra.Command, []string) error {
 			r, err := a.app().CopyDefaultModels(overwrite)
-			return a.finish(copiedModels(r), false, err)
+			return a.finish(withLine(r, "Copied the built-in model map to %s.", r.Path), false, err)
 		},
 	}
 	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace an existing models.json")
 	return cmd
-}
-
-type copiedModels app.CopiedModels
-
-func (c copiedModels) writeText(w io.Writer) {
-	fmt.Fprintf(w, "Copied the built-in model map to %s.\n", c.Path)
 }

@@ -26,7 +26,7 @@ func (a *akm) notifyCommand() *cobra.Command {
 			if exit != 0 {
 				return exitStatus(exit)
 			}
-			return a.finish(notifyTrials(trials), trials.Failed(), err)
+			return a.finish(withText(trials, writeTrials), trials.Failed(), err)
 		},
 	}, &cobra.Command{
 		Use:   "deliver",
@@ -44,15 +44,13 @@ if a receiver then still lacks a message that it failed to take.`,
 			if exit != 0 {
 				return exitStatus(exit)
 			}
-			return a.finish(deliveries(done), done.Backlog != nil, err)
+			return a.finish(withText(done, writeDeliveries), done.Backlog != nil, err)
 		},
 	})
 	return group
 }
 
-type notifyTrials app.NotifyTrials
-
-func (r notifyTrials) writeText(w io.Writer) {
+func writeTrials(w io.Writer, r app.NotifyTrials) {
 	rows := [][]string{{"RECEIVER", "ON", "RESULT"}}
 	for _, trial := range r.Receivers {
 		rows = append(rows, []string{trial.Receiver, strings.Join(trial.On, ", "), cmp.Or(trial.Error, "delivered")})
@@ -60,9 +58,7 @@ func (r notifyTrials) writeText(w io.Writer) {
 	writeTable(w, rows)
 }
 
-type deliveries app.Deliveries
-
-func (r deliveries) writeText(w io.Writer) {
+func writeDeliveries(w io.Writer, r app.Deliveries) {
 	fmt.Fprintf(w, "Delivered %s.\n", wording.Count(r.Delivered, "message"))
 	for _, line := range r.Backlog {
 		fmt.Fprintln(w, line)

@@ -10,8 +10,8 @@ import (
 )
 
 // watcher reports a run's progress on stderr: as a live tree if that is a terminal,
-// else in plain lines. Call done before printing anything else.
-func (a *akm) watcher() (w engine.Watcher, done func()) {
+// else in plain lines. Call closeTree before printing anything else.
+func (a *akm) watcher() (w engine.Watcher) {
 	switch {
 	case a.background != nil:
 		w.Progress = a.announcer()
@@ -27,7 +27,7 @@ func (a *akm) watcher() (w engine.Watcher, done func()) {
 			a.tree.Show(s)
 		}
 	}
-	return w, a.closeTree
+	return w
 }
 
 func (a *akm) closeTree() {

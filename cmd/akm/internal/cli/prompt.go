@@ -2,8 +2,10 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -13,6 +15,11 @@ import (
 	"akm/internal/terminal"
 	"akm/ir"
 )
+
+// canAsk reports whether a person is there to answer.
+func (a *akm) canAsk() bool {
+	return a.stderrIsTerminal && a.stdoutIsTerminal && term.IsTerminal(int(os.Stdin.Fd()))
+}
 
 // prompt puts a run's questions to the person at the terminal.
 type prompt struct {
@@ -24,7 +31,7 @@ type prompt struct {
 // next asks the open questions in turn, until one is answered. It reports false
 // if there is no terminal, or none is.
 func (p prompt) next(status app.Status) (engine.Answer, bool) {
-	if !p.akm.stderrIsTerminal || !p.akm.stdoutIsTerminal || !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !p.akm.canAsk() {
 		return engine.Answer{}, false
 	}
 	lines := bufio.NewScanner(os.Stdin)
@@ -59,4 +66,27 @@ func (p prompt) next(status app.Status) (engine.Answer, bool) {
 		}
 	}
 	return engine.Answer{}, false
+}
+
+// offerToAllowTools asks at a terminal for the tools that a built-in workflow lacks.
+// Without a yes the freeze then fails, and gives the line that allows them.
+func (a *akm) offerToAllowTools(ctx context.Context, flags ir.Flags) error {
+	if !a.canAsk() {
+		return nil
+	}
+	tools := a.app().ToolsToAllow(flags)
+	if len(tools) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("%s lets its agents use %s without asking.", flags.Target, strings.Join(tools, ", "))
+	if slices.Contains(tools, "Bash") {
+		text += " With Bash they can run any command, with your rights."
+	}
+	a.say(yellow, "?", text+"\nA yes is saved in execution.allowedTools, and holds for every workflow and command.")
+	fmt.Fprint(os.Stderr, "Allow them? y or n: ")
+	lines := bufio.NewScanner(os.Stdin)
+	if !lines.Scan() || !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(lines.Text()))) {
+		return nil
+	}
+	return a.app().AllowTools(ctx, tools)
 }

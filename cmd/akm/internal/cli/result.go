@@ -17,11 +17,27 @@ import (
 
 // readable is a result with a text form of its own. Any other is shown as
 // dotted.path=value lines. What it writes is cleaned on its way to a terminal.
-type readable interface{ writeText(w io.Writer) }
+type readable struct {
+	value any
+	write func(io.Writer)
+	// list is the JSON key of a listing's array.
+	list string
+}
 
-// listing is a result that is mainly one array, whose JSON key it names. The
+func withText[T any](value T, write func(io.Writer, T)) readable {
+	return listing("", value, write)
+}
+
+// withLine is withText for a result whose text form is one formatted line.
+func withLine(value any, format string, args ...any) readable {
+	return readable{value: value, write: func(w io.Writer) { fmt.Fprintf(w, format+"\n", args...) }}
+}
+
+// listing is withText for a result that is mainly one array, under a JSON key. The
 // array is repeated under "results", and jsonl gives each item a line.
-type listing interface{ listKey() string }
+func listing[T any](key string, value T, write func(io.Writer, T)) readable {
+	return readable{value, func(w io.Writer) { write(w, value) }, key}
+}
 
 // exitStatus ends a command that has already printed its result.
 type exitStatus int
@@ -65,18 +81,20 @@ func (a *akm) printBare(value any) error {
 
 func (a *akm) render(result any, ok *bool) ([]byte, error) {
 	format := a.format()
-	if r, is := result.(readable); is && format == "text" {
+	r, hasText := result.(readable)
+	if hasText && format == "text" {
 		var b bytes.Buffer
-		r.writeText(&b)
+		r.write(&b)
 		return b.Bytes(), nil
+	} else if hasText {
+		result = r.value
 	}
 	root, err := app.Document(result, ok)
 	if err != nil {
 		return nil, err
 	}
-	doc := render.Document{Title: a.title, Root: root}
-	if l, is := result.(listing); is {
-		doc.List = l.listKey()
+	doc := render.Document{Title: a.title, Root: root, List: r.list}
+	if doc.List != "" {
 		list := jsondoc.Node{Kind: jsondoc.Array}
 		if items := doc.Root.Get(doc.List); items != nil {
 			list.Children = items.Children

@@ -54,13 +54,6 @@ func (a *akm) warnf(format string, args ...any) {
 	a.progressf(yellow, "warning:", format, args...)
 }
 
-// verbosef explains a decision, if --verbose is given.
-func (a *akm) verbosef(format string, args ...any) {
-	if a.flags.verbose {
-		a.say(dim, "", fmt.Sprintf(format, args...))
-	}
-}
-
 // fail reports err on stderr, and returns the exit status.
 func (a *akm) fail(err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {

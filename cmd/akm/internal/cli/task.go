@@ -58,18 +58,14 @@ ref, name, description or tags hold each of its words.`,
 				return usageError(cmd, diag.InvalidFlagValue, "--limit must be 1 or more.")
 			}
 			r, err := a.app().ListTasks(strings.Join(args, " "), limit)
-			return a.finish(taskListing(r), false, err)
+			return a.finish(listing("hits", r, writeTasks), false, err)
 		},
 	}
 	cmd.Flags().IntVar(&limit, "limit", 0, "show at most `n` tasks")
 	return cmd
 }
 
-type taskListing app.TaskList
-
-func (taskListing) listKey() string { return "hits" }
-
-func (l taskListing) writeText(w io.Writer) {
+func writeTasks(w io.Writer, l app.TaskList) {
 	switch {
 	case len(l.Hits) == 0 && l.Queried:
 		fmt.Fprintln(w, "No task matches.")
@@ -115,7 +111,7 @@ func (a *akm) taskNextCommand() *cobra.Command {
 				}
 			}
 			r, err := a.app().NextDue(args[0], bundle, after, count)
-			return a.finish(nextResult(r), false, err)
+			return a.finish(withText(r, writeNextTimes), false, err)
 		},
 	}
 	declareTaskBundle(cmd, &bundle)
@@ -133,9 +129,7 @@ func parseLocalTime(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-type nextResult app.NextTimes
-
-func (r nextResult) writeText(w io.Writer) {
+func writeNextTimes(w io.Writer, r app.NextTimes) {
 	for _, due := range r.Times {
 		fmt.Fprintln(w, due.Format("Mon 2006-01-02 15:04 MST"))
 	}
@@ -159,14 +153,12 @@ Nothing runs, and a required input may be left out.`,
 	declareTaskBundle(cmd, &bundle)
 	a.acceptOpenFlags(cmd, func(_ *cobra.Command, args []string, open []app.Flag) error {
 		r, err := a.app().ExplainTask(args[0], bundle, open)
-		return a.finish(taskExplanation(r), false, err)
+		return a.finish(withText(r, writeExplanation), false, err)
 	})
 	return cmd
 }
 
-type taskExplanation app.TaskExplanation
-
-func (e taskExplanation) writeText(w io.Writer) {
+func writeExplanation(w io.Writer, e app.TaskExplanation) {
 	timeout := "none"
 	if ms, limited := e.Execution.TimeoutMs.Get(); limited {
 		timeout = (time.Duration(ms) * time.Millisecond).String()
@@ -212,14 +204,12 @@ func (a *akm) taskValidateCommand() *cobra.Command {
 		Example: "  akm task validate ./tasks/digest.yml",
 		RunE: func(_ *cobra.Command, args []string) error {
 			r, err := a.app().ValidateTask(args[0])
-			return a.finish(taskValidation(r), r.Outcome != "valid", err)
+			return a.finish(withText(r, writeValidation), r.Outcome != "valid", err)
 		},
 	}
 }
 
-type taskValidation app.TaskValidation
-
-func (v taskValidation) writeText(w io.Writer) {
+func writeValidation(w io.Writer, v app.TaskValidation) {
 	for _, d := range v.Diagnostics {
 		fmt.Fprintf(w, "%s\n\n", d)
 	}
@@ -245,7 +235,7 @@ func (a *akm) taskHistoryCommand() *cobra.Command {
 				name = args[0]
 			}
 			r, err := a.app().TaskHistory(cmd.Context(), name, bundle, limit)
-			return a.finish(historyResult(r), false, err)
+			return a.finish(listing("rows", r, writeHistory), false, err)
 		},
 	}
 	declareTaskBundle(cmd, &bundle)
@@ -254,11 +244,7 @@ func (a *akm) taskHistoryCommand() *cobra.Command {
 	return cmd
 }
 
-type historyResult app.History
-
-func (historyResult) listKey() string { return "rows" }
-
-func (r historyResult) writeText(w io.Writer) {
+func writeHistory(w io.Writer, r app.History) {
 	if len(r.Rows) == 0 {
 		fmt.Fprintln(w, "Nothing has run or fired.")
 		return

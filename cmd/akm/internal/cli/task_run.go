@@ -56,59 +56,48 @@ after that. Each call starts a new run, which is journaled like a workflow's.`,
 		if row == nil {
 			return err
 		}
-		return a.finish(skippedTask{Result: *row}, false, err)
+		return a.finish(withLine(skippedTask{Result: *row}, "Skipped: %s.", row.Message), false, err)
 	})
 	return cmd
 }
 
-// skippedTask is a taskOutcome with no run. It is not ok, and yet exits 0.
+// skippedTask is an app.TaskOutcome with no run. It is not ok, and yet exits 0.
 type skippedTask struct {
 	OK       bool           `json:"ok"`
 	Result   app.HistoryRow `json:"result"`
 	ExitCode int            `json:"exitCode"`
 }
 
-func (s skippedTask) writeText(w io.Writer) { fmt.Fprintf(w, "Skipped: %s.\n", s.Result.Message) }
-
 // previewTask prints what `command run --dry-run` would, or for a workflow `workflow plan`.
 func (a *akm) previewTask(r app.TaskRequest, showRequest bool) error {
-	plan, call, err := a.app().PreviewTask(r, app.PlanDetail{Requests: showRequest, Provenance: a.detail() == "full"})
+	plan, call, err := a.app().PreviewTask(r, a.planDetail(showRequest))
 	if err != nil {
 		return err
 	} else if call != nil {
-		for _, warning := range call.Warnings {
-			a.warnf("%s", warning)
-		}
-		var reasons strings.Builder
-		writeProvenance(&reasons, call.Provenance, call.Notices)
-		a.verbosef("%s", reasons.String())
-		return a.print(dryRun(*call))
+		a.explain(*call)
+		return a.print(withText(*call, writeDryRun))
 	}
-	return a.print(struct {
-		DryRun bool `json:"dryRun"`
-		planResult
-	}{true, planResult(*plan)})
+	return a.print(withText(*plan, writePlan))
 }
 
 // driveTask drives a task's new run, and prints the result.
 func (a *akm) driveTask(ctx context.Context, run app.TaskRun) error {
-	w := app.TaskWatcher{Done: func() {}}
+	var w app.TaskWatcher
 	if run.Kind() == task.Workflow || a.background != nil {
-		w.Watcher, w.Done = a.watcher()
+		w.Watcher = a.watcher()
 	} else if run.Kind() != task.Command && a.format() == "text" && a.flags.output == "" {
 		w.Output = a.echo()
 	}
-	var o app.TaskOutcome
-	_, signalStatus, err := abortable(ctx, func(ctx context.Context, aborting engine.Aborting) (_ *view.Report, err error) {
+	o, signalStatus, err := abortable(ctx, func(ctx context.Context, aborting engine.Aborting) (app.TaskOutcome, error) {
+		defer a.closeTree()
 		w.Aborting = aborting
-		o, err = run.Drive(ctx, w)
-		return nil, err
+		return run.Drive(ctx, w)
 	})
 	if err != nil {
 		return err
 	}
 	if o.ExitCode = taskExitStatus(o.Result, o.Run, signalStatus); a.format() == "text" {
-		return a.tellTask(ctx, taskOutcome{TaskOutcome: o}, w.Output != nil)
+		return a.tellTask(ctx, o, w.Output != nil)
 	}
 	return a.printAndExit(o, o.ExitCode)
 }
@@ -136,16 +125,9 @@ func taskExitStatus(r app.TaskResult, run view.Run, signalStatus int) int {
 	return 1
 }
 
-type taskOutcome struct {
-	app.TaskOutcome
-	text string
-}
-
-func (o taskOutcome) writeText(w io.Writer) { fmt.Fprint(w, o.text) }
-
 // tellTask prints the text form. Stdout gets only what the task produced, so
 // that it can be piped; echoed says that a process's output is there already.
-func (a *akm) tellTask(ctx context.Context, o taskOutcome, echoed bool) error {
+func (a *akm) tellTask(ctx context.Context, o app.TaskOutcome, echoed bool) error {
 	r, run, report, output := o.Result, o.Run, o.Report, o.Result.Output
 	if steps := report.Steps(); output == nil && o.OK && !echoed {
 		steps = slices.DeleteFunc(steps, func(s view.Step) bool { return s.Parent != "" })
@@ -156,10 +138,7 @@ func (a *akm) tellTask(ctx context.Context, o taskOutcome, echoed bool) error {
 			output = last.Output
 		}
 	}
-	if text := wording.Text(output); text != "" {
-		o.text = strings.TrimSuffix(text, "\n") + "\n"
-	}
-	exit := a.printAndExit(o, o.ExitCode)
+	exit := a.printAndExit(withText(wording.Text(output), writeOutput), o.ExitCode)
 
 	steps, err := report.StepsWithInputs(ctx)
 	if err != nil {

@@ -29,7 +29,7 @@ func (a *akm) taskAddCommand() *cobra.Command {
 				o.TimeoutMs = &timeoutMs
 			}
 			r, err := a.app().AddTask(cmd.Context(), args[0], o)
-			return a.finish(addedTask(r), r.Sync.Failed(r.Ref), err)
+			return a.finish(withText(r, writeAddedTask), r.Sync.Failed(r.Ref), err)
 		},
 	}
 	flags := cmd.Flags()
@@ -52,11 +52,9 @@ func (a *akm) taskAddCommand() *cobra.Command {
 	return cmd
 }
 
-type addedTask app.AddedTask
-
-func (r addedTask) writeText(w io.Writer) {
+func writeAddedTask(w io.Writer, r app.AddedTask) {
 	fmt.Fprintf(w, "Created %s\n", r.Path)
-	enableResult{Ref: r.Ref, Enabled: r.Enabled, Changed: true, Sync: r.Sync}.writeText(w)
+	writeActivation(w, app.Activation{Ref: r.Ref, Enabled: r.Enabled, Changed: true, Sync: r.Sync})
 }
 
 func (a *akm) taskEnableCommand() *cobra.Command {
@@ -81,14 +79,12 @@ func (a *akm) switchCommand(enable bool, cmd *cobra.Command) *cobra.Command {
 	declareTaskBundle(cmd, &bundle)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := a.app().SetEnabled(cmd.Context(), args[0], bundle, enable)
-		return a.finish(enableResult(r), enable && r.Sync.Failed(r.Ref), err)
+		return a.finish(withText(r, writeActivation), enable && r.Sync.Failed(r.Ref), err)
 	}
 	return cmd
 }
 
-type enableResult app.Activation
-
-func (r enableResult) writeText(w io.Writer) {
+func writeActivation(w io.Writer, r app.Activation) {
 	state := "disabled"
 	if r.Enabled {
 		state = "enabled"
@@ -98,7 +94,7 @@ func (r enableResult) writeText(w io.Writer) {
 	}
 	fmt.Fprintf(w, "%s is %s.\n", r.Ref, state)
 	r.Sync.Skipped = nil
-	syncResult(r.Sync).writeText(w)
+	writeSync(w, r.Sync)
 }
 
 func (a *akm) taskSyncCommand() *cobra.Command {
@@ -112,10 +108,10 @@ func (a *akm) taskSyncCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := a.app().SyncTasks(cmd.Context(), o, dryRun)
 			if !dryRun {
-				return a.finish(syncResult(r), len(r.Failures) > 0, err)
+				return a.finish(withText(r, writeSync), len(r.Failures) > 0, err)
 			}
-			preview := syncPreview{r.Backend, true, r.Installed, r.Updated, r.Removed, r.Unchanged, len(r.Removed) > 0, r.Failures, r.Warnings, syncResult(r)}
-			return a.finish(preview, len(r.Removed)+len(r.Failures) > 0, err)
+			preview := syncPreview{r.Backend, true, r.Installed, r.Updated, r.Removed, r.Unchanged, len(r.Removed) > 0, r.Failures, r.Warnings, r}
+			return a.finish(withText(preview, writeSyncPreview), len(r.Removed)+len(r.Failures) > 0, err)
 		},
 	}
 	cmd.Flags().StringVar(&o.Bundle, "bundle", "", "change only the rows of this `bundle`")
@@ -124,9 +120,7 @@ func (a *akm) taskSyncCommand() *cobra.Command {
 	return cmd
 }
 
-type syncResult app.SyncResult
-
-func (r syncResult) writeText(w io.Writer) {
+func writeSync(w io.Writer, r app.SyncResult) {
 	fmt.Fprintf(w, "%s: %d installed, %d updated, %d removed, %d unchanged.\n", r.Backend, len(r.Installed), len(r.Updated), len(r.Removed), len(r.Unchanged))
 	var rows [][]string
 	for i, ids := range [][]string{r.Installed, r.Updated, r.Removed} {
@@ -161,12 +155,12 @@ type syncPreview struct {
 	Failures    []tasksync.Failure `json:"failures"`
 	Warnings    []string           `json:"warnings,omitempty"`
 
-	result syncResult
+	result app.SyncResult
 }
 
-func (p syncPreview) writeText(w io.Writer) {
+func writeSyncPreview(w io.Writer, p syncPreview) {
 	fmt.Fprintln(w, "Dry run: nothing was changed.")
-	p.result.writeText(w)
+	writeSync(w, p.result)
 }
 
 func (a *akm) taskPruneCommand() *cobra.Command {
@@ -179,7 +173,7 @@ func (a *akm) taskPruneCommand() *cobra.Command {
   akm task prune --yes --id backup,digest`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := a.app().PruneRows(cmd.Context(), ids, !yes)
-			return a.finish(rowPruneResult(r), !yes && len(r.Preview) > 0, err)
+			return a.finish(withText(r, writePrunedRows), !yes && len(r.Preview) > 0, err)
 		},
 	}
 	cmd.Flags().BoolVar(&yes, "yes", false, "remove them; without it they are only listed, and the exit status is 1")
@@ -187,9 +181,7 @@ func (a *akm) taskPruneCommand() *cobra.Command {
 	return cmd
 }
 
-type rowPruneResult app.PrunedRows
-
-func (r rowPruneResult) writeText(w io.Writer) {
+func writePrunedRows(w io.Writer, r app.PrunedRows) {
 	var rows [][]string
 	for _, row := range r.Preview {
 		rows = append(rows, []string{row.ID, row.Ref, row.BundleDir})
@@ -212,14 +204,12 @@ func (a *akm) taskDoctorCommand() *cobra.Command {
 		Example: "  akm task doctor",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := a.app().CheckRows(cmd.Context())
-			return a.finish(doctorReport(r), false, err)
+			return a.finish(withText(r, writeRowReport), false, err)
 		},
 	}
 }
 
-type doctorReport app.RowReport
-
-func (r doctorReport) writeText(w io.Writer) {
+func writeRowReport(w io.Writer, r app.RowReport) {
 	fmt.Fprintf(w, "%s: %s. Their output goes to %s.\n", r.Backend, wording.Count(len(r.Bindings), "row"), r.LogDir)
 	var rows [][]string
 	for _, b := range r.Bindings {

@@ -47,12 +47,13 @@ status is 1 if one fails.
 				if err == nil && recorded.Path == "" {
 					return a.emit([]byte(recorded.Text))
 				}
-				return a.finish(recordedCase(recorded), false, err)
+				const wrote = "Wrote %s, which passes. It holds the run's params and outputs, so read it before you share it."
+				return a.finish(withLine(recorded, wrote, recorded.Path), false, err)
 			case force:
 				return usageError(cmd, diag.InvalidFlagValue, "--force needs --from-run.")
 			}
 			report, err := a.app().TestWorkflows(cmd.Context(), args)
-			return a.finish(testReport(report), !report.OK, err)
+			return a.finish(listing("cases", report, writeCases), !report.OK, err)
 		},
 	}
 	cmd.Flags().StringVar(&run, "from-run", "", "make a case from this `run`, or from a workflow's latest")
@@ -60,17 +61,7 @@ status is 1 if one fails.
 	return cmd
 }
 
-type recordedCase app.RecordedCase
-
-func (r recordedCase) writeText(w io.Writer) {
-	fmt.Fprintf(w, "Wrote %s, which passes. It holds the run's params and outputs, so read it before you share it.\n", r.Path)
-}
-
-type testReport app.TestReport
-
-func (testReport) listKey() string { return "cases" }
-
-func (r testReport) writeText(w io.Writer) {
+func writeCases(w io.Writer, r app.TestReport) {
 	for _, c := range r.Cases {
 		mark := map[bool]string{true: "✓", false: "✗"}[c.OK]
 		fmt.Fprintln(w, strings.TrimSpace(mark+" "+c.Path+"  "+strings.Join(strings.Fields(c.Description), " ")))

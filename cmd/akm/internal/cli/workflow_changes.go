@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"akm/cmd/akm/internal/app"
-	"akm/cmd/akm/internal/wording"
 )
 
 func (a *akm) workflowChangesCommand() *cobra.Command {
@@ -29,25 +28,18 @@ With no workspace, only the changes of agents and of isolated steps are recorded
 			if err == nil && len(change.Files) == 0 && !stat && a.format() == "text" {
 				a.warnf("no change to the files is recorded")
 			}
-			return a.finish(changesResult{change, stat}, false, err)
+			return a.finish(withText(change, func(w io.Writer, c app.RunChange) {
+				if stat {
+					fmt.Fprintf(w, "%s%s.\n", fileTable(c.Files, len(c.Files)), c.Size())
+				} else {
+					fmt.Fprint(w, c.Text())
+				}
+			}), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&step, "step", "", "show only this step's `id`, with the steps inside it")
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files and count their lines, with no patch")
 	return cmd
-}
-
-type changesResult struct {
-	app.RunChange
-	statOnly bool
-}
-
-func (r changesResult) writeText(w io.Writer) {
-	if r.statOnly {
-		fmt.Fprintf(w, "%s%s.\n", fileTable(r.Files, len(r.Files)), sizeOf(r.Files))
-	} else {
-		fmt.Fprint(w, r.Patch, string(r.RawPatch))
-	}
 }
 
 func (a *akm) workflowApplyCommand() *cobra.Command {
@@ -59,19 +51,17 @@ Nothing is staged or committed. On a conflict it names the files and changes not
 		Example: "  akm workflow apply 01JFY3Q8",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			applied, err := a.app().Apply(cmd.Context(), args[0])
-			return a.finish(applyResult(applied), false, err)
+			return a.finish(withText(applied, writeApplied), false, err)
 		},
 	}
 }
 
-type applyResult app.RunChange
-
-func (r applyResult) writeText(w io.Writer) {
+func writeApplied(w io.Writer, r app.RunChange) {
 	if len(r.Files) == 0 {
 		fmt.Fprintf(w, "Run %s has no change that your files lack.\n", r.RunID)
 		return
 	}
-	fmt.Fprintf(w, "%sApplied run %s: %s. Nothing is staged or committed.\n", fileTable(r.Files, len(r.Files)), r.RunID, sizeOf(r.Files))
+	fmt.Fprintf(w, "%sApplied run %s: %s. Nothing is staged or committed.\n", fileTable(r.Files, len(r.Files)), r.RunID, r.Size())
 }
 
 func (a *akm) workflowCleanCommand() *cobra.Command {
@@ -88,16 +78,14 @@ ignores. The files are named, and the exit status is 1.`,
   akm workflow clean 01JFY3Q8 --force`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cleaned, err := a.app().Clean(cmd.Context(), args[0], force)
-			return a.finish(cleanResult(cleaned), len(cleaned.Kept) > 0, err)
+			return a.finish(withText(cleaned, writeCleaned), len(cleaned.Kept) > 0, err)
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "also delete the files that no checkpoint holds")
 	return cmd
 }
 
-type cleanResult app.CleanedRun
-
-func (r cleanResult) writeText(w io.Writer) {
+func writeCleaned(w io.Writer, r app.CleanedRun) {
 	for _, path := range r.Removed {
 		fmt.Fprintf(w, "Removed %s\n", path)
 	}
@@ -129,12 +117,4 @@ func fileTable(files []app.ChangedFile, most int) string {
 		fmt.Fprintf(&b, "… and %d more\n", len(files)-most)
 	}
 	return b.String()
-}
-
-func sizeOf(files []app.ChangedFile) string {
-	var added, deleted int
-	for _, file := range files {
-		added, deleted = added+file.Added, deleted+file.Deleted
-	}
-	return wording.ChangeSize(len(files), added, deleted)
 }

@@ -113,7 +113,7 @@ The run is then failed, and can still be resumed.`,
 		Example: "  akm workflow " + name + " 01JFY3Q8",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			status, err := a.app().Cancel(cmd.Context(), args[0], name == "abandon", a.outputs(app.NoOutputs))
-			return a.finish(statusResult(status), false, err)
+			return a.finish(withText(status, writeStatus), false, err)
 		},
 	}
 }

@@ -1,19 +1,10 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"akm/cmd/akm/internal/app"
 )
-
-type createResult app.Created
-
-func (r createResult) writeText(w io.Writer) {
-	fmt.Fprintf(w, "Created %s\nEdit it, check it with `akm workflow plan`, and start it with `akm workflow run`.\n", r.Path)
-}
 
 func (a *akm) workflowCreateCommand() *cobra.Command {
 	var o app.CreateOptions
@@ -32,7 +23,8 @@ A copy keeps its own name if none is given.`,
 			if err == nil && o.Print {
 				return a.emit([]byte(created.Text))
 			}
-			return a.finish(createResult(created), false, err)
+			const next = "Edit it, check it with `akm workflow plan`, and start it with `akm workflow run`."
+			return a.finish(withLine(created, "Created %s\n%s", created.Path, next), false, err)
 		},
 	}
 	flags := cmd.Flags()

@@ -22,17 +22,15 @@ params, settings, prompts, argv, outputs, changed files, cost and time.`,
   akm workflow diff worked.jsonl 01JG0B7M`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			difference, err := a.app().Diff(cmd.Context(), args[0], args[1])
-			return a.finish(diffResult{difference}, false, err)
+			return a.finish(withText(difference, writeDifference), false, err)
 		},
 	}
 }
 
-type diffResult struct{ *view.Difference }
-
 // maxHunkLines bounds each diff in the text form.
 const maxHunkLines = 60
 
-func (r diffResult) writeText(w io.Writer) {
+func writeDifference(w io.Writer, r *view.Difference) {
 	if r.Cause != nil {
 		fmt.Fprint(w, "First cause: ")
 	}

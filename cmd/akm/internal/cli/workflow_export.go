@@ -24,7 +24,7 @@ It holds prompts, params and outputs in clear.`,
 			if transfer.Path == "" {
 				return err
 			}
-			return a.finish(transferResult{transfer, "exported"}, false, err)
+			return a.finish(transferred(transfer, "exported"), false, err)
 		},
 	}
 }
@@ -38,18 +38,15 @@ never executes: only "workflow fork --refreeze" goes on from it, with local sour
 		Example: "  akm workflow import run.jsonl",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			transfer, err := a.app().Import(cmd.Context(), args[0])
-			return a.finish(transferResult{transfer, "imported"}, false, err)
+			return a.finish(transferred(transfer, "imported"), false, err)
 		},
 	}
 }
 
-type transferResult struct {
-	app.Transfer
-	verb string
-}
-
-func (r transferResult) writeText(w io.Writer) {
-	fmt.Fprintf(w, "Run %s was %s: %s, %s.\nHead %s\n", r.RunID, r.verb, r.Path, wording.Count(int(r.Records), "record"), r.Head)
+func transferred(transfer app.Transfer, verb string) readable {
+	return withText(transfer, func(w io.Writer, r app.Transfer) {
+		fmt.Fprintf(w, "Run %s was %s: %s, %s.\nHead %s\n", r.RunID, verb, r.Path, wording.Count(int(r.Records), "record"), r.Head)
+	})
 }
 
 func (a *akm) workflowReplayCommand() *cobra.Command {
@@ -69,20 +66,18 @@ It exits 1 and names the first bad record if the run is damaged.`,
 				after = &until
 			}
 			replayed, err := a.app().Replay(cmd.Context(), args[0], after, a.outputs(app.NoOutputs))
-			return a.finish(replayResult(replayed), false, err)
+			return a.finish(withText(replayed, writeReplayed), false, err)
 		},
 	}
 	cmd.Flags().IntVar(&until, "until", 0, "show the run as it stood after event `n`; show's timeline numbers them")
 	return cmd
 }
 
-type replayResult app.Replayed
-
-func (r replayResult) writeText(w io.Writer) {
+func writeReplayed(w io.Writer, r app.Replayed) {
 	fmt.Fprintf(w, "Verified %s and %s, and derived %d of %s again.\nHead %s\n\n",
 		wording.Count(int(r.Records), "record"), wording.Count(r.Blobs, "blob"), r.Decisions, wording.Count(r.Events, "event"), r.Head)
 	if r.Until > 0 {
 		fmt.Fprintf(w, "After event %d:\n", r.Until)
 	}
-	statusResult(r.Status).writeSteps(w)
+	writeSteps(w, r.Status)
 }

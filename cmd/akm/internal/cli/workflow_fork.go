@@ -50,7 +50,7 @@ until it is given --files or --worktree.`,
 			return err
 		} else if dryRun {
 			preview, err := a.app().PreviewFork(cmd.Context(), r)
-			return a.finish(forkPreview(preview), false, err)
+			return a.finish(withText(preview, writeForkPreview), false, err)
 		}
 		return a.drive(cmd.Context(), flags, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
 			return a.app().Fork(ctx, r, d)
@@ -62,9 +62,7 @@ until it is given --files or --worktree.`,
 // maxForecasts is how long a list may be before the inner steps that are reused are only counted.
 const maxForecasts = 50
 
-type forkPreview app.ForkPreview
-
-func (p forkPreview) writeText(w io.Writer) {
+func writeForkPreview(w io.Writer, p app.ForkPreview) {
 	rows := [][]string{{"STEP", "ACTION", "LAST TIME", "WHY"}}
 	leftOut := 0
 	for _, step := range p.Steps {

@@ -36,7 +36,7 @@ func (a *akm) workflowListCommand() *cobra.Command {
 				q.Kind = ir.Kind(kind.value)
 			}
 			list, err := a.app().List(cmd.Context(), q)
-			return a.finish(listResult(list), false, err)
+			return a.finish(listing("runs", list, writeRuns), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&q.Workflow, "ref", "", "only the runs of this `workflow`")
@@ -51,11 +51,7 @@ func (a *akm) workflowListCommand() *cobra.Command {
 
 const defaultListLimit = 100
 
-type listResult app.RunList
-
-func (listResult) listKey() string { return "runs" }
-
-func (r listResult) writeText(w io.Writer) {
+func writeRuns(w io.Writer, r app.RunList) {
 	if len(r.Runs) == 0 {
 		if r.ScopeKey != nil {
 			fmt.Fprintf(w, "No runs in %s. Add --all-scopes to look everywhere.\n", *r.ScopeKey)
@@ -66,7 +62,7 @@ func (r listResult) writeText(w io.Writer) {
 	}
 	rows := [][]string{{"RUN", "STATE", "STARTED", "WORKFLOW", "STEP"}}
 	for _, run := range r.Runs {
-		rows = append(rows, []string{run.ID, wording.RunState(run), run.CreatedAt.Local().Format("2006-01-02 15:04"), run.Ref, orBlank(run.CurrentStepID)})
+		rows = append(rows, []string{run.ID, wording.RunState(run), wording.Minute(run.CreatedAt), run.Ref, orBlank(run.CurrentStepID)})
 	}
 	writeTable(w, rows)
 	if r.Truncated {

@@ -40,7 +40,7 @@ first lines of each result. --raw shows the harness's own events, in full.
 				logs = append(logs, entry)
 				return nil
 			})
-			return a.finish(logsResult{id, logs}, false, err)
+			return a.finish(listing("logs", logsResult{id, logs}, writeLogs), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&query.Step, "step", "", "only the output of the step with this `path` or id, and of those inside it")
@@ -66,9 +66,7 @@ type logsResult struct {
 	Logs  []app.LogEntry `json:"logs"`
 }
 
-func (logsResult) listKey() string { return "logs" }
-
-func (r logsResult) writeText(w io.Writer) {
+func writeLogs(w io.Writer, r logsResult) {
 	for _, entry := range r.Logs {
 		writeLog(w, entry)
 	}

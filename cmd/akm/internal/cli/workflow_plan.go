@@ -37,7 +37,7 @@ func (a *akm) workflowPlanCommand() *cobra.Command {
 				}
 				return a.emit([]byte(result.Graph))
 			}
-			return a.print(planResult(result))
+			return a.print(withText(result, writePlan))
 		},
 	}
 	flags := cmd.Flags()

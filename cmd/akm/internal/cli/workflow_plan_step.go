@@ -23,7 +23,7 @@ var stepKinds = map[ir.StepKind]struct {
 	ir.UnitStep:     {shape: `["%s"]`, summary: unitSummary},
 	ir.MapStep:      {shape: `[["%s"]]`, summary: unitSummary, details: mapDetails},
 	ir.RouteStep:    {shape: `{"%s"}`, summary: func(s app.PlannedStep) string { return "route on " + string(s.Route.Input) }},
-	ir.ApprovalStep: {shape: `(["%s"])`, summary: always("waits for approval")},
+	ir.ApprovalStep: {shape: `(["%s"])`, summary: func(app.PlannedStep) string { return "waits for approval" }},
 	ir.BlockStep:    {summary: blockSummary},
 	ir.LoopStep:     {summary: blockSummary},
 	ir.WaitStep:     {shape: `(["%s"])`, summary: waitSummary},
@@ -66,10 +66,6 @@ func waitSummary(s app.PlannedStep) string {
 func span(ms int64) string {
 	text := (time.Duration(ms) * time.Millisecond).String()
 	return strings.Replace(strings.Replace(text, "m0s", "m", 1), "h0m", "h", 1)
-}
-
-func always(summary string) func(app.PlannedStep) string {
-	return func(app.PlannedStep) string { return summary }
 }
 
 func mapDetails(s app.PlannedStep) []string {

@@ -14,13 +14,11 @@ import (
 	"akm/ir"
 )
 
-type planResult app.PlanView
-
-func (p planResult) writeText(w io.Writer) {
+func writePlan(w io.Writer, p app.PlanView) {
 	fmt.Fprintf(w, "%s\n%s · %s · plan %.12s\n", p.Title, p.Ref, wording.Count(countSteps(p.Steps), "step"), p.PlanHash)
 	if len(p.Params) > 0 {
 		fmt.Fprintln(w)
-		writeTable(w, p.paramRows())
+		writeTable(w, paramRows(p.Params))
 	}
 	fmt.Fprintln(w)
 	writeTable(w, treeRows(p.Steps, ""))
@@ -76,13 +74,13 @@ func budgetCaps(b ir.Budget) string {
 	return strings.Join(caps, ", ")
 }
 
-func (p planResult) paramRows() (rows [][]string) {
-	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
+func paramRows(params map[string]ir.JSON) (rows [][]string) {
+	for _, name := range slices.Sorted(maps.Keys(params)) {
 		var declared struct {
 			Type, Default, Required ir.JSON
 			Description             string
 		}
-		_ = json.Unmarshal(p.Params[name], &declared) // The freeze checked it.
+		_ = json.Unmarshal(params[name], &declared) // The freeze checked it.
 		kind := cmp.Or(strings.NewReplacer(`"`, "", "[", "", "]", "", ",", " or ").Replace(string(declared.Type)), "string")
 		if declared.Default != nil {
 			kind += fmt.Sprintf(" = %.40s", declared.Default)

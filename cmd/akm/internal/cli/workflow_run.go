@@ -58,7 +58,7 @@ or a signal.`,
 			return app.CheckQueue(queue)
 		case detach:
 			outcome, err := a.app().Detach(cmd.Context(), r, queue, flags.Drive)
-			return a.finish(runResult(outcome), false, err)
+			return a.finish(withText(outcome, writeDriven), false, err)
 		case flags.scheduled:
 			row, err := a.app().FireWorkflow(cmd.Context(), r, func(on *app.App, id string, warnings []string) error {
 				return a.drive(cmd.Context(), flags, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
@@ -68,7 +68,7 @@ or a signal.`,
 			if row == nil {
 				return err
 			}
-			return a.finish(skippedResult{skipped{row.Detail.Reason, row.Message}}, false, err)
+			return a.finish(skippedRun(row.Detail.Reason, row.Message), false, err)
 		}
 		return a.drive(cmd.Context(), flags, func(ctx context.Context, d app.Driving) (app.Outcome, error) {
 			return a.app().Start(ctx, r, d)

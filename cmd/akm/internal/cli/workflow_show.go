@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,22 +27,18 @@ body, its models, where each setting came from, its output and its cost.`,
   akm workflow show run.jsonl --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			details, err := a.app().Show(cmd.Context(), args[0], step)
-			return a.finish(showResult{details, step != "" || a.detail() == "full" || details.OneStep}, false, err)
+			inFull := step != "" || a.detail() == "full" || details.OneStep
+			return a.finish(withText(details, func(w io.Writer, r app.Details) { writeDetails(w, r, inFull) }), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&step, "step", "", "show only the step with this `path` or id, and those inside it, in full")
 	return cmd
 }
 
-type showResult struct {
-	app.Details
-	inFull bool
-}
-
 // routineEvents add nothing, for a reader, to the table of attempts.
 var routineEvents = []string{"unitScheduled", "attemptClaimed", "attemptSent", "attemptSpent", "conversationSaved", "attemptEnded", "unitFinished", "unitReused"}
 
-func (r showResult) writeText(w io.Writer) {
+func writeDetails(w io.Writer, r app.Details, inFull bool) {
 	fmt.Fprintf(w, "%s  %s\n%s\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
 	if r.Run.Parent != "" {
 		fmt.Fprintf(w, "forked from %s, with %s reused\n", r.Run.Parent, wording.Count(r.Totals.ReusedUnits, "unit"))
@@ -66,8 +61,8 @@ func (r showResult) writeText(w io.Writer) {
 			fmt.Fprintf(w, "\nStep %s showed:\n%s\n", step.ID, indented(inputsText(step)))
 		}
 	}
-	writeAttemptChanges(w, r.Details)
-	if r.inFull {
+	writeAttemptChanges(w, r)
+	if inFull {
 		for _, attempt := range r.Attempts {
 			writeAttempt(w, attempt)
 		}
@@ -88,14 +83,6 @@ func (r showResult) writeText(w io.Writer) {
 		}
 	}
 	fmt.Fprintf(w, "\nAdd --step %s to see what a step was sent, and why.\n", view.ShellWord(r.Attempts[0].StepID))
-}
-
-func assignments(values map[string]string) string {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		lines = append(lines, name+"="+values[name])
-	}
-	return strings.Join(lines, "\n")
 }
 
 func attemptStep(a view.Attempt) string {
@@ -135,8 +122,8 @@ func writeAttempt(w io.Writer, a view.Attempt) {
 		section("Altered", strings.TrimPrefix(strings.Join(altered.Path, ".")+": the result "+altered.Detail, ": "))
 	}
 	if e := a.Exports; e != nil {
-		section("Outputs", assignments(e.Outputs))
-		section("Variables for later steps", assignments(e.Env))
+		section("Outputs", wording.Assignments(e.Outputs, "\n"))
+		section("Variables for later steps", wording.Assignments(e.Env, "\n"))
 		section("Added to PATH", strings.Join(e.Path, "\n"))
 		section("Summary", e.Summary)
 	}

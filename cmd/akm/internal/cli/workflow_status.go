@@ -20,7 +20,7 @@ func (a *akm) workflowStatusCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			q.Run, q.Outputs = args[0], a.outputs(app.NoOutputs)
 			status, err := a.app().Status(cmd.Context(), q)
-			return a.finish(statusResult(status), false, err)
+			return a.finish(withText(status, writeStatus), false, err)
 		},
 	}
 	cmd.Flags().BoolVar(&q.Units, "units", false, "list every unit of every step")
@@ -44,9 +44,8 @@ and 3 if it waits.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			q.Run, q.Outputs = args[0], a.outputs(app.LastOutput)
 			status, exit, err := interruptible(cmd.Context(), func(until context.Context) (app.Status, error) {
-				watcher, done := a.watcher()
-				defer done()
-				return a.app().Watch(cmd.Context(), until, q, watcher)
+				defer a.closeTree()
+				return a.app().Watch(cmd.Context(), until, q, a.watcher())
 			})
 			switch {
 			case err != nil:
@@ -57,7 +56,7 @@ and 3 if it waits.`,
 			case status.Run.Activity == view.Waiting:
 				exit = waitingStatus
 			}
-			return a.printAndExit(watchResult(status), exit)
+			return a.printAndExit(withText(status, writeWatched), exit)
 		},
 	}
 	cmd.Flags().BoolVar(&q.AllScopes, "all-scopes", false, "look for the workflow's runs in every scope")

@@ -15,9 +15,7 @@ import (
 	"akm/ir"
 )
 
-type runResult app.Outcome
-
-func (r runResult) writeText(w io.Writer) {
+func writeDriven(w io.Writer, r app.Outcome) {
 	if r.Detached {
 		fmt.Fprintf(w, "Run %[1]s is left to `akm serve`. Follow it with:\n  akm workflow watch %[1]s\n", r.Run.ID)
 	} else {
@@ -25,14 +23,12 @@ func (r runResult) writeText(w io.Writer) {
 	}
 }
 
-// watchResult is that of "status", with the text form of "run".
-type watchResult app.Status
-
-func (r watchResult) writeText(w io.Writer) {
+// writeWatched gives the result of "status" the text form of "run".
+func writeWatched(w io.Writer, r app.Status) {
 	if r.Busy {
 		fmt.Fprintf(w, "\nRun %[1]s goes on. Come back to it, or stop it, with:\n  akm workflow watch %[1]s\n  akm workflow cancel %[1]s\n", r.Run.ID)
 	} else {
-		writeOutcome(w, app.Status(r))
+		writeOutcome(w, r)
 	}
 }
 
@@ -66,17 +62,15 @@ func writeOutcome(w io.Writer, r app.Status) {
 	}
 }
 
-type statusResult app.Status
-
-func (r statusResult) writeText(w io.Writer) {
-	r.writeSteps(w)
-	writeFiles(w, app.Status(r))
+func writeStatus(w io.Writer, r app.Status) {
+	writeSteps(w, r)
+	writeFiles(w, r)
 	if !r.Run.Imported {
 		writeNextMove(w, r.Run, r.Workflow.Steps)
 	}
 }
 
-func (r statusResult) writeSteps(w io.Writer) {
+func writeSteps(w io.Writer, r app.Status) {
 	fmt.Fprintf(w, "%s  %s\n%s\n\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
 	var rows [][]string
 	for _, branch := range r.Tree {
@@ -110,11 +104,7 @@ func branchRow(b view.Branch) []string {
 }
 
 func briefItem(item ir.JSON) string {
-	text := strings.Join(strings.Fields(wording.Text(item)), " ")
-	if cut := fmt.Sprintf("%.60s", text); cut != text {
-		return cut + "…"
-	}
-	return text
+	return wording.Clip(60, strings.Join(strings.Fields(wording.Text(item)), " "))
 }
 
 // asker names a step that asks, with the item that it asks about.

@@ -39,8 +39,8 @@ func changeSoFar(s app.Status) string {
 	} else if c.Error != "" {
 		return fmt.Sprintf("\nThe change so far cannot be shown: %s\n", c.Error)
 	}
-	text := fmt.Sprintf("\nSo far, %s:\n%s\n", sizeOf(c.Files), indented(fileTable(c.Files, maxListedFiles)))
-	if patch := c.Patch + string(c.RawPatch); patch != "" {
+	text := fmt.Sprintf("\nSo far, %s:\n%s\n", c.Size(), indented(fileTable(c.Files, maxListedFiles)))
+	if patch := c.Text(); patch != "" {
 		text += "\n" + indented(patch) + "\n"
 	}
 	if c.Cut {

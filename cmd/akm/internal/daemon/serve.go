@@ -101,21 +101,26 @@ func (s *server) run(ctx context.Context, query string) error {
 
 	parts.Go(func() error { return s.servePage(ctx, query) })
 	parts.Go(func() error { return s.app.Engine.Supervise(ctx, engine.Supervision{Log: s.Log, Stopped: s.stopped}) })
-	parts.Go(func() error {
-		s.retain(ctx, dirs)
-		return nil
-	})
-	parts.Go(func() error {
-		every(ctx, courierPoll, func() { s.app.AttendToNotifications(ctx) })
-		return nil
-	})
-	parts.Go(func() error {
-		every(ctx, time.Hour, func() {
-			if err := s.app.ForgetOldKeys(ctx); err != nil && ctx.Err() == nil {
-				s.Log.Warn("cannot delete the keys of old requests", "error", err)
+	// every calls do at once, and then after each pause, until ctx ends.
+	every := func(pause time.Duration, do func()) {
+		parts.Go(func() error {
+			for ctx.Err() == nil {
+				do()
+				sleep.For(ctx, pause)
 			}
+			return nil
 		})
-		return nil
+	}
+	starting := true
+	every(retentionPoll, func() {
+		s.retain(ctx, dirs, starting)
+		starting = false
+	})
+	every(courierPoll, func() { s.app.AttendToNotifications(ctx) })
+	every(time.Hour, func() {
+		if err := s.app.ForgetOldKeys(ctx); err != nil && ctx.Err() == nil {
+			s.Log.Warn("cannot delete the keys of old requests", "error", err)
+		}
 	})
 	parts.Go(func() error {
 		firer.Run(ctx, scheduler.Feed{
@@ -168,33 +173,22 @@ func (s *server) servePage(ctx context.Context, query string) error {
 // courierPoll is how often serve makes sure that pending notifications have a courier.
 const courierPoll = 5 * time.Second
 
-// every calls do at once, and then after each pause, until ctx ends.
-func every(ctx context.Context, pause time.Duration, do func()) {
-	for ctx.Err() == nil {
-		do()
-		sleep.For(ctx, pause)
-	}
-}
-
 // retentionPoll is how often serve reads the config to see whether a pass is due.
 const retentionPoll = 5 * time.Second
 
-// retain applies journal.retention at once, and then whenever it is due, until ctx ends.
-func (s *server) retain(ctx context.Context, dirs config.Dirs) {
-	first := true
-	every(ctx, retentionPoll, func() {
-		// A broken config deletes nothing, and the timetable reports it.
-		if cfg, err := config.Load(dirs); err == nil {
-			runs, err := retention.Apply(ctx, s.app.Engine, cfg, first)
-			if len(runs) > 0 {
-				s.Log.Info("old runs deleted", "count", len(runs))
-			}
-			if err != nil && ctx.Err() == nil {
-				s.Log.Error("cannot apply journal.retention", "error", err)
-			}
-		}
-		first = false
-	})
+// retain applies journal.retention, if that is due or forced.
+func (s *server) retain(ctx context.Context, dirs config.Dirs, force bool) {
+	cfg, err := config.Load(dirs)
+	if err != nil {
+		return // A broken config deletes nothing, and the timetable reports it.
+	}
+	runs, err := retention.Apply(ctx, s.app.Engine, cfg, force)
+	if len(runs) > 0 {
+		s.Log.Info("old runs deleted", "count", len(runs))
+	}
+	if err != nil && ctx.Err() == nil {
+		s.Log.Error("cannot apply journal.retention", "error", err)
+	}
 }
 
 // recorded is told of each firing that this process adds to the history.

@@ -95,7 +95,6 @@ func (c toolCall) plan(_ context.Context, in planInput) (any, error) {
 		if plan == nil {
 			return call, err
 		}
-		plan.DryRun = true
 		return plan, err
 	} else if len(in.Params) > 0 {
 		return nil, diag.Errorf(diag.InvalidFlagValue, "a workflow's plan does not depend on its params").WithHint("Leave them out here. start checks them before it runs anything.")

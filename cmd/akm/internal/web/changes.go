@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"akm/cmd/akm/internal/app"
-	"akm/cmd/akm/internal/wording"
 	"akm/engine/view"
 )
 
@@ -44,11 +43,7 @@ func readPatch(ctx context.Context, run string, edits view.Edits) text {
 	if err != nil {
 		return text{Title: "Changes", body: err.Error()}
 	}
-	var added, deleted int
-	for _, file := range change.Files {
-		added, deleted = added+file.Added, deleted+file.Deleted
-	}
-	t := text{Title: "Changes", Note: wording.ChangeSize(len(change.Files), added, deleted), body: change.Patch + string(change.RawPatch), patch: true}
+	t := text{Title: "Changes", Note: change.Size(), body: change.Text(), patch: true}
 	if change.Cut {
 		t.body += fmt.Sprintf("… The patch is cut at %d MiB. `akm workflow changes %s` has all of it.\n", maxPatch>>20, run)
 	}

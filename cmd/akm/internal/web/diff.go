@@ -164,12 +164,9 @@ func counterparts(lines []line) []string {
 // the rest. It reports whether it had to shorten what differs too.
 func (l *line) focus(counterpart string) (cut bool) {
 	letters, other := []rune(l.Text), []rune(counterpart)
-	if l.Kind != "added" && l.Kind != "removed" {
+	if counterpart == "" {
 		l.Text = abridge(2*editLetters, l.Text)
-		return false
-	} else if counterpart == "" {
-		l.Text = abridge(2*editLetters, l.Text)
-		return len(letters) > 2*editLetters
+		return (l.Kind == "added" || l.Kind == "removed") && len(letters) > 2*editLetters
 	}
 	// The first letter is the line's sign.
 	head, tail := 1, 0

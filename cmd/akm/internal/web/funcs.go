@@ -23,8 +23,8 @@ var templateFuncs = template.FuncMap{
 	"runName": runName, "name": wording.Name, "fullName": wording.FullName, "whereabouts": wording.Whereabouts,
 	"fallback": wording.Fallback, "conversation": wording.Conversation,
 	"runPath": runPath, "stepPath": stepPath, "attemptPath": attemptPath, "pathEscape": url.PathEscape,
-	"clip": clip, "brief": brief, "params": app.ShownParams, "shortRef": shortRef, "pieces": pieces,
-	"detail":  func(text string) string { return clip(maxDetail, terminal.Clean(wording.LocalDeadlines(text))) },
+	"clip": wording.Clip, "brief": brief, "params": app.ShownParams, "shortRef": shortRef, "pieces": pieces,
+	"detail":  func(text string) string { return wording.Clip(maxDetail, terminal.Clean(wording.LocalDeadlines(text))) },
 	"zone":    func() string { return time.Now().Format("MST") },
 	"add":     func(a, b int) int { return a + b },
 	"millis":  func(ms int64) string { return wording.Duration(time.Duration(ms) * time.Millisecond) },
@@ -98,18 +98,8 @@ func between(from, to *time.Time) string {
 	return wording.Duration(to.Sub(*from))
 }
 
-// clip cuts text to n characters.
-func clip(n int, text string) string {
-	for i := range text {
-		if n--; n < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
 // brief is a value on one line.
-func brief(value ir.JSON) string { return clip(160, wording.Text(value)) }
+func brief(value ir.JSON) string { return wording.Clip(160, wording.Text(value)) }
 
 // shortRef leaves out the bundle.
 func shortRef(ref string) string {

@@ -155,7 +155,7 @@ func (n node) Detail() string {
 	case n.Step.Tolerant:
 		return "failed, went on"
 	case n.Step.Chosen != "":
-		return clip(16, n.Step.Summary)
+		return wording.Clip(16, n.Step.Summary)
 	case n.Step.Status == view.Completed:
 		return took
 	}

@@ -1,10 +1,8 @@
 package web
 
 import (
-	"crypto/sha256"
 	"crypto/subtle"
 	_ "embed"
-	"encoding/hex"
 	"fmt"
 	"html/template"
 	"net"
@@ -17,6 +15,7 @@ import (
 
 	"akm/internal/diag"
 	"akm/internal/lazy"
+	"akm/ir"
 )
 
 // HealthPath is the one route that is open to all, since probes come by any address.
@@ -61,10 +60,7 @@ func NewGuard(token string, hosts []string) (*Guard, error) {
 	return g, nil
 }
 
-func digest(token string) string {
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
-}
+func digest(token string) string { return ir.Hash([]byte(token)) }
 
 func plainHost(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"html/template"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -183,11 +184,7 @@ func (p pager) offset() int { return (p.Number - 1) * p.size }
 
 // To is the address of page n.
 func (p pager) To(n int) string {
-	query := url.Values{p.name: {strconv.Itoa(n)}}
-	for name, values := range p.query {
-		if name != p.name {
-			query[name] = values
-		}
-	}
+	query := maps.Clone(p.query)
+	query.Set(p.name, strconv.Itoa(n))
 	return "?" + query.Encode()
 }

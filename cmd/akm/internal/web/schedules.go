@@ -94,7 +94,7 @@ func (s *Site) firings(ctx context.Context, ref string, skip, n int) (list []fir
 func (f firing) Why() string {
 	switch reason := wording.FiringReason(f.Firing); {
 	case f.Error != "":
-		return clip(maxDetail, f.Error)
+		return wording.Clip(maxDetail, f.Error)
 	case f.Started != nil && f.Started.Why != "":
 		return wording.Whereabouts(*f.Started) + ": " + wording.LocalDeadlines(f.Started.Why)
 	case f.Started != nil && f.Started.CurrentStepID != nil:

@@ -156,7 +156,7 @@ func tell(s view.Span) string {
 	case s.Kind == view.SpanStop:
 		return "The run was stopped, and resumed after " + took
 	case s.Answer != nil:
-		return strings.TrimSuffix(fmt.Sprintf("was %s after %s: %s", wording.Verdict(*s.Answer), took, clip(400, s.Answer.Comment)), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("was %s after %s: %s", wording.Verdict(*s.Answer), took, wording.Clip(400, s.Answer.Comment)), ": ")
 	case s.Kind == view.SpanApproval:
 		return wait + " for approval"
 	case s.Kind == view.SpanWait:

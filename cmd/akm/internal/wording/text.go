@@ -20,6 +20,14 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// Clip cuts text to n characters.
+func Clip(n int, text string) string {
+	if kept := fmt.Sprintf("%.*s", n, text); kept != text {
+		return kept + "…"
+	}
+	return text
+}
+
 // Duration rounds a duration to what a person wants to know of it.
 func Duration(d time.Duration) string {
 	switch {
@@ -92,4 +100,12 @@ func shallow(value ir.JSON) bool {
 		}
 	}
 	return depth <= maxIndentedDepth
+}
+
+// ChangeSize gives the files and the lines of a change.
+func ChangeSize(files, added, deleted int) string {
+	if files == 0 {
+		return "no file changed"
+	}
+	return fmt.Sprintf("%s changed, +%d -%d", Count(files, "file"), added, deleted)
 }

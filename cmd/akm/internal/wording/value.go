@@ -22,6 +22,15 @@ func Fields(object ir.JSON) (fields []Field) {
 	return fields
 }
 
+// Assignments joins name=value for each variable, sorted by name.
+func Assignments(values map[string]string, separator string) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, name+"="+values[name])
+	}
+	return strings.Join(pairs, separator)
+}
+
 func scalar(value ir.JSON) string {
 	if text := Text(value); text != "" {
 		return text

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"akm/assets/testcase"
+	"akm/cmd/akm/internal/wording"
 	"akm/engine/simulation"
 	"akm/internal/jsondoc"
 	"akm/ir"
@@ -18,13 +19,8 @@ import (
 const maxShown = 4000
 
 func (t *trial) differs(at testcase.Position, message, expected, got string) {
-	cut := func(text string) string {
-		if kept := fmt.Sprintf("%.*s", maxShown, text); kept != text {
-			return kept + "…"
-		}
-		return text
-	}
-	t.failures = append(t.failures, Failure{t.Fault(at, "unmet-expectation", message, ""), cut(expected), cut(got)})
+	fault := t.Fault(at, "unmet-expectation", message, "")
+	t.failures = append(t.failures, Failure{fault, wording.Clip(maxShown, expected), wording.Clip(maxShown, got)})
 }
 
 // compare holds the outcome against all that the case expects.

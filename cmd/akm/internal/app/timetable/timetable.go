@@ -1,12 +1,14 @@
 package timetable
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"akm/assets"
 	"akm/internal/diag"
@@ -184,4 +186,24 @@ func Find(library *assets.Library, ref string) (assets.Asset, error) {
 	}
 	return assets.Asset{}, diag.Errorf(diag.InvalidConfig, "%s is not the qualified ref of a task or a workflow", ref).
 		WithHint("Run `akm task disable %[1]s`, then `akm task enable %[1]s`.", ref)
+}
+
+// Crons returns the schedules of all the entry's bindings.
+func (e Entry) Crons() (crons []string) {
+	for _, b := range e.Bindings {
+		crons = append(crons, b.Crons...)
+	}
+	return crons
+}
+
+// Coming returns up to n due times after now, and the entry's problem if it has one.
+func (e Entry) Coming(now time.Time, n int) (times []time.Time, err error) {
+	all := scheduler.Binding{Crons: e.Crons()}
+	for len(times) < n {
+		if now, err = all.Next(now); now.IsZero() {
+			break
+		}
+		times = append(times, now)
+	}
+	return times, cmp.Or(err, e.Problem)
 }

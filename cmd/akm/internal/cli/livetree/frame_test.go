@@ -27,8 +27,8 @@ func TestATreeAtEightyColumns(t *testing.T) {
 		Steps: []view.StepSnapshot{
 			{Step: view.Step{Title: "list", Status: view.Completed, Summary: "completed", StartedAt: ago(200), CompletedAt: ago(188)}},
 			{
-				Step:  view.Step{Title: "review", Status: view.Pending, Activity: view.Working, StartedAt: ago(188), UnitCount: 40, Usage: usage},
-				Index: 1, DoneBefore: 1, Map: true, Finished: 10, Unfinished: 4,
+				Step:  view.Step{Kind: ir.MapStep, Title: "review", Status: view.Pending, Activity: view.Working, StartedAt: ago(188), UnitCount: 40, DoneUnits: 10, Usage: usage},
+				Index: 1, DoneBefore: 1, Unfinished: 4,
 				Work: []view.UnitSnapshot{
 					{Item: ir.JSON(`"api.go"`), Wait: "timeout", Until: ago(-30), Retry: 1, MaxRetries: 3},
 					{Item: ir.JSON(`"store.go"`), Since: ago(75), LastLine: "\x1b[1mgo vet\x1b[0m ./..."},
@@ -68,8 +68,9 @@ func TestAnyRunFitsAnyScreenAndItsTextStaysText(t *testing.T) {
 		g := &view.Snapshot{Run: view.Run{Title: text.Draw(t, "title"), CreatedAt: now}, Total: rapid.IntRange(1, 20).Draw(t, "steps")}
 		for i := range g.Total {
 			words := text.Draw(t, "words")
-			step := view.StepSnapshot{Index: i, Job: fmt.Sprint(i/4, words), Map: rapid.Bool().Draw(t, "map"), Unfinished: rapid.IntRange(0, 8).Draw(t, "units")}
+			step := view.StepSnapshot{Index: i, Job: fmt.Sprint(i/4, words), Unfinished: rapid.IntRange(0, 8).Draw(t, "units")}
 			step.Step = view.Step{Title: words, Summary: words, UnitCount: 9, Activity: view.Working}
+			step.Kind = rapid.SampledFrom([]ir.StepKind{ir.UnitStep, ir.MapStep}).Draw(t, "kind")
 			step.Status = rapid.SampledFrom([]view.Status{view.Pending, view.Failed, view.Skipped}).Draw(t, "status")
 			for range step.Unfinished {
 				step.Work = append(step.Work, view.UnitSnapshot{Item: ir.JSON(words), LastLine: words, Model: words, Queue: words})

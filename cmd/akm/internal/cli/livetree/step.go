@@ -106,7 +106,7 @@ func (f frame) news(s *view.StepSnapshot, room int) string {
 	} else if !listsWork(s) && len(s.Work) > 0 {
 		state = f.doing(s.Work[0])
 	}
-	if s.Map {
+	if s.Kind == ir.MapStep {
 		return f.bar(s, room, join(", ", loop, state))
 	}
 	return join(", ", loop, state)
@@ -116,13 +116,13 @@ const minBar, maxBar = 8, 24
 
 func (f frame) bar(s *view.StepSnapshot, room int, remark string) string {
 	total := fmt.Sprint(s.UnitCount)
-	count := fmt.Sprintf("%*d/%s", len(total), s.Finished, total)
+	count := fmt.Sprintf("%*d/%s", len(total), s.DoneUnits, total)
 	if s.FailedUnits > 0 {
 		count += ", " + f.paint(red, fmt.Sprintf("%d failed", s.FailedUnits))
 	}
 	count = join(", ", count, remark)
 	width := min(max(room-ansi.StringWidth(count)-1, minBar), maxBar)
-	full := width * s.Finished / max(s.UnitCount, 1)
+	full := width * s.DoneUnits / max(s.UnitCount, 1)
 	return f.paint(cyan, strings.Repeat("━", full)) + f.paint(faint, strings.Repeat("─", width-full)) + " " + count
 }
 
@@ -148,7 +148,9 @@ func (f frame) doing(w view.UnitSnapshot) string {
 }
 
 // listsWork reports whether a step has a row for each item or inner step that is under way.
-func listsWork(s *view.StepSnapshot) bool { return s.Map || len(s.Work) > 0 && s.Work[0].Step != "" }
+func listsWork(s *view.StepSnapshot) bool {
+	return s.Kind == ir.MapStep || len(s.Work) > 0 && s.Work[0].Step != ""
+}
 
 // workRows is how many rows a step would like under it.
 func (f frame) workRows(s *view.StepSnapshot) int {

@@ -2,6 +2,7 @@ package livetree
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -51,14 +52,8 @@ func column(text string, width int) string {
 }
 
 // join puts a separator between the parts that are not empty.
-func join(separator string, parts ...string) (joined string) {
-	for _, part := range parts {
-		if joined != "" && part != "" {
-			joined += separator
-		}
-		joined += part
-	}
-	return joined
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
 // clock gives a duration in at most clockWidth columns, up to 99 days.
