@@ -234,13 +234,9 @@ func withoutSecretDefaults(params map[string]ir.JSON) map[string]ir.JSON {
 	shown := maps.Clone(params)
 	for name, schema := range params {
 		var keywords map[string]ir.JSON
-		var value string
-		if json.Unmarshal(schema, &keywords) != nil || json.Unmarshal(keywords["default"], &value) != nil {
-			continue
-		}
-		if secret.LooksSecret(name, value) {
-			keywords["default"], _ = ir.Encode(redactedValue) // A string always encodes.
-			shown[name], _ = ir.Encode(keywords)              // It has just been decoded.
+		if json.Unmarshal(schema, &keywords) == nil && holdsSecret(name, keywords["default"]) {
+			keywords["default"] = ir.JSON(redactedInput)
+			shown[name], _ = ir.Encode(keywords) // It has just been decoded.
 		}
 	}
 	return shown
