@@ -26,6 +26,8 @@ type Attachment struct {
 	Engine  string   `json:"engine"`
 	Argv    []string `json:"argv"`
 	Dir     string   `json:"dir"`
+	// Env is added to the user's environment.
+	Env map[string]string `json:"env,omitempty"`
 }
 
 // Attach prepares a branch of the latest conversation in a step, or of one attempt
@@ -51,7 +53,8 @@ func Attach(run *view.Report, step string, attempt int) (Attachment, error) {
 			WithHint("Create %s to talk to the agent all the same. `akm workflow changes %s` has its edits.", c.Dir, id)
 	}
 	opening, err := transcript.Opening(c.Platform, &c, transcript.Find(c))
-	return Attachment{a.Number, a.Unit.Step.Path, request.Engine.Name, lowering.Attach(*request.Engine, request.Model, opening), c.Dir}, err
+	argv, env := lowering.Attach(*request.Engine, request.Model, opening, os.Getenv)
+	return Attachment{a.Number, a.Unit.Step.Path, request.Engine.Name, argv, c.Dir, env}, err
 }
 
 func conversant(run *view.Report, step string, attempt int) (*machine.Attempt, error) {
@@ -66,7 +69,8 @@ func conversant(run *view.Report, step string, attempt int) (*machine.Attempt, e
 		case found == nil:
 			found = a
 		case a.Unit.Key() != found.Unit.Key():
-			return nil, diag.Errorf(diag.InvalidFlagValue, "there are several conversations, such as those of %s and %s", a.Unit.ID, found.Unit.ID).
+			return nil, diag.Errorf(diag.InvalidFlagValue, "there are several conversations, such as those of attempt %d, in %s, and attempt %d, in %s",
+				a.Number, a.Unit.Step.Path, found.Number, found.Unit.Step.Path).
 				WithHint("Give --step a path, or give --attempt a number from `akm workflow show %s`, such as %d.", run.State.ID, found.Number)
 		}
 	}

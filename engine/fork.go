@@ -34,7 +34,16 @@ func (s Start) reuse(ctx context.Context) (*audit.Reuse, error) {
 	if err != nil {
 		return nil, err
 	}
-	return audit.PlanReuse(parent.State, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.Source))
+	reuse, err := audit.PlanReuse(parent.State, params, s.Plan, s.Params, s.Fork.From, history.ReadOnly(ctx, parent.Source))
+	if err == nil && parent.Foreign {
+		// Its transcripts are another store's. Pruning the fork would delete them, with a program that the import names.
+		for _, step := range reuse.Parent.Steps {
+			if step.Thread != nil {
+				step.Thread = &machine.Thread{Exchanges: step.Thread.Exchanges}
+			}
+		}
+	}
+	return reuse, err
 }
 
 // fork gives a new run its own copy of all that it may reuse, and the files to go with that.

@@ -20,6 +20,8 @@ type Conversation struct {
 	Inherited int `json:"inherited,omitempty"`
 	// Bytes is how much of its transcript is known to be on disk, if it has one of its own.
 	Bytes int64 `json:"bytes,omitempty"`
+	// SavedAt is when the last of those replies was synced, in Unix milliseconds.
+	SavedAt int64 `json:"savedAt,omitempty"`
 }
 
 // Exchange is a prompt, and the reply to it, which is empty if none came.

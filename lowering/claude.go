@@ -26,9 +26,12 @@ func lowerClaude(d *draft) (Invocation, error) {
 	// Only partial messages tell a message's output tokens before the run ends.
 	d.arg("-p", "--output-format", "stream-json", "--include-partial-messages", "--verbose")
 	if o := d.place.Opening; o.From != nil {
-		// Otherwise a branch keeps the persona of the conversation that it came from.
 		if d.arg("--resume", o.From.ID); o.Branch {
-			d.arg("--fork-session", "--system-prompt-snapshot", "off")
+			d.arg("--fork-session")
+		}
+		// Otherwise a branch has the persona of the conversation that it came from, each time it goes on.
+		if o.Branch || o.From.Inherited > 0 {
+			d.arg("--system-prompt-snapshot", "off")
 		}
 	}
 	// Otherwise @path in the prompt pulls that file in, whatever the tools.

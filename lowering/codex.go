@@ -68,7 +68,10 @@ func restrictCodex(d *draft, s *selection) {
 		d.arg("--disable", "view_image")
 	}
 	if !s.permits(toolTask) {
-		d.arg("--disable", "multi_agent")
+		// A branch has the subagents of its source, whatever the feature says.
+		if d.arg("--disable", "multi_agent"); d.place.Opening.From != nil {
+			d.arg("-c", "agents.enabled=false")
+		}
 	}
 	if s.exact {
 		for _, feature := range []string{"apps", "browser_use", "computer_use", "goals", "image_generation"} {

@@ -58,8 +58,8 @@ var (
 // LacksHistory reports whether a failure is a harness's word that it cannot take up a conversation.
 func LacksHistory(detail string) bool { return noSuchHistory().MatchString(detail) }
 
-// Attach returns the argv that opens a harness's own interface on o.From, which is branched.
-func Attach(e ir.Engine, model string, o Opening) []string {
+// Attach returns what opens a harness's own interface on o.From, which is branched. Getenv reads the user's environment.
+func Attach(e ir.Engine, model string, o Opening, getenv func(string) string) (argv []string, env map[string]string) {
 	d := newDraft(ir.Request{Engine: &e}, registry[e.Platform].program, Place{Version: o.From.Version})
 	// An engine's args may start with the subcommand that runs it unattended.
 	if len(e.Args) > 0 && slices.Contains([]string{"exec", "run", "serve"}, e.Args[0]) {
@@ -82,10 +82,18 @@ func Attach(e ir.Engine, model string, o Opening) []string {
 			d.arg("mini")
 			d.standAlone()
 		}
+		var config openCodeConfig
+		config.keepOwnAgent(d)
+		config.export(d)
 		d.arg("--session", o.From.ID, "--fork")
 	}
 	if e.Endpoint == "" {
 		d.option("--model", model)
 	}
-	return d.process.Argv
+	// The variable may move the harness's settings too, so it is set only if need be.
+	if s := stores[e.Platform]; s.Dir(map[string]string{s.variable: getenv(s.variable), "HOME": getenv("HOME")}) != o.From.Store {
+		name, value, _ := strings.Cut(s.Env(*o.From), "=")
+		d.setenv(name, value)
+	}
+	return d.process.Argv, d.process.Env
 }

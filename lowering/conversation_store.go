@@ -114,20 +114,27 @@ func ownProgram(c ir.Conversation) []string {
 	return c.Program
 }
 
-// ExportedReplies counts the model's finished replies in what ExportArgv printed.
-func ExportedReplies(export []byte) (n int) {
+// ExportedReplies counts the model's finished replies in what ExportArgv printed, and says when the
+// last prompt came, in Unix milliseconds.
+func ExportedReplies(export []byte) (n int, promptedAt int64) {
+	type message struct {
+		Role, Type, Finish string
+		Time               struct{ Created int64 }
+	}
 	var session struct {
 		// Version 1 has the message's fields under "info".
 		Messages []struct {
-			Finish string
-			Info   struct{ Finish string }
+			message
+			Info message
 		}
 	}
 	_ = json.Unmarshal(export, &session) // What cannot be read has none.
 	for _, m := range session.Messages {
-		if finish := m.Finish + m.Info.Finish; finish != "" && finish != "error" {
+		if m := cmp.Or(m.Info, m.message); m.Role == "user" || m.Type == "user" {
+			promptedAt = max(promptedAt, m.Time.Created)
+		} else if m.Finish != "" && m.Finish != "error" {
 			n++
 		}
 	}
-	return n
+	return n, promptedAt
 }

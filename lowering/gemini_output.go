@@ -41,6 +41,12 @@ func (e geminiEvent) usage() (total ir.Usage) {
 	return total
 }
 
+// geminiStatuses are those that are read from its exit code, since its message has none.
+var geminiStatuses = []int{
+	http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusTooManyRequests,
+	http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+}
+
 func parseGemini(c Capture) Result {
 	var r Result
 	var text strings.Builder
@@ -84,7 +90,7 @@ func parseGemini(c Capture) Result {
 	case stopped != "" && (c.ExitCode == 0 || end.Error.Message == "" || end.Error.Message == stopped):
 		return r.fail(geminiStopReason(stopped), "Gemini CLI stopped before it had an answer: "+stopped)
 	case end.Status == "error" || end.Error.Message != "":
-		for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests} {
+		for _, status := range geminiStatuses {
 			if c.ExitCode == status%256 {
 				return r.providerFailure(status, end.Error.Message)
 			}

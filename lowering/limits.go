@@ -1,6 +1,11 @@
 package lowering
 
-import "akm/ir"
+import (
+	"cmp"
+	"slices"
+
+	"akm/ir"
+)
 
 // LimitsTools reports whether the request's engine follows its tool selection.
 func LimitsTools(req ir.Request) bool {
@@ -19,6 +24,16 @@ func UnenforcedDenial(req ir.Request) string {
 	default:
 		return d.unenforced
 	}
+}
+
+// InheritsLimits reports whether a branch would lack tools that only its source was denied.
+// Pi goes on with a conversation's tools, unless it is given a list.
+func InheritsLimits(source, branch ir.Request) bool {
+	if branch.Engine.Platform != "pi" {
+		return false
+	}
+	was, now := newDraft(source, "", Place{}).takeTools(), cmp.Or(newDraft(branch, "", Place{}).takeTools(), &selection{})
+	return was != nil && !now.exact && (was.exact || slices.ContainsFunc(was.deny, func(t tool) bool { return !slices.Contains(now.deny, t) }))
 }
 
 // trialDraft returns the draft that lowering leaves, or nil for an unknown platform.

@@ -38,6 +38,9 @@ func lowerOpenCode(d *draft) (Invocation, error) {
 	}
 	var config openCodeConfig
 	d.option("--agent", config.addAgent(d, agent))
+	if d.place.Opening.From != nil {
+		config.keepOwnAgent(d)
+	}
 	config.export(d)
 	return d.run(d.takePrompt())
 }

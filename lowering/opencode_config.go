@@ -95,6 +95,14 @@ func (c *openCodeConfig) addAgent(d *draft, agent openCodeAgent) string {
 	return name
 }
 
+// keepOwnAgent defines a plain agent under akm's name, if the request has no use for that.
+// A conversation of version 2 remembers its agent, and cannot go on without it.
+func (c *openCodeConfig) keepOwnAgent(d *draft) {
+	if d.isOpenCode2() && c.Agent == nil {
+		c.Agent = map[string]openCodeAgent{openCodeOwn: {Mode: "primary"}}
+	}
+}
+
 func takeSampling(d *draft) (temperature, topP *float64) {
 	if v, ok := takeInference[float64](d, "temperature"); ok {
 		temperature = &v

@@ -142,6 +142,12 @@ func TestEveryCaptureParses(t *testing.T) {
 	}
 }
 
+func TestGeminiTellsOfAnOutageByItsExitCode(t *testing.T) {
+	if r := parse("gemini", captured(t, "gemini/server-error.jsonl"), "", 244); !r.Down {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestCutOutputOrABadExitIsNeverASuccess(t *testing.T) {
 	for _, platform := range []string{"claude", "codex", "copilot", "gemini", "opencode", "pi"} {
 		whole := captured(t, platform+"/tool-call.jsonl")

@@ -40,6 +40,8 @@ func (f *freeze) checkSession(s *workflow.Step, unit *ir.Unit) {
 	case unit.IsAgent() && !lowering.Converses(*engine):
 		refuse(fmt.Sprintf("engine %q (%s) keeps no conversation that can be branched", engine.Name, engine.Platform),
 			`Pass the output under "inputs" instead, or choose another engine. An engine whose args turn its sessions off has none either.`)
+	case lowering.InheritsLimits(source.Request, unit.Request):
+		refuse(fmt.Sprintf("on %s the step would keep the tool limits of step %q", engine.Platform, name.Text), `List its own tools, as in "tools: [Read, Edit, Write, Bash]".`)
 	case unit.IsAgent() && lowering.StoreOf(engine.Platform).Database && source != unit && (unit.Request.Worktree || source.Request.Worktree):
 		refuse(fmt.Sprintf("%s cannot take a conversation to another directory, and an isolated step has its own", engine.Platform),
 			`Put both steps in one block, and give that the "isolation".`)

@@ -146,7 +146,10 @@ func (r *Report) outlineAttempt(a *machine.Attempt) Attempt {
 	} else if exec := spec.Request.Exec; exec != nil {
 		attempt.Argv = exec.Argv
 	}
-	if attempt.Conversation = a.Conversation; a.TookUp() == a.Follows && a.Follows != nil {
+	if attempt.Conversation = a.Conversation; a.Conversation != nil {
+		attempt.Dir = a.Conversation.Dir
+	}
+	if a.TookUp() == a.Follows && a.Follows != nil {
 		attempt.Continues, attempt.Why = a.Follows.Number, a.Why
 	} else if from := a.TookUp(); from != nil {
 		attempt.Branches = from.Number

@@ -139,6 +139,21 @@ func TestALostSessionIsRetoldAndAForkKeepsItsTranscript(t *testing.T) {
 	}
 }
 
+func TestAForkOfAnImportedRunLeavesItsTranscriptsAlone(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, standIn, recalls)
+	m.write("steps: [{id: a}, {id: b, unit: {session: a}}]", "## a\nWORD-a\n## b\nWORD-b")
+	run := m.OK("workflow", "run", "flow.md").Get("run.id")
+	source := m.transcripts(m.attempts(run)[0].Conversation)[0]
+	m.OK("workflow", "export", run, "--output", "run.akm")
+	m.Setenv("AKM_DATA_DIR", m.Path("~/other"))
+	m.OK("workflow", "import", "run.akm")
+	m.wantReplies(t, m.OK("workflow", "fork", run, "--refreeze=flow.md", "--from", "b").Get("run.id"), "a+b")
+	if m.OK("journal", "prune", "--older-than", "1ms", "--yes").Want("runs.#", "2"); !m.Exists(source) {
+		t.Error("prune took a transcript of another store")
+	}
+}
+
 func TestAttachOpensABranchInTheStepsDirectory(t *testing.T) {
 	t.Parallel()
 	e := newEditor(t, standIn, "")
@@ -154,6 +169,11 @@ func TestAttachOpensABranchInTheStepsDirectory(t *testing.T) {
 	if got := e.Run("workflow", "attach", run, "--step", "work"); got.Stdout != want {
 		t.Errorf("want %q, got %s", want, got)
 	}
+	e.Setenv("CLAUDE_CONFIG_DIR", e.Path("~/elsewhere"))
+	if got := e.Run("workflow", "attach", run); !strings.HasSuffix(got.Stdout, e.Path("~/.claude")+"\n") {
+		t.Errorf("the harness is not pointed at the conversation: %s", got)
+	}
+	e.OK("workflow", "show", run).Want("attempts.0.dir", dir)
 }
 
 func TestAFallbackServesOnlyWhenAnEngineWillNot(t *testing.T) {
@@ -178,19 +198,38 @@ func TestWhatCannotBeKeptIsRefusedAtTheFreeze(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, standIn, recalls)
 	for steps, want := range map[string]string{
-		"{id: a, unit: {session: b}}, {id: b}":                                       "does not come before",
-		"{id: a, unit: {session: a}}, {id: b}":                                       "no previous round",
-		"{id: a, unit: {engine: chat}}, {id: b, unit: {session: a}}":                 `runs on engine "chat"`,
-		"{id: a, unit: {exec: {command: [ls]}}}, {id: b, unit: {session: a}}":        "has no conversation",
-		"{id: a, map: {over: \"fromJSON('[1]')\"}}, {id: b, unit: {session: a}}":     "no one conversation",
-		"{id: a, unit: {engine: aider}}, {id: b, unit: {engine: aider, session: a}}": "keeps no conversation",
-		"{id: a, unit: {fallback: [openhands]}}, {id: b}":                            "cannot enforce its tool limits",
-		"{id: a, unit: {fallback: [chat]}}, {id: b}":                                 "has no tools",
-		"{id: a, unit: {fallback: [nobody]}}, {id: b}":                               "is not configured",
+		"{id: a, unit: {session: b}}, {id: b}":                                               "does not come before",
+		"{id: a, unit: {session: a}}, {id: b}":                                               "no previous round",
+		"{id: a, unit: {engine: chat}}, {id: b, unit: {session: a}}":                         `runs on engine "chat"`,
+		"{id: a, unit: {exec: {command: [ls]}}}, {id: b, unit: {session: a}}":                "has no conversation",
+		"{id: a, map: {over: \"fromJSON('[1]')\"}}, {id: b, unit: {session: a}}":             "no one conversation",
+		"{id: a, unit: {engine: aider}}, {id: b, unit: {engine: aider, session: a}}":         "keeps no conversation",
+		"{id: a, unit: {engine: pi}}, {id: b, unit: {engine: pi, session: a, tools: ['*']}}": "keep the tool limits",
+		"{id: a, unit: {fallback: [openhands]}}, {id: b}":                                    "cannot enforce its tool limits",
+		"{id: a, unit: {fallback: [chat]}}, {id: b}":                                         "has no tools",
+		"{id: a, unit: {fallback: [nobody]}}, {id: b}":                                       "is not configured",
 	} {
 		m.write("steps: ["+steps+"]", "## a\nGo.\n## b\nGo.")
 		if got := m.Run("workflow", "plan", "flow.md", "--format", "text"); got.Exit == 0 || !strings.Contains(got.Stderr, want) || !strings.Contains(got.Stderr, "flow.md:3") {
 			t.Errorf("%s: want %q with its line, got %s", steps, want, got)
 		}
 	}
+}
+
+// The parent's conversation goes on after the fork has been made.
+func TestAForkBranchesAConversationAsItWas(t *testing.T) {
+	forEachTalker(t, func(t *testing.T, p program) {
+		m := newMachine(t, p, recalls)
+		m.write("steps: [{id: a, gate: {approval: true, max_loops: 2}}, {id: b, unit: {session: a}}]", "## a\nWORD-a\n## b\nWORD-b")
+		parent := m.Run("workflow", "run", "flow.md").Get("run.id")
+		revised, approved := m.Run("workflow", "fork", parent).Get("run.id"), m.Run("workflow", "fork", parent).Get("run.id")
+		m.Run("workflow", "reject", revised, "a", "--comment", "WORD-fork")
+		if m.wantReplies(t, revised, "a+a+Gate feedback+fork"); m.attempts(revised)[0].noticed("session-retold") {
+			t.Errorf("the revision is %+v", m.attempts(revised)[0])
+		}
+		m.Run("workflow", "reject", parent, "a", "--comment", "WORD-parent")
+		m.wantReplies(t, parent, "a, a+Gate feedback+parent")
+		m.OK("workflow", "approve", approved, "a")
+		m.wantReplies(t, approved, "a+b")
+	})
 }

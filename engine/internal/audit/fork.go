@@ -73,8 +73,8 @@ func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.J
 			if reusable.Failures != nil && !tolerant[st.Place()] {
 				continue
 			}
-			if unit := st.Spec.Unit; branched[st.Spec.ID] && unit != nil && unit.Request.Engine != nil && st.Spec.Map == nil {
-				if reusable.Thread = st.Thread(); reusable.Thread == nil {
+			if unit := st.Spec.Unit; (branched[st.Spec.ID] || st.Spec.Gate != nil) && unit != nil && unit.Request.Engine != nil && st.Spec.Map == nil {
+				if reusable.Thread = st.Thread(); reusable.Thread == nil && branched[st.Spec.ID] {
 					b.why[key] = "a step branches its conversation, which this run does not have"
 					continue
 				}

@@ -159,7 +159,7 @@ func (k *keeper) look() {
 		}
 	}
 	if k.named = true; replies > 0 {
-		k.conversation.Replies, k.conversation.Bytes = k.earlier+replies, k.offset
+		k.conversation.Replies, k.conversation.Bytes, k.conversation.SavedAt = k.earlier+replies, k.offset, time.Now().UnixMilli()
 		k.report()
 	}
 }

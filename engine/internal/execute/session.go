@@ -95,7 +95,10 @@ func (a *attempt) openSession(ctx context.Context, s *server, api sessionAPI, se
 		id, err = sessionID(api.create(ctx, session))
 		return id, nil, err
 	case session.Branch:
-		id, err = sessionID(a.call(ctx, s, http.MethodPost, api.path(id)+"/fork", "{}"))
+		// Version 1 cannot fork a session that has had an output schema.
+		if id, err = sessionID(a.call(ctx, s, http.MethodPost, api.path(id)+"/fork", "{}")); err != nil && ctx.Err() == nil {
+			err = fmt.Errorf("%w: %w", errNotBranched, err)
+		}
 	}
 	for _, update := range session.Updates {
 		if err == nil {

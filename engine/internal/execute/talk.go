@@ -16,6 +16,9 @@ import (
 // errStartedAfresh stops a harness that was to go on in one conversation, and names another.
 var errStartedAfresh = errors.New("the harness began a new conversation")
 
+// errNotBranched is a harness's failure to copy a conversation that it has.
+var errNotBranched = errors.New("the harness failed to branch it")
+
 // history is a conversation that has been found whole, and can be taken up.
 type history struct {
 	// Replies and Bytes are what it holds now.
@@ -89,7 +92,7 @@ func (a *attempt) takeUp(ctx context.Context, c *ir.Conversation, own bool, boun
 	before := a.result
 	err = a.ask(ctx, request, from, bound)
 	f, failed := errors.AsType[*failure](err)
-	if !errors.Is(err, errStartedAfresh) && (!failed || a.result.Usage.Tokens() != nil || !lowering.LacksHistory(f.detail)) {
+	if !errors.Is(err, errStartedAfresh) && !errors.Is(err, errNotBranched) && (!failed || a.result.Usage.Tokens() != nil || !lowering.LacksHistory(f.detail)) {
 		return nil, err
 	}
 	a.spentBefore = a.spentBefore.Add(a.result.Usage)
@@ -111,12 +114,18 @@ func (a *attempt) findHistory(ctx context.Context, c *ir.Conversation, own bool,
 	}
 	h := &history{Conversation: a.conversation(c.ID, bound), own: own, branch: !own || c.Dir != a.dir}
 	var err error
+	var grown bool
 	if store.Database {
-		h.Replies, err = a.exportedReplies(ctx, h.Conversation, bound)
+		// The journal's count of its replies is only a lower bound.
+		var export []byte
+		var promptedAt int64
+		export, err = a.export(ctx, h.Conversation, bound)
+		h.Replies, promptedAt = lowering.ExportedReplies(export)
+		grown = promptedAt > c.SavedAt
 	} else if h.file = transcript.Find(h.Conversation); h.file != "" {
 		tally := store.NewTally()
 		h.Bytes, err = transcript.Read(h.file, 0, tally)
-		h.Replies = tally.Replies
+		h.Replies, grown = tally.Replies, tally.Replies > c.Replies
 	}
 	switch h.Inherited = c.Inherited; {
 	case err != nil:
@@ -127,6 +136,9 @@ func (a *attempt) findHistory(ctx context.Context, c *ir.Conversation, own bool,
 		return nil, errors.New("its transcript has been cut short")
 	case h.Replies <= c.Inherited:
 		return nil, errUnanswered
+	case grown && !own:
+		// A fork's parent has gone on in it, or a person has.
+		return nil, errors.New("it has gone on since that step ended")
 	case !h.branch && h.file != "":
 		// The harness would join its next line to a torn one, and lose both.
 		return h, os.Truncate(h.file, h.Bytes)
@@ -143,22 +155,21 @@ func (a *attempt) conversation(id string, bound variables) ir.Conversation {
 	}
 }
 
-// exportedReplies asks a harness how many replies it has of a conversation.
-func (a *attempt) exportedReplies(ctx context.Context, c ir.Conversation, bound variables) (int, error) {
+// export has a harness print a conversation. It returns nothing for one that the harness lacks.
+func (a *attempt) export(ctx context.Context, c ir.Conversation, bound variables) ([]byte, error) {
 	// OpenCode may exit before a pipe has taken all that it printed.
 	path, err := a.writePrivate("export.json", nil)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	argv := slices.Concat([]string{"/bin/sh", "-c", `exec "$@" >"$0"`, path}, lowering.ExportArgv(c))
 	if _, err = a.askProgram(ctx, proctree.Command{Argv: argv, Env: a.environment(bound, nil).entries(a.dir), Dir: a.dir}); err != nil {
 		if lowering.LacksHistory(err.Error()) {
-			return 0, nil
+			return nil, nil
 		}
-		return 0, fmt.Errorf("asking %s for it: %w", c.Program[0], err)
+		return nil, fmt.Errorf("asking %s for it: %w", c.Program[0], err)
 	}
-	export, err := os.ReadFile(path)
-	return lowering.ExportedReplies(export), err
+	return os.ReadFile(path)
 }
 
 // filesNote is what an agent that starts over must be told of the files that it finds.

@@ -101,6 +101,8 @@ func (s *State) leadOf(a *Attempt) lead {
 	if before := u.before(); before != nil && u.Step.Start.Feedback != "" {
 		if last := before.spoke(); last != nil && last.Ended != nil && last.Ended.Failure == "" && s.mayFollow(a, last) {
 			l.Follows, l.Why = last, AfterRejection
+		} else if before.thread != nil {
+			l.session = before // The conversation is that of the fork's parent, which may still add to it.
 		}
 	}
 	return l

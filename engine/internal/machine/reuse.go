@@ -40,7 +40,7 @@ type Reusable struct {
 	Changes []ReusableChange `json:"changes,omitempty"`
 	// Tips has, by key, the work of its isolated units that has not been merged.
 	Tips map[string]Change `json:"tips,omitempty"`
-	// Thread is its conversation, if a step of the fork branches that.
+	// Thread is its conversation, if a step of the fork branches that, or its gate may reject it.
 	Thread *Thread `json:"thread,omitempty"`
 	// Usage is what it cost, in whichever run paid for it.
 	Usage ir.Usage `json:"usage,omitzero"`

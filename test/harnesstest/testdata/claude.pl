@@ -12,7 +12,7 @@ my $dir = "$ENV{HOME}/.claude/projects/here";
 my $resumed = $flag{'--resume'};
 my $id = $resumed && !exists $flag{'--fork-session'} ? $resumed : sprintf '%08x-%d', rand 2**32, $$;
 if (!exists $flag{'-p'}) {
-	print "@ARGV in $ENV{PWD}\n";
+	print "@ARGV in $ENV{PWD}$ENV{CLAUDE_CONFIG_DIR}\n";
 	exit;
 }
 

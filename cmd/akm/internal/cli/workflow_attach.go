@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+)
 
 func (a *akm) workflowAttachCommand() *cobra.Command {
 	var step string
@@ -19,6 +23,11 @@ to the real files, under your own settings and not the step's tool limits.`,
 			branch, err := a.app().Attach(cmd.Context(), args[0], step, attempt)
 			if err != nil {
 				return err
+			}
+			for name, value := range branch.Env {
+				if err := os.Setenv(name, value); err != nil {
+					return err
+				}
 			}
 			return a.become(branch.Engine, branch.Argv, branch.Dir)
 		},
