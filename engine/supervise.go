@@ -102,6 +102,16 @@ type supervisor struct {
 	tasks  sync.WaitGroup
 	// tending has the ids of the runs that have a goroutine.
 	tending sync.Map
+
+	mu sync.Mutex
+	// listed has the roster's rows up to the Seq read, so that a sleeping run's is read only once.
+	listed map[string]listing
+	read   uint64
+}
+
+type listing struct {
+	seq    uint64
+	wakeAt time.Time
 }
 
 // Supervise drives unattended runs: new ones, those whose driver was lost, and
@@ -112,7 +122,7 @@ type supervisor struct {
 // When ctx ends it lets go of its runs and returns. Their attempts in flight go
 // on, and the next driver collects them.
 func (e *Engine) Supervise(ctx context.Context, options Supervision) error {
-	s := &supervisor{Supervision: options, engine: e, roster: e.journal.Table(rosterTable)}
+	s := &supervisor{Supervision: options, engine: e, roster: e.journal.Table(rosterTable), listed: map[string]listing{}}
 	defer s.tasks.Wait()
 	stopTelling, err := e.journal.Listen(statusAddress, e.tellStatus)
 	if err != nil {
@@ -149,16 +159,35 @@ func (e *Engine) Supervise(ctx context.Context, options Supervision) error {
 }
 
 func (s *supervisor) patrol(ctx context.Context) {
-	for row, err := range s.roster.Rows(ctx, rosterGroup) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var unreadable error
+	err := s.roster.Since(ctx, rosterGroup, s.read, func(row journal.Row) {
 		var enrolled enrolment
-		if err == nil {
-			err = json.Unmarshal(row.Data, &enrolled)
+		if err := json.Unmarshal(row.Data, &enrolled); err != nil {
+			unreadable = err
+		} else {
+			s.listed[enrolled.Run] = listing{row.Seq, enrolled.WakeAt}
 		}
-		if err == nil && time.Until(enrolled.WakeAt) < patrol {
-			s.tend(ctx, enrolled.Run, enrolled.WakeAt)
-		} else if err != nil && ctx.Err() == nil {
-			s.Log.Error("cannot look for unattended runs", "error", err)
+		s.read = row.Seq
+	})
+	if err = errors.Join(err, unreadable); err != nil && ctx.Err() == nil {
+		s.Log.Error("cannot look for unattended runs", "error", err)
+	}
+	soon := time.Now().Add(patrol)
+	for id, l := range s.listed {
+		if l.wakeAt.Before(soon) {
+			s.tend(ctx, id, l.wakeAt)
 		}
+	}
+}
+
+// unlist forgets a run whose rows up to seq are gone.
+func (s *supervisor) unlist(id string, seq uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.listed[id].seq <= seq {
+		delete(s.listed, id)
 	}
 }
 
@@ -180,9 +209,15 @@ func (s *supervisor) tend(ctx context.Context, id string, at time.Time) {
 
 // attend drives a run if it needs that, and strikes it off once it never will.
 func (s *supervisor) attend(ctx context.Context, id string) error {
+	s.mu.Lock()
+	read := s.read
+	s.mu.Unlock()
 	row, err := s.roster.Get(ctx, rosterGroup, id)
-	if err != nil || row.Seq == 0 {
+	if err != nil {
 		return err
+	} else if row.Seq == 0 {
+		s.unlist(id, read)
+		return nil
 	}
 	over, err := s.adopt(ctx, id)
 	if diag.CodeOf(err) == diag.RunNotFound {

@@ -73,6 +73,14 @@ func (t Table) DeleteIf(ctx context.Context, unwanted func(Row) (bool, error)) e
 	return t.journal.link.Purge(ctx, layout.Fences, layout.RowsIn(t.name, ""), lastLeading+1)
 }
 
+// Since visits the rows of a group that were written after a Seq, in that order.
+func (t Table) Since(ctx context.Context, group string, seq uint64, visit func(Row)) error {
+	return t.journal.link.Scan(ctx, layout.Fences, layout.RowsIn(t.name, group), seq, func(m link.Message) error {
+		visit(Row{Data: m.Data, Seq: m.Seq})
+		return nil
+	})
+}
+
 // Rows yields the rows of a group, or of all if that is empty, the most recently
 // written first. Those written meanwhile come last. An error ends it.
 func (t Table) Rows(ctx context.Context, group string) iter.Seq2[Row, error] {

@@ -3,7 +3,9 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"akm/test/e2e"
@@ -40,19 +43,58 @@ func BenchmarkIdleServe(b *testing.B) {
 		}
 	}
 	await("run stopped")
-	pids := append(s.PIDs(e2e.Host), serve.PID())
-	startup := cpuTime(b, pids)
+	startup := cpuTime(b, append(s.PIDs(e2e.Host), serve.PID()))
 	s.Write("~/akm/tasks/z.yml", "version: 4\nrun: \"true\"\n")
 	await(`"schedules":10000`)
-	// The scheduler takes up the new list after that line is logged.
-	time.Sleep(15 * time.Second)
+	measureIdle(b, s, serve)
+	b.ReportMetric(startup.Seconds(), "startup-CPU-s")
+}
 
+// BenchmarkSleepingRuns is BenchmarkIdleServe for 10,000 runs, of which half wait for a time and half for a signal.
+func BenchmarkSleepingRuns(b *testing.B) {
+	const runs, clients = 10_000, 50
+	s := e2e.New(b)
+	s.Write("~/akm/workflows/w0.md", "---\nsteps: [{ id: nap, wait: { for: 24h } }]\n---\n")
+	s.Write("~/akm/workflows/w1.md", "---\nsteps: [{ id: nap, wait: { signal: go } }]\n---\n")
+	serve := s.Start("serve")
+	s.WaitFor("serve's address", func() bool { return strings.HasSuffix(serve.Stdout(), "\n") })
+	address, token, _ := strings.Cut(strings.TrimSpace(serve.Stdout()), "/?token=")
+	var starts errgroup.Group
+	starts.SetLimit(clients)
+	for i := range runs {
+		starts.Go(func() error {
+			body := strings.NewReader(fmt.Sprintf(`{"ref": "workflows/w%d"}`, i%2))
+			request, _ := http.NewRequestWithContext(b.Context(), http.MethodPost, address+"/api/v1/runs", body)
+			request.Header.Set("Authorization", "Bearer "+token)
+			response, err := http.DefaultClient.Do(request)
+			if err != nil {
+				return err
+			} else if response.StatusCode != http.StatusCreated {
+				err = errors.New(response.Status)
+			}
+			return errors.Join(err, response.Body.Close())
+		})
+	}
+	if err := starts.Wait(); err != nil {
+		b.Fatal(err)
+	}
+	s.WaitFor("every run to wait", func() bool {
+		time.Sleep(time.Second)
+		return strings.Count(serve.Stderr(), "run waits")+strings.Count(serve.Stderr(), "run stopped") == runs
+	})
+	measureIdle(b, s, serve)
+}
+
+// measureIdle reports what serve and the host use, and then stops serve.
+func measureIdle(b *testing.B, s *e2e.Sandbox, serve *e2e.Running) {
+	// What serve has last logged, it is still taking up.
+	time.Sleep(15 * time.Second)
+	pids := append(s.PIDs(e2e.Host), serve.PID())
 	before := cpuTime(b, pids)
 	for b.Loop() {
 		time.Sleep(2 * time.Minute)
 	}
 	b.ReportMetric(100*(cpuTime(b, pids)-before).Seconds()/b.Elapsed().Seconds(), "%core")
-	b.ReportMetric(startup.Seconds(), "startup-CPU-s")
 	b.ReportMetric(megabytes("Rss", pids), "RSS-MB")
 	serve.Signal(syscall.SIGTERM)
 	serve.Wait().WantExit(0)

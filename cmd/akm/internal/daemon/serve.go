@@ -116,7 +116,14 @@ func (s *server) run(ctx context.Context, query string) error {
 		s.retain(ctx, dirs, starting)
 		starting = false
 	})
-	every(courierPoll, func() { s.app.AttendToNotifications(ctx) })
+	var attended *config.Config
+	every(courierPoll, func() {
+		// A config with no receiver, which may be large, is not read again and again.
+		if cfg := s.timetable.Config(); cfg == nil || cfg != attended || cfg.Notify != nil {
+			attended = cfg
+			s.app.AttendToNotifications(ctx)
+		}
+	})
 	every(time.Hour, func() {
 		if err := s.app.ForgetOldKeys(ctx); err != nil && ctx.Err() == nil {
 			s.Log.Warn("cannot delete the keys of old requests", "error", err)
@@ -173,11 +180,17 @@ func (s *server) servePage(ctx context.Context, query string) error {
 // courierPoll is how often serve makes sure that pending notifications have a courier.
 const courierPoll = 5 * time.Second
 
-// retentionPoll is how often serve reads the config to see whether a pass is due.
+// retentionPoll is how often serve looks whether a pass is due.
 const retentionPoll = 5 * time.Second
 
 // retain applies journal.retention, if that is due or forced.
 func (s *server) retain(ctx context.Context, dirs config.Dirs, force bool) {
+	if known := s.timetable.Config(); known != nil && !force {
+		if due, err := retention.Due(ctx, s.app.Engine.Journal(), known); err == nil && !due {
+			return
+		}
+	}
+	// A pass follows the config as it is now.
 	cfg, err := config.Load(dirs)
 	if err != nil {
 		return // A broken config deletes nothing, and the timetable reports it.

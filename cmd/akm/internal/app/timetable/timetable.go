@@ -42,7 +42,7 @@ type Options struct {
 	Recall func(ref string) ([]scheduler.Binding, error)
 }
 
-// Timetable is the enabled schedules. Only Entries is safe for concurrent use.
+// Timetable is the enabled schedules. Only Entries and Config are safe for concurrent use.
 type Timetable struct {
 	Options
 	// config is the last one that was valid, or nil.
@@ -55,6 +55,7 @@ type Timetable struct {
 	entries   []Entry
 	cursor    int
 	published atomic.Pointer[[]Entry]
+	current   atomic.Pointer[config.Config]
 }
 
 // New returns a Timetable, which is empty until it is refreshed.
@@ -66,6 +67,9 @@ func New(options Options) *Timetable {
 
 // Entries returns the enabled refs, sorted. The caller must not change them.
 func (t *Timetable) Entries() []Entry { return *t.published.Load() }
+
+// Config returns the config as of the last Refresh, or nil if it was invalid. What a base config sets may be older.
+func (t *Timetable) Config() *config.Config { return t.current.Load() }
 
 // Refresh reads what has been edited. It returns the bindings if they may have changed.
 func (t *Timetable) Refresh() (bindings []scheduler.Binding, changed bool) {
@@ -119,10 +123,12 @@ func (t *Timetable) reloadConfig() bool {
 			t.Log.Error("the config is invalid; firings fail until it is corrected", "error", err)
 		}
 		t.configFault = err.Error()
+		t.current.Store(nil)
 		return false
 	}
 	changed := t.config == nil || !reflect.DeepEqual(cfg.Scheduler, t.config.Scheduler)
 	t.config, t.configFault = cfg, ""
+	t.current.Store(cfg)
 	return changed
 }
 
