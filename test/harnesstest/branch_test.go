@@ -58,8 +58,11 @@ steps:
 				t.Errorf("call %d offers %q, want %q", i, got, tools)
 			}
 			text := calls[i].System
-			if p.platform == "codex" && i > 0 {
-				// The first persona is a part of its history, and a branch is given its own in the prompt.
+			if (p.platform == "codex" || p.name() == "opencode-sdk@opencode2") && i > 0 {
+				// The source's persona stays in their history, and a branch is given its own in a message.
+				if p.platform != "codex" && persona == "" {
+					continue
+				}
 				text, persona = calls[i].User, "PERSONA-two"
 			}
 			if got := strings.Join(personaWord.FindAllString(text, -1), " "); got != persona {
