@@ -91,14 +91,15 @@ type forgotten struct {
 	inherited bool
 }
 
-func (f *forgotten) add(s *machine.State) {
+// add gathers a run's. In a store that is a copy, those from a fork's parent may be the original's, and stay.
+func (f *forgotten) add(s *machine.State, inCopy bool) {
 	here, _ := os.Hostname()
 	if slices.ContainsFunc(s.Attempts, func(a *machine.Attempt) bool {
-		return a.Conversation != nil && (s.Copied(a) || a.Worker.Site != "" && a.Worker.Machine != here)
+		return a.Conversation != nil && a.Worker.Site != "" && a.Worker.Machine != here
 	}) {
-		return // They belong to the original of this store, or to another machine.
+		return // They are on another machine.
 	}
-	maps.Copy(f.conversations, s.Conversations())
+	maps.Copy(f.conversations, s.Conversations(!inCopy))
 	f.inherited = f.inherited || s.Parent != nil
 }
 
@@ -116,7 +117,7 @@ func (e *Engine) removeTranscripts(ctx context.Context, f forgotten) (err error)
 		}
 		// What a damaged run names cannot be known, and it cannot be resumed either.
 		if run, err := history.Load(ctx, e.journal, entry.Run); err == nil {
-			for id := range run.State.Conversations() {
+			for id := range run.State.Conversations(true) {
 				delete(f.conversations, id)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"akm/engine/view"
@@ -82,8 +83,11 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 		return &run, err
 	}
 	var withFiles *history.Run
+	var origin journal.Origin
 	if (s.HasFiles || s.HasConversations) && !s.Imported {
 		if withFiles, err = history.Load(ctx, e.journal, entry.Run); err != nil {
+			return nil, err
+		} else if origin, err = e.journal.Origin(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -93,11 +97,13 @@ func (e *Engine) prune(ctx context.Context, entry journal.Entry, before time.Tim
 		_ = os.RemoveAll(e.temp(entry.Run)) // A file that a step has protected is no reason to fail.
 	}
 	if err == nil && withFiles != nil {
-		// The transcripts of a copy's runs are the original's.
-		if copied, unknown := e.restored(ctx, head); !copied && unknown == nil {
-			gone.add(withFiles.State)
+		// If the run came from a backup or a copy of a store, the original needs its transcripts and checkpoints too.
+		state := withFiles.State
+		shared := origin.Holds(head) || slices.ContainsFunc(state.Attempts, state.Copied)
+		if !shared {
+			gone.add(state, origin != journal.Origin{})
 		}
-		run.KeptCheckouts, err = e.pruneFiles(ctx, withFiles.State, force)
+		run.KeptCheckouts, err = e.pruneFiles(ctx, state, force, shared)
 	}
 	return &run, err
 }

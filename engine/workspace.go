@@ -111,7 +111,7 @@ func (e *Engine) removeCheckouts(ctx context.Context, s *machine.State, force bo
 
 // pruneFiles removes a run's checkouts and refs, and returns the paths of the
 // checkouts that it kept. Work that was never merged is nowhere else once the refs are gone.
-func (e *Engine) pruneFiles(ctx context.Context, s *machine.State, force bool) (kept []string, err error) {
+func (e *Engine) pruneFiles(ctx context.Context, s *machine.State, force, keepRefs bool) (kept []string, err error) {
 	cleaned, err := e.removeCheckouts(ctx, s, force, func(c *machine.Checkout) string {
 		if c.Merged || c == s.Root() && s.Status == machine.Completed {
 			return c.Latest
@@ -123,7 +123,7 @@ func (e *Engine) pruneFiles(ctx context.Context, s *machine.State, force bool) (
 			kept = append(kept, c.Path)
 		}
 	}
-	if _, gone := os.Stat(s.Repo()); gone == nil && err == nil {
+	if _, gone := os.Stat(s.Repo()); gone == nil && err == nil && !keepRefs {
 		err = git.DeleteRefs(ctx, s.Repo(), files.Refs(s.ID))
 	}
 	return kept, err

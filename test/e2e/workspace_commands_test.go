@@ -90,6 +90,19 @@ func TestCleanAndPruneKeepWhatNoCheckpointHoldsUnlessForced(t *testing.T) {
 	}
 }
 
+func TestPruningARestoredStoreLeavesTheOriginalsCheckpoints(t *testing.T) {
+	p := newGitProject(t)
+	p.OK("workflow", "run", p.twoEdits("true"))
+	refs := p.sh("git for-each-ref refs/akm")
+	p.OK("journal", "backup", p.Path("~/all.gz"))
+	p.Setenv("AKM_DATA_DIR", p.Path("~/other"))
+	p.OK("journal", "restore", p.Path("~/all.gz"))
+	p.OK("journal", "prune", "--older-than", "1ms", "--yes").Want("runs.#", "1")
+	if left := p.sh("git for-each-ref refs/akm"); left != refs || refs == "" {
+		t.Errorf("of the checkpoints\n%s\nthese are left:\n%s", refs, left)
+	}
+}
+
 func TestDiffNamesTheFilesThatTwoRunsChangedDifferently(t *testing.T) {
 	p := newGitProject(t)
 	flow := p.twoEdits("cat ~/word > made")

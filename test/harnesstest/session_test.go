@@ -154,6 +154,22 @@ func TestAForkOfAnImportedRunLeavesItsTranscriptsAlone(t *testing.T) {
 	}
 }
 
+func TestAForkInARestoredStoreLeavesTheOriginalsTranscriptsAlone(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, standIn, recalls)
+	m.write("steps: [{id: a}, {id: b, unit: {session: a}}]", "## a\nWORD-a\n## b\nWORD-b")
+	run := m.OK("workflow", "run", "flow.md").Get("run.id")
+	source := m.transcripts(m.attempts(run)[0].Conversation)[0]
+	m.OK("journal", "backup", "all.gz")
+	m.Setenv("AKM_DATA_DIR", m.Path("~/other"))
+	m.OK("journal", "restore", "all.gz")
+	fork := m.OK("workflow", "fork", run, "--from", "b").Get("run.id")
+	branch := m.transcripts(m.attempts(fork)[0].Conversation)[0]
+	if m.OK("journal", "prune", "--older-than", "1ms", "--yes").Want("runs.#", "2"); !m.Exists(source) || m.Exists(branch) {
+		t.Errorf("the original's transcript is left: %v; the fork's own: %v", m.Exists(source), m.Exists(branch))
+	}
+}
+
 func TestAttachOpensABranchInTheStepsDirectory(t *testing.T) {
 	t.Parallel()
 	e := newEditor(t, standIn, "")

@@ -56,7 +56,7 @@ func Summarize(s *machine.State) Summary {
 		Trigger: s.Origin.Trigger, Unattended: s.Origin.Unattended != nil,
 	}
 	sum.HasFiles = len(s.Checkouts) > 1 || s.Repo() != ""
-	sum.HasConversations = len(s.Conversations()) > 0
+	sum.HasConversations = len(s.Conversations(true)) > 0
 	if s.Driver != nil {
 		sum.Driver = &s.Driver.Driver
 	}

@@ -59,13 +59,13 @@ func (e *ConversationSaved) describe(s *State) Description {
 	return s.about(e.Attempt, "saved conversation "+e.Conversation.ID)
 }
 
-// Conversations returns, by id, those that the run's agents were in, and those that it has from its parent.
-func (s *State) Conversations() map[string]ir.Conversation {
+// Conversations returns, by id, those that the run's agents were in, and if asked those that it has from its parent.
+func (s *State) Conversations(inherited bool) map[string]ir.Conversation {
 	all := map[string]ir.Conversation{}
 	for _, c := range s.conversations {
 		all[c.ID] = c
 	}
-	if s.Parent != nil {
+	if inherited && s.Parent != nil {
 		for _, reusable := range s.Parent.Steps {
 			if t := reusable.Thread; t != nil && t.Conversation != nil {
 				all[t.Conversation.ID] = *t.Conversation

@@ -83,7 +83,7 @@ func (d Deferral) String() string {
 		ForRateLimit:  "parked on a rate limit",
 		ForFallback:   "falling back",
 		ForCorrection: "asking again for a reply that fits the schema",
-		ForLoss:       "the attempt was lost, and runs again",
+		ForLoss:       "the attempt was lost, and another follows",
 		ForStop:       "stopped",
 	}[d]
 }
