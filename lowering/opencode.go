@@ -40,6 +40,10 @@ func lowerOpenCode(d *draft) (Invocation, error) {
 	d.option("--agent", config.addAgent(d, agent))
 	if d.place.Opening.From != nil {
 		config.keepOwnAgent(d)
+		// Version 1 keeps an agent from asking a person by the rules of a new session, which a branch loses.
+		if !d.isOpenCode2() {
+			config.Permission = ir.JSON(`{"question":"deny","plan_enter":"deny","plan_exit":"deny"}`)
+		}
 	}
 	config.export(d)
 	return d.run(d.takePrompt())

@@ -33,6 +33,8 @@ type openCodeConfig struct {
 	Model    string                      `json:"model,omitempty"`
 	Agent    map[string]openCodeAgent    `json:"agent,omitempty"`
 	Provider map[string]openCodeProvider `json:"provider,omitempty"`
+	// Permission holds for every agent.
+	Permission ir.JSON `json:"permission,omitempty"`
 	// Providers is for version 2 alone, which reads the other keys too.
 	Providers map[string]openCode2Provider `json:"providers,omitempty"`
 }
