@@ -24,7 +24,7 @@ type Flow struct {
 
 // Exec returns a unit that runs step.pl with args, and has the keys in more.
 func Exec(args string, more ...string) string {
-	command := `exec: {command: [step, "` + strings.ReplaceAll(args, " ", `", "`) + `"]}`
+	command := `exec: {command: [step, "` + strings.ReplaceAll(args, " ", `", "`) + `"], context: file}`
 	return "unit: {" + strings.Join(append([]string{command}, more...), ", ") + "}"
 }
 
