@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"akm/internal/diag"
 	"akm/journal"
@@ -39,12 +38,6 @@ func (b bench) runByHand(task string) (run, log string) {
 		b.t.Fatalf("no log from %s", r)
 	}
 	return r.Get("runId"), log
-}
-
-// waitUntilOlderThanASecond waits until all that has happened so far is.
-func (b bench) waitUntilOlderThanASecond() {
-	since := time.Now()
-	b.WaitFor("the runs to age", func() bool { return time.Since(since) > time.Second })
 }
 
 func TestPruneLeavesNothingOfARunButItsTombstone(t *testing.T) {

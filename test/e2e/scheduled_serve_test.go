@@ -5,8 +5,9 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -24,11 +25,6 @@ func (b bench) startScheduler() *e2e.Running {
 	serve := b.Start("serve")
 	b.waitForStderr(serve, "schedules loaded")
 	return serve
-}
-
-func stopScheduler(serve *e2e.Running) {
-	serve.Signal(syscall.SIGTERM)
-	serve.Wait().WantExit(0)
 }
 
 func (b bench) waitForFirstFiring(id string) firedRow {
@@ -218,4 +214,23 @@ func TestServeDrivesDetachedRunsAndLeavesOthersAlone(t *testing.T) {
 
 	b.Run("workflow", "run", "flow.md", "--queue", "gpu").WantError(diag.InvalidFlagValue)
 	b.Run("workflow", "run", attended, "--detach").WantError(diag.InvalidFlagValue)
+}
+
+// Only Linux can execute a program whose file is gone.
+func TestServeStartsRunsAfterAnUpgradeRemovedItsDirectory(t *testing.T) {
+	b := newBench(t)
+	serve, program := b.serveACopy()
+	b.remove(filepath.Dir(program))
+	// Nobody else is there to start the next host.
+	b.Kill(b.PIDs(e2e.Host)...)
+	b.WaitFor("serve to start a host", func() bool { return len(b.PIDs(e2e.Host)) > 0 })
+
+	b.schedule("tick", everyMinute, "run: echo fired")
+	b.OK("task", "enable", "tick")
+	b.waitForFirstFiring("tick")
+	b.workflow("", "a, "+working)
+	b.OK("workflow", "watch", b.OK("workflow", "run", "flow.md", "--detach").Get("run.id")).Want("run.status", "completed")
+	b.wantIn(b.Run("health").Want("hardChecks.name=serve.status", "pass").Get("hardChecks.name=serve.message"), "old version")
+	b.wantHealthz(serve, http.StatusOK)
+	stopScheduler(serve)
 }

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -104,27 +103,6 @@ func (b bench) wantHealthz(serve *e2e.Running, status int) {
 	}
 }
 
-func TestServeStartsRunsAfterAnUpgradeRemovedItsDirectory(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux can execute a program whose file is gone")
-	}
-	b := newBench(t)
-	serve, program := b.serveACopy()
-	b.remove(filepath.Dir(program))
-	// Nobody else is there to start the next host.
-	b.Kill(b.PIDs(e2e.Host)...)
-	b.WaitFor("serve to start a host", func() bool { return len(b.PIDs(e2e.Host)) > 0 })
-
-	b.schedule("tick", everyMinute, "run: echo fired")
-	b.OK("task", "enable", "tick")
-	b.waitForFirstFiring("tick")
-	b.workflow("", "a, "+working)
-	b.OK("workflow", "watch", b.OK("workflow", "run", "flow.md", "--detach").Get("run.id")).Want("run.status", "completed")
-	b.wantIn(b.Run("health").Want("hardChecks.name=serve.status", "pass").Get("hardChecks.name=serve.message"), "old version")
-	b.wantHealthz(serve, http.StatusOK)
-	stopScheduler(serve)
-}
-
 func TestHealthFailsWhileServeCannotStartSteps(t *testing.T) {
 	b := newBench(t)
 	serve, program := b.serveACopy()
@@ -142,4 +120,9 @@ func TestHealthFailsWhileServeCannotStartSteps(t *testing.T) {
 	b.Run("health").Want("hardChecks.name=serve.status", "pass")
 	b.wantHealthz(serve, http.StatusOK)
 	stopScheduler(serve)
+}
+
+func stopScheduler(serve *e2e.Running) {
+	serve.Signal(syscall.SIGTERM)
+	serve.Wait().WantExit(0)
 }

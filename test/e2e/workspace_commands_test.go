@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"strings"
 	"testing"
+	"time"
 
 	"akm/internal/diag"
 	"akm/test/e2e"
@@ -239,4 +240,10 @@ func TestForkTakesOnlyItsOwnChoicesForFiles(t *testing.T) {
 	p.Run("workflow", "fork", own.Get("run.id"), "--files", "keep").WantError(diag.InvalidFlagValue)
 	p.OK("workflow", "fork", id, "--from", "a", "--files", "keep")
 	wantFile(t, p.Sandbox, "out", "a\na\n")
+}
+
+// waitUntilOlderThanASecond waits until all that has happened so far is.
+func (b bench) waitUntilOlderThanASecond() {
+	since := time.Now()
+	b.WaitFor("the runs to age", func() bool { return time.Since(since) > time.Second })
 }
