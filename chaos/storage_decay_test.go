@@ -36,10 +36,10 @@ type largeStore struct {
 func newLargeStore(t *testing.T, runs int) *largeStore {
 	s := &largeStore{store: newStore(t), blobs: map[string][]string{}, seed: maphash.MakeSeed()}
 	s.Setenv("AKM_HOST_IDLE_MS", "60000")
-	items, err := json.Marshal(random(0).Perm(700 / runs))
+	items, err := json.Marshal(random(0).Perm(1000 / runs))
 	noError(t, err)
 	s.Write("large.md", fmt.Sprintf("---\nparams: {items: {type: array, default: %s}}\nsteps:\n"+
-		"- {id: a, map: {over: params.items, concurrency: 4, unit: {exec: {command: [sh, -c, 'head -c 22500 /dev/urandom | od -An -tx8 -v | tr -d \" \\n\" | head -c 30000']}}}}\n---\n## a\nA.\n", items))
+		"- {id: a, map: {over: params.items, concurrency: 4, unit: {exec: {command: [sh, -c, 'head -c 22500 /dev/urandom | base64']}}}}\n---\n## a\nA.\n", items))
 	for range runs {
 		s.ids = append(s.ids, s.OK("workflow", "run", "large.md").Get("run.id"))
 	}

@@ -1,12 +1,14 @@
 package chaos_test
 
 import (
+	"encoding/hex"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"akm/internal/pack/packtest"
 	"akm/test/e2e"
 )
 
@@ -32,13 +34,19 @@ var (
 	syncEnds    = regexp.MustCompile(`^(\d+) +(?:<\.\.\. )?f(?:data)?sync.*= 0$`)
 )
 
+// written returns the text in a line whose bytes strace -x gave in hex.
+func written(line string) string {
+	data, _ := hex.DecodeString(strings.ReplaceAll(strings.Split(line, `"`)[1], `\x`, "")) // Other lines have no record.
+	return packtest.Unpacked(data)
+}
+
 // syncedBefore reports whether a record with the text was written, and its file
 // then synced, before the first line that has effect.
 func syncedBefore(trace []string, text, effect string) bool {
 	end := slices.IndexFunc(trace, func(line string) bool { return strings.Contains(line, effect) })
 	file, syncing := "", map[string]bool{}
 	for _, line := range trace[:max(0, end)] {
-		if found := recordWrite.FindStringSubmatch(line); found != nil && file == "" && strings.Contains(line, text) {
+		if found := recordWrite.FindStringSubmatch(line); found != nil && file == "" && strings.Contains(written(line), text) {
 			file = found[1]
 		}
 		if found := syncBegins.FindStringSubmatch(line); found != nil {
@@ -61,19 +69,19 @@ func TestAResultIsSyncedBeforeTheNextStepIsSpawned(t *testing.T) {
 	s.Write("chain.md", chain)
 	cmd := s.Command("workflow", "run", "chain.md")
 	cmd.Path = strace
-	cmd.Args = append(strings.Fields("strace -f -y -qq -s 65536 -o trace -e trace=execve,write,pwrite64,fsync,fdatasync"), cmd.Args...)
+	cmd.Args = append(strings.Fields("strace -f -y -x -qq -s 65536 -o trace -e trace=execve,write,pwrite64,fsync,fdatasync"), cmd.Args...)
 	s.StartCommand(cmd).Wait().WantExit(0)
 	trace := strings.Split(s.Read("trace"), "\n")
 	unsynced := slices.DeleteFunc(slices.Clone(trace), syncBegins.MatchString)
 
 	spawn := func(n string) string { return `["expr", "70000", "+", "` + n + `"]` }
 	for _, c := range []struct{ record, effect string }{
-		{`\"attemptClaimed\":{\"attempt\":1,`, spawn("1")},
-		{`\"70001\"`, spawn("2")},
-		{`\"attemptClaimed\":{\"attempt\":2,`, spawn("2")},
-		{`\"70002\"`, spawn("3")},
-		{`\"attemptClaimed\":{\"attempt\":3,`, spawn("3")},
-		{`\"70003\"`, `\"done\": true`},
+		{`"attemptClaimed":{"attempt":1,`, spawn("1")},
+		{`"70001"`, spawn("2")},
+		{`"attemptClaimed":{"attempt":2,`, spawn("2")},
+		{`"70002"`, spawn("3")},
+		{`"attemptClaimed":{"attempt":3,`, spawn("3")},
+		{`"70003"`, `\"done\": true`},
 	} {
 		if !syncedBefore(trace, c.record, c.effect) {
 			t.Errorf("%s was not on disk before %s", c.record, c.effect)

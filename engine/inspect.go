@@ -60,3 +60,11 @@ func (s settled) Alive(p machine.Process) bool {
 	}
 	return alive
 }
+
+// Reattach returns a copy of a stored run's report that reads through e. The
+// engine that gave the report may have been closed.
+func (e *Engine) Reattach(r *view.Report) *view.Report {
+	attached := *r
+	attached.Source = e.source(r.State.ID)
+	return &attached
+}

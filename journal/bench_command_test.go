@@ -56,7 +56,9 @@ func multiply(b *testing.B, backup, run string, n int, path string) (ids []strin
 	var entry link.Message
 	check(b, must(archive.NewReader(strings.NewReader(backup))).Each(func(m link.Message) error {
 		if m.Subject == layout.Record(run) {
-			records = append(records, must(decodeRecord(run, m.Data)).Record)
+			s := must(decodeRecord(run, m.Data))
+			check(b, s.unpack(""))
+			records = append(records, s.Record)
 		} else if strings.HasPrefix(m.Subject, "akm.index.") {
 			entry = m
 		}
@@ -70,7 +72,7 @@ func multiply(b *testing.B, backup, run string, n int, path string) (ids []strin
 		for _, r := range records {
 			r.Run, r.Prev, r.Events = id, head, bytes.ReplaceAll(r.Events, []byte(run), []byte(id))
 			head = r.Hash()
-			check(b, out.Write(link.Message{Subject: layout.Record(id), Data: r.encode(eventsKey, r.Events)}))
+			check(b, out.Write(link.Message{Subject: layout.Record(id), Data: r.pack(head, false)}))
 		}
 		data := strings.NewReplacer(run, id, indexed.Head.Hash, head).Replace(string(entry.Data))
 		check(b, out.Write(link.Message{Subject: layout.Entry(indexed.Scope, indexed.Ref, id), Data: []byte(data)}))

@@ -63,7 +63,7 @@ func TestDamageInAnOlderBlockIsKeptAsideAfterACrash(t *testing.T) {
 	long := NewID()
 	var head Head
 	for range 10 {
-		head = must(j.Append(t.Context(), head, Record{Run: long, Events: make([]byte, 1e6)}))
+		head = must(j.Append(t.Context(), head, Record{Run: long, Events: noise(1e6)}))
 	}
 	e.abandon(j)
 	must(os.Stat(e.file(layout.Records, "msgs", "2.blk")))

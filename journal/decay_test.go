@@ -44,7 +44,7 @@ func newAged(t *testing.T) aged {
 	a.second, _ = writeRun(t, j, 2)
 	var head Head
 	for filler := NewID(); head.Count < 26; {
-		head = must(j.Append(t.Context(), head, Record{Run: filler, Events: bytes.Repeat([]byte("x"), 1e6)}))
+		head = must(j.Append(t.Context(), head, Record{Run: filler, Events: noise(1e6)}))
 	}
 	a.last, _ = writeRun(t, j, 2)
 	a.stop(j)
@@ -146,7 +146,7 @@ func TestAFlipOrAZeroedPageInAnyFileLosesNothing(t *testing.T) {
 	e := newEmbedded(t)
 	j := e.open()
 	run, _ := writeRun(t, j, 40)
-	blob := must(j.PutBlob(t.Context(), run, bytes.Repeat([]byte("blob"), 5000)))
+	blob := must(j.PutBlob(t.Context(), run, noise(20_000)))
 	check(t, j.AppendLog(t.Context(), run, Chunk{Data: []byte("printed")}))
 	check(t, j.TakeSlot(t.Context(), "key", Slot{}, run))
 	must(j.Table("table").Put(t.Context(), "group", "key", 0, []byte("row")))
@@ -198,7 +198,7 @@ func TestParityOfARewrittenBlockIsNotUsed(t *testing.T) {
 	spared, _ := writeRun(t, j, 2)
 	e.stop(j)
 	check(t, os.WriteFile(parity, old, 0o600))
-	decay(t, e.file(layout.Records, "msgs", "1.blk"), func(b []byte) { b[bytes.Index(b, []byte(hit+" event 2"))] ^= 1 })
+	decay(t, e.file(layout.Records, "msgs", "1.blk"), func(b []byte) { b[bytes.LastIndex(b, []byte(layout.Record(hit)))+100] ^= 1 })
 	j = e.open()
 	wantError(t, errOf(readRun(t, j, pruned)), ErrPruned)
 	wantCode(t, errOf(readRun(t, j, hit)), diag.JournalDamaged, hit)

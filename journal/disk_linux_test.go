@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +20,7 @@ func smallDisk(t *testing.T) (e embedded, mount string, inner bool) {
 		if err := syscall.Mount("tmpfs", mount, "tmpfs", 0, "size=4m"); err != nil {
 			t.Skipf("cannot mount: %v", err)
 		}
-		return embedded{t, filepath.Join(mount, "journal")}, mount, true
+		return embeddedIn(t, mount), mount, true
 	}
 	t.Parallel()
 	cmd := exec.CommandContext(t.Context(), must(os.Executable()), "-test.v", "-test.run=^"+t.Name()+"$")
@@ -53,7 +52,7 @@ func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	filler := filepath.Join(mount, "filler")
 	wantError(t, os.WriteFile(filler, make([]byte, 8<<20), 0o600), syscall.ENOSPC)
 
-	large := Record{Run: run, Events: []byte(`["` + strings.Repeat("x", 100_000) + `"]`)}
+	large := Record{Run: run, Events: noise(100_000)}
 	wantCode(t, errOf(j.Append(t.Context(), head, large)), diag.JournalFailed, "disk full")
 
 	equal(t, len(must(readRun(t, e.open(), run))), 3)

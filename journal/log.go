@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"akm/internal/metrics"
+	"akm/internal/pack"
 	"akm/journal/internal/layout"
 	"akm/journal/internal/link"
 )
@@ -15,7 +16,7 @@ import (
 const maxChunkBytes = 256 << 10
 
 // Chunk is a piece of an attempt's live output. It is stored as one line of
-// JSON, followed by Data.
+// JSON followed by Data, which format 2 packs together.
 type Chunk struct {
 	Attempt int `json:"attempt"`
 	// N counts within the attempt, across its streams.
@@ -40,7 +41,7 @@ func (j *Journal) AppendLog(ctx context.Context, run string, c Chunk) error {
 		return err
 	}
 	defer metrics.Appended("log", time.Now())
-	return j.link.Put(ctx, layout.Log(run), append(append(header, '\n'), data...))
+	return j.link.Put(ctx, layout.Log(run), pack.Append(nil, append(append(header, '\n'), data...)))
 }
 
 // ReadLog visits the run's chunks that follow a cursor, zero at first, and
@@ -56,8 +57,12 @@ func (j *Journal) ReadLog(ctx context.Context, run string, after uint64, visit f
 	cursor = after
 	err = j.link.Scan(ctx, layout.Logs, layout.Log(run), after, func(m link.Message) error {
 		var c Chunk
+		var err error
+		if pack.Is(m.Data) {
+			m.Data, err = pack.Unpack(nil, m.Data, maxInline)
+		}
 		header, data, _ := bytes.Cut(m.Data, []byte("\n"))
-		if json.Unmarshal(header, &c) != nil {
+		if err != nil || json.Unmarshal(header, &c) != nil {
 			return damaged(run, "a chunk of its log cannot be read")
 		}
 		c.Data = data

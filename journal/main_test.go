@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,8 +83,10 @@ type embedded struct {
 	dir string
 }
 
-func newEmbedded(t testing.TB) embedded {
-	e := embedded{t, filepath.Join(t.TempDir(), "journal")}
+func newEmbedded(t testing.TB) embedded { return embeddedIn(t, t.TempDir()) }
+
+func embeddedIn(t testing.TB, parent string) embedded {
+	e := embedded{t, filepath.Join(parent, "journal")}
 	t.Cleanup(func() {
 		// A host leaves when its lock file does.
 		_ = os.Remove(filepath.Join(e.dir, "host.lock"))
@@ -229,4 +232,11 @@ func readLog(t testing.TB, j *Journal, run string, after uint64) (text string, c
 	})
 	check(t, err)
 	return text, cursor
+}
+
+// noise returns bytes that packing cannot shrink.
+func noise(n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It never fails.
+	return data
 }

@@ -14,8 +14,8 @@ type Process struct {
 	ID string `json:"id"`
 	// Machine is the host name.
 	Machine string `json:"machine"`
-	// Boot differs after the machine restarts. It is empty where the system does not say.
-	Boot string `json:"boot"`
+	// Boot is only in what the first release stored. Nothing depends on it.
+	Boot string `json:"boot,omitempty"`
 	PID  int    `json:"pid"`
 	// Site is set on a cluster. Processes count as being on one machine if they
 	// share it, which takes the same host, boot and data directory.
@@ -41,7 +41,7 @@ func (j *Journal) Announce() (*Presence, error) {
 	if err != nil {
 		return nil, host.Explain(j.dir, err)
 	}
-	p := &Presence{Process: Process{ID: lock.ID, Machine: machine, Boot: bootID(), PID: os.Getpid()}, lock: lock, stopBeating: func() {}}
+	p := &Presence{Process: Process{ID: lock.ID, Machine: machine, PID: os.Getpid()}, lock: lock, stopBeating: func() {}}
 	if j.cluster != nil {
 		p.Process.Site = j.cluster.site
 		if p.stopBeating, err = j.beat(lock.ID); err != nil {

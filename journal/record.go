@@ -11,7 +11,7 @@ import (
 	"akm/journal/internal/layout"
 )
 
-// recordVersion is the format of the records that this package writes.
+// recordVersion is the format of a record's plain form, which is what is hashed and exported.
 const recordVersion = 1
 
 // Head is the end of a run's records. The zero Head means that it has none.
@@ -40,7 +40,7 @@ type Record struct {
 	Events json.RawMessage `json:"events"`
 }
 
-// Hash returns the SHA-256 of the record's stored form, in hex. It is the next
+// Hash returns the SHA-256 of the record's plain form, in hex. It is the next
 // record's Prev, and does not depend on the store.
 func (r Record) Hash() string { return hashOf(r.encode(eventsKey, r.Events)) }
 
@@ -49,12 +49,11 @@ func hashOf(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// A stored record is a JSON object with fixed keys in a fixed order, so that
+// A record's plain form is a JSON object with fixed keys in a fixed order, so that
 // it can be taken apart without reading the events. The last key says what it is.
 const (
 	eventsKey = `","events":`
-	// blobKey stands in for a record too large for a message. The blob is the
-	// whole record, so its name is the record's hash.
+	// blobKey stands in for a record too large for a message of format 1.
 	blobKey = `","blob":`
 	// prunedKey marks the tombstone that is all that remains of a pruned run.
 	prunedKey = `","pruned":`
@@ -76,15 +75,20 @@ func (r Record) encode(lastKey string, value []byte) []byte {
 type stored struct {
 	Record
 	hash string
-	// spilled means that Events are in the blob named by hash.
+	// spilled means that the blob named by hash has the record's plain form.
 	spilled bool
+	// packed has the events of a record that unpack has yet to complete.
+	packed []byte
 }
 
 func decodeRecord(run string, data []byte) (stored, error) {
+	if rest, ok := bytes.CutPrefix(data, []byte(packedStart)); ok {
+		return decodePacked(run, rest)
+	}
 	f := fields{rest: data}
 	s := stored{Record: Record{Run: run, Version: int(f.signed(`{"v":`))}}
-	if !f.bad && s.Version > recordVersion {
-		return s, diag.Errorf(diag.Incompatible, "run %s has a record of format %d, and this akm reads format %d", run, s.Version, recordVersion).
+	if !f.bad && s.Version > packedVersion {
+		return s, diag.Errorf(diag.Incompatible, "run %s has a record of format %d, and this akm reads format %d", run, s.Version, packedVersion).
 			WithHint("Use the version of akm that wrote it, or a newer one.")
 	}
 	owner := f.next(`,"run":"`, '"')

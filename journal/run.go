@@ -32,12 +32,13 @@ func (j *Journal) Append(ctx context.Context, after Head, r Record) (Head, error
 	r.Version, r.N, r.Prev = recordVersion, after.Count+1, after.Hash
 	data := r.encode(eventsKey, r.Events)
 	hash := hashOf(data)
-	if len(data) > maxInline {
+	spilled := len(data) > maxInline
+	if spilled {
 		if err := j.putBlob(ctx, r.Run, hash, data); err != nil {
 			return Head{}, err
 		}
-		data = r.encode(blobKey, []byte(`"`+hash+`"`))
 	}
+	data = r.pack(hash, spilled)
 	if crashpoint.Off(crashpoint.Fence) {
 		last, _ := j.Last(ctx, r.Run)
 		after.Seq = last.Seq
@@ -88,7 +89,7 @@ func (j *Journal) read(ctx context.Context, run string, after Head, visit func(R
 	}
 	head := after
 	err = j.link.Scan(ctx, layout.Records, layout.Record(run), after.Seq, func(m link.Message) error {
-		s, err := j.load(ctx, run, m.Data)
+		s, err := j.load(ctx, run, m.Data, head.Hash)
 		switch {
 		case err != nil:
 			return err
@@ -113,9 +114,12 @@ func (j *Journal) read(ctx context.Context, run string, after Head, visit func(R
 	return head, nil
 }
 
-// load decodes a record, and fetches its events if they were spilled.
-func (j *Journal) load(ctx context.Context, run string, data []byte) (stored, error) {
+// load decodes the record after the one with the hash prev, and fetches its events if they were spilled.
+func (j *Journal) load(ctx context.Context, run string, data []byte, prev string) (stored, error) {
 	s, err := decodeRecord(run, data)
+	if err == nil && s.packed != nil {
+		err = s.unpack(prev)
+	}
 	if err != nil || !s.spilled {
 		return s, err
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"akm/internal/diag"
+	"akm/internal/pack"
 	"akm/journal/internal/layout"
 )
 
@@ -123,6 +124,12 @@ func (s suite) ABrokenRunIsDamagedNeverUnfinished(t *testing.T) {
 		spoil(&r)
 		check(t, s.j.link.Put(t.Context(), layout.Record(run), r.encode(eventsKey, r.Events)))
 		wantCode(t, errOf(readRun(t, s.j, run)), diag.JournalDamaged, text)
+
+		run, head = writeRun(t, s.j, 2)
+		r = next(run, head)
+		spoil(&r)
+		check(t, s.j.link.Put(t.Context(), layout.Record(run), r.pack(r.Hash(), false)))
+		wantCode(t, errOf(readRun(t, s.j, run)), diag.JournalDamaged, strings.Replace(text, "cannot be read", "does not follow", 1))
 	}
 
 	run, head := writeRun(t, s.j, 2)
@@ -136,8 +143,8 @@ func (s suite) ABrokenRunIsDamagedNeverUnfinished(t *testing.T) {
 
 func (s suite) ANewerRecordFormatIsRefused(t *testing.T) {
 	run, _ := writeRun(t, s.j, 1)
-	check(t, s.j.link.Put(t.Context(), layout.Record(run), []byte(`{"v":2,"anything":1}`)))
-	wantCode(t, errOf(readRun(t, s.j, run)), diag.Incompatible, "format 2")
+	check(t, s.j.link.Put(t.Context(), layout.Record(run), []byte(`{"v":3,"anything":1}`)))
+	wantCode(t, errOf(readRun(t, s.j, run)), diag.Incompatible, "format 3")
 }
 
 func (s suite) AWatcherHearsOfRecordsChunksAndReconnections(t *testing.T) {
@@ -185,7 +192,7 @@ func (s suite) BlobsAreWrittenOnceAndChecked(t *testing.T) {
 	var puts errgroup.Group
 	for _, size := range []int{0, 1, blobPartBytes, blobPartBytes + 1, 3 << 20, 3 << 20} {
 		puts.Go(func() error {
-			data := bytes.Repeat([]byte("0123456"), size)[:size]
+			data := noise(size)
 			hash, err := s.j.PutBlob(t.Context(), run, data)
 			if err == nil && !bytes.Equal(must(s.j.Blob(t.Context(), run, hash)), data) {
 				err = fmt.Errorf("a blob of %d bytes changed", size)
@@ -273,5 +280,26 @@ func TestAStoredRecordIsFixedJSON(t *testing.T) {
 	equal(t, string(must(json.Marshal(r))), want)
 	for cut := range strings.Index(want, "[") {
 		wantCode(t, errOf(decodeRecord("R", []byte(want[:cut]))), diag.JournalDamaged, "cannot be read")
+	}
+}
+
+func TestAPackedRecordThatIsCutOrChangedIsNeverTakenForSound(t *testing.T) {
+	r := Record{Version: 1, Run: "R", N: 2, Epoch: 3, Time: 4, Seed: 5, Prev: "ab", Events: []byte(`[{"a":1}]`)}
+	isSound := func(message []byte) bool {
+		s, err := decodeRecord("R", message)
+		if err != nil || s.packed == nil || s.unpack("ab") != nil || s.Prev != "ab" {
+			return false
+		}
+		equal(t, string(s.encode(eventsKey, s.Events)), string(r.encode(eventsKey, r.Events)))
+		return true
+	}
+	message := r.pack(r.Hash(), false)
+	equal(t, isSound(message), true)
+	for i := range len(message) - 2 { // The last bytes have bits that are never read.
+		changed := bytes.Clone(message)
+		changed[i] ^= 1
+		equal(t, isSound(message[:i]), false)
+		// Two codes may stand for the same text.
+		equal(t, isSound(changed) && i < bytes.Index(message, []byte(pack.Mark)), false)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"akm/internal/diag"
 	"akm/journal"
 )
@@ -18,6 +20,8 @@ const (
 	grace = 2 * time.Minute
 	// retryPause follows a failure to fire a binding.
 	retryPause = 15 * time.Second
+	// maxAdoptions fills one batch of the journal's writes while another is synced.
+	maxAdoptions = 512
 )
 
 // Feed gives Run its bindings, and receives its errors.
@@ -152,6 +156,13 @@ func (r *runner) tick(ctx context.Context, now time.Time) {
 	if r.lastReading = now; now.Before(r.soonest) {
 		return
 	}
+	if err := r.adopt(ctx, now); err != nil {
+		if ctx.Err() == nil {
+			r.feed.Trouble(fmt.Errorf("scheduling: %w", err))
+		}
+		r.soonest = r.options.Clock.Now().Add(retryPause)
+		return
+	}
 	r.soonest = now.Add(time.Hour)
 	for _, w := range r.watches {
 		if !now.Before(w.next) {
@@ -171,16 +182,46 @@ func (r *runner) tick(ctx context.Context, now time.Time) {
 	}
 }
 
+// adopt has the marks of new watches follow their schedules, many at a time so that they
+// share syncs. It fires nothing, and leaves any fault but the journal's for visit to report.
+func (r *runner) adopt(ctx context.Context, now time.Time) error {
+	adoptions, ctx := errgroup.WithContext(ctx)
+	adoptions.SetLimit(maxAdoptions)
+	for _, w := range r.watches {
+		if !w.next.IsZero() {
+			continue
+		}
+		adoptions.Go(func() error {
+			m, err := r.change(ctx, w.Binding, func(m *mark) (bool, error) { return w.follow(m, now), nil })
+			if diag.CodeOf(err) == diag.JournalFailed {
+				return err
+			}
+			if w.added = w.added && err != nil; err == nil && len(m.Pending) == 0 {
+				w.next = w.times.next(m.floor().In(now.Location()))
+			}
+			return nil
+		})
+	}
+	return adoptions.Wait()
+}
+
+// follow makes a mark that of the watched schedule, and reports whether that changed it.
+func (w *watch) follow(m *mark, now time.Time) bool {
+	if !w.added && m.Watched == w.schedule() && !m.ahead(now) {
+		return false
+	}
+	m.rewind(now)
+	m.Watched, m.Since = w.schedule(), now.Truncate(time.Minute).Add(-time.Second)
+	if m.Large = len(w.Inputs) > maxShownInputs; !m.Large {
+		m.Inputs = w.Inputs
+	}
+	return true
+}
+
 // visit brings a binding's mark up to now, and does what is pending there.
 func (r *runner) visit(ctx context.Context, w *watch, now time.Time) error {
-	m, err := r.change(ctx, w.Binding, func(m *mark) (changed bool, err error) {
-		if changed = w.added || m.Watched != w.schedule() || m.ahead(now); changed {
-			m.rewind(now)
-			m.Watched, m.Since = w.schedule(), now.Truncate(time.Minute).Add(-time.Second)
-			if m.Large = len(w.Inputs) > maxShownInputs; !m.Large {
-				m.Inputs = w.Inputs
-			}
-		}
+	m, err := r.change(ctx, w.Binding, func(m *mark) (bool, error) {
+		changed := w.follow(m, now)
 		// The original store may have started what was pending when it was copied.
 		dropped, err := r.missUnstarted(ctx, w.Binding, m, func(f Firing) bool { return f.Due.Before(r.origin.At) }, now, Restored)
 		first := w.times.next(m.floor().In(now.Location()))

@@ -152,3 +152,5 @@ func (m memory) Save(data []byte) (string, error) {
 	m[hash] = data
 	return hash, nil
 }
+
+func (m memory) Join(pieces []machine.Piece) (string, error) { return machine.SaveWhole(m, pieces) }

@@ -26,6 +26,8 @@ type Attempt struct {
 	Label string `json:"-"`
 	// Uncollected marks an outcome that came after the driver was lost, and that a resume will record.
 	Uncollected bool `json:"-"`
+	// Unread marks one that lacks its output, prompt, persona and invocation until Report.Read.
+	Unread bool `json:"-"`
 	// Request is the plan's, which the caller must not change.
 	Request *ir.Request `json:"-"`
 	// Outcome is "queued", "running", "completed", "failed", "lost" or "unstarted".
@@ -84,7 +86,7 @@ type Fallback struct {
 }
 
 // Attempts returns those of one step, or of all if step is empty, lost and
-// retried ones included.
+// retried ones included. Those with a large request or output are Unread.
 func (r *Report) Attempts(ctx context.Context, step string) ([]Attempt, error) {
 	selected, err := r.Select(step)
 	if err != nil {
@@ -118,7 +120,9 @@ func (r *Report) Attempt(ctx context.Context, n int) (attempt Attempt, tries []A
 		}
 	}
 	attempt = r.outlineAttempt(of)
-	err = r.fill(&attempt, of, history.ReadOnly(ctx, r.Source))
+	if err = r.fill(&attempt, of, history.ReadOnly(ctx, r.Source)); err == nil {
+		attempt, err = r.Read(ctx, attempt)
+	}
 	return attempt, tries, err
 }
 
@@ -230,21 +234,45 @@ func decodeValue[T any](v machine.Value, blobs machine.Blobs, into *T) error {
 	return json.Unmarshal(data, into)
 }
 
+// fill adds the item, and the request and the output unless either is large.
 func (r *Report) fill(a *Attempt, from *machine.Attempt, blobs machine.Blobs) (err error) {
 	if a.Item, err = from.Unit.Item(blobs); err != nil {
 		return err
 	}
-	if ended := r.ended(from); ended != nil {
-		if a.Output, err = ended.Output.Load(blobs); err != nil {
-			return err
-		}
-	}
 	if err := a.fillFromJob(from, blobs); err != nil {
 		return err
 	}
-	request := from.Sent
-	if orphan := r.Orphans[from.Number]; !orphan.Sent.IsZero() {
-		request = orphan.Sent
+	request, output := r.exchange(from)
+	if a.Unread = request.Blob != "" || output.Blob != ""; a.Unread {
+		return nil
+	}
+	return a.fillExchange(request, output, blobs)
+}
+
+// Read completes an attempt that is Unread.
+func (r *Report) Read(ctx context.Context, a Attempt) (Attempt, error) {
+	if !a.Unread {
+		return a, nil
+	}
+	request, output := r.exchange(r.State.Attempts[a.Number-1])
+	a.Unread = false
+	err := a.fillExchange(request, output, history.ReadOnly(ctx, r.Source))
+	return a, err
+}
+
+func (r *Report) exchange(a *machine.Attempt) (request, output machine.Value) {
+	if request = r.Orphans[a.Number].Sent; request.IsZero() {
+		request = a.Sent
+	}
+	if ended := r.ended(a); ended != nil {
+		output = ended.Output
+	}
+	return request, output
+}
+
+func (a *Attempt) fillExchange(request, output machine.Value, blobs machine.Blobs) (err error) {
+	if a.Output, err = output.Load(blobs); err != nil {
+		return err
 	}
 	data, err := request.Load(blobs)
 	if err != nil || data == nil {

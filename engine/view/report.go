@@ -120,6 +120,15 @@ func (r *Report) Resumed() bool { return !r.Drove || r.State.Epoch > 1 }
 
 // Run returns the outline.
 func (r *Report) Run(ctx context.Context) (Run, error) {
+	run, err := r.Brief(ctx)
+	if err == nil {
+		run.Outputs, err = r.Outputs().Load(ctx, r)
+	}
+	return run, err
+}
+
+// Brief is Run without the outputs, which may be large.
+func (r *Report) Brief(ctx context.Context) (Run, error) {
 	summary := history.Summarize(r.State)
 	summary.Unattended = summary.Unattended && !r.Unsupervised
 	run, err := Outline(ctx, r.Source, summary)
@@ -128,9 +137,8 @@ func (r *Report) Run(ctx context.Context) (Run, error) {
 		run.Activity, run.WaitingForQueue = Waiting, r.Unserved[r.State.OpenAttempts()[0].Unit.Step.Path]
 	}
 	run.Next = r.advice(run)
-	if stopped := r.State.Stopped; stopped != nil && err == nil {
+	if stopped := r.State.Stopped; stopped != nil {
 		run.Error = stopped.Detail
-		run.Outputs, err = r.Load(ctx, stopped.Outputs)
 	}
 	return run, err
 }

@@ -144,11 +144,11 @@ func (r *Report) Executed() []Step {
 
 // Evidence returns a step's artifact, or nil if it has none.
 func (r *Report) Evidence(ctx context.Context, step string) (*Evidence, error) {
-	st := r.State.Step(step)
-	if st == nil || st.Status == machine.Pending || st.Result.Output.IsZero() {
+	artifact := r.Artifact(step)
+	if artifact.IsZero() {
 		return nil, nil
 	}
-	output, err := r.Load(ctx, st.Result.Output)
+	output, err := artifact.Load(ctx, r)
 	return &Evidence{Output: output}, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"akm/internal/diag"
+	"akm/internal/pack/packtest"
 	"akm/test/e2e"
 	"akm/test/mockmodel"
 )
@@ -316,7 +317,7 @@ func TestAnAPIKeyIsInNoStoredFileAndNoOutput(t *testing.T) {
 	var stored strings.Builder
 	err := filepath.WalkDir(b.Home, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			stored.WriteString(b.Read(path))
+			stored.WriteString(packtest.Text(path))
 		}
 		return err
 	})

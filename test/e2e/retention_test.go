@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"akm/internal/diag"
+	"akm/internal/pack/packtest"
 	"akm/journal"
 	"akm/test/e2e"
 )
@@ -88,7 +89,7 @@ func TestPrunedTextIsInNoFile(t *testing.T) {
 	const text = "words-to-forget"
 	filesWithText := func() (paths []string) {
 		_ = filepath.WalkDir(b.Path("~/"), func(path string, _ fs.DirEntry, _ error) error { // It fails only if this does.
-			if content, _ := os.ReadFile(path); strings.Contains(string(content), text) {
+			if strings.Contains(packtest.Text(path), text) {
 				paths = append(paths, path)
 			}
 			return nil
@@ -157,7 +158,7 @@ func TestADetachedRetentionLeavesARepairToBeReported(t *testing.T) {
 	b.OK("journal", "stop")
 	b.WaitUntilIdle()
 	block := e2e.DataDir + "/journal/jetstream/$G/streams/AKM_RECORDS/msgs/1.blk"
-	b.Write(block, strings.Replace(b.Read(block), "hello", "jello", 1))
+	b.Write(block, strings.Replace(b.Read(block), "akm.record", "akm.rekord", 1))
 	b.OK("task", "run", "one", "--bundle", "stash", "--scheduled", "--quiet")
 	b.WaitUntilIdle()
 	for _, want := range []int{1, 0} {

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -25,6 +24,25 @@ import (
 // in which Go collects the garbage of an idle process once.
 func BenchmarkIdleServe(b *testing.B) {
 	s := e2e.New(b)
+	serve := serveManySchedules(b, s)
+	s.Write("~/akm/tasks/z.yml", "version: 4\nrun: \"true\"\n")
+	s.WaitFor("the last task to be dropped", func() bool { return strings.Contains(serve.Stderr(), `"schedules":10000`) })
+	measureIdle(b, s, serve)
+}
+
+// BenchmarkFirstServe gives the CPU time that the two take to follow those tasks in a new store.
+func BenchmarkFirstServe(b *testing.B) {
+	for b.Loop() {
+		s := e2e.New(b)
+		serve := serveManySchedules(b, s)
+		b.ReportMetric(cpuTime(b, []int{serve.PID()}).Seconds(), "serve-CPU-s")
+		b.ReportMetric(cpuTime(b, s.PIDs(e2e.Host)).Seconds(), "host-CPU-s")
+		stopScheduler(serve)
+	}
+}
+
+// serveManySchedules returns once serve follows 10,000 tasks that are not due, and has run one that is.
+func serveManySchedules(b *testing.B, s *e2e.Sandbox) *e2e.Running {
 	refs := make([]string, 10_000)
 	for i := range refs {
 		refs[i] = fmt.Sprintf("stash//tasks/t%d", i)
@@ -35,19 +53,8 @@ func BenchmarkIdleServe(b *testing.B) {
 	s.Write("~/akm/tasks/z.yml", scheduledShellTask(everyMinute))
 	s.Write(e2e.ConfigFile, fmt.Sprintf(`{"scheduler": {"enabled": %s}}`, encode(b, append(refs, "stash//tasks/z"))))
 	serve := s.Start("serve")
-	await := func(text string) {
-		for deadline := time.Now().Add(10 * time.Minute); !strings.Contains(serve.Stderr(), text); time.Sleep(50 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				b.Fatalf("no %s in:\n%s", text, serve.Stderr())
-			}
-		}
-	}
-	await("run stopped")
-	startup := cpuTime(b, append(s.PIDs(e2e.Host), serve.PID()))
-	s.Write("~/akm/tasks/z.yml", "version: 4\nrun: \"true\"\n")
-	await(`"schedules":10000`)
-	measureIdle(b, s, serve)
-	b.ReportMetric(startup.Seconds(), "startup-CPU-s")
+	s.WaitFor("the last task's run", func() bool { return strings.Contains(serve.Stderr(), "run stopped") })
+	return serve
 }
 
 // BenchmarkSleepingRuns is BenchmarkIdleServe for 10,000 runs, of which half wait for a time and half for a signal.
@@ -96,8 +103,7 @@ func measureIdle(b *testing.B, s *e2e.Sandbox, serve *e2e.Running) {
 	}
 	b.ReportMetric(100*(cpuTime(b, pids)-before).Seconds()/b.Elapsed().Seconds(), "%core")
 	b.ReportMetric(megabytes("Rss", pids), "RSS-MB")
-	serve.Signal(syscall.SIGTERM)
-	serve.Wait().WantExit(0)
+	stopScheduler(serve)
 }
 
 // cpuTime sums the user and system time of some processes.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"akm/internal/diag"
+	"akm/internal/pack/packtest"
 	"akm/test/e2e"
 	"akm/test/mockmodel"
 )
@@ -29,7 +30,7 @@ func (b bench) wantUnrecorded(id string, secrets ...string) {
 	for _, dir := range []string{e2e.DataDir, "~/.cache"} {
 		_ = filepath.WalkDir(b.Path(dir), func(path string, entry fs.DirEntry, err error) error { // There may be no cache.
 			if err == nil && entry.Type().IsRegular() {
-				texts[path] = b.Read(path)
+				texts[path] = packtest.Text(path)
 			}
 			return err
 		})

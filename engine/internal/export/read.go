@@ -158,6 +158,15 @@ func (f *File) Blob(_ context.Context, hash string) ([]byte, error) {
 	return f.blobs[hash], nil
 }
 
+// WriteBlob implements history.Source.
+func (f *File) WriteBlob(ctx context.Context, w io.Writer, hash string) error {
+	data, err := f.Blob(ctx, hash)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}
+
 // Logs implements history.Source.
 func (f *File) Logs(_ context.Context, visit func(journal.Chunk) error) error {
 	for _, c := range f.logs {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -37,7 +38,7 @@ func Replay(ctx context.Context, source Source) (*Replayed, error) {
 	}
 	r.Blobs = slices.Sorted(maps.Keys(r.named))
 	for _, hash := range r.Blobs {
-		if _, err := source.Blob(ctx, hash); err != nil {
+		if err := source.WriteBlob(ctx, io.Discard, hash); err != nil {
 			return nil, err
 		}
 	}

@@ -84,27 +84,30 @@ func (d *decider) start(st *Step, prepare func(*StepStarted) error) {
 
 // inputs returns the step's own, and those of the blocks around it.
 func (d *decider) inputs(st *Step) (Value, error) {
-	inputs := map[ir.Expression]ir.JSON{}
+	inputs := map[string]Value{}
 	var marks []ir.Alteration
 	for at := range st.outward() {
 		if at != st && (st.Spec.Unit == nil && st.Spec.Kind() != ir.ApprovalStep || at.Spec.Callee() != nil) {
 			break
 		}
 		for _, ref := range at.Spec.Inputs {
-			if inputs[ref] != nil {
+			if _, given := inputs[string(ref)]; given {
+				continue
+			} else if large, ok := d.scopeOf(at).largeOutput(ref); ok {
+				inputs[string(ref)] = large
 				continue
 			}
 			value, altered, err := d.input(st, at, ref)
 			if err != nil {
 				return Value{}, err
 			}
-			inputs[ref], marks = value, append(marks, ir.Under(string(ref), altered)...)
+			inputs[string(ref)], marks = Value{JSON: value}, append(marks, ir.Under(string(ref), altered)...)
 		}
 	}
 	if len(inputs) == 0 {
 		return Value{}, nil
 	}
-	value := d.value(d.encode(inputs))
+	value := d.object(inputs)
 	value.Altered = marks
 	return value, nil
 }

@@ -13,7 +13,7 @@ import (
 type Process struct {
 	ID      string `json:"id"`
 	Machine string `json:"machine"`
-	Boot    string `json:"boot"`
+	Boot    string `json:"boot,omitempty"`
 	PID     int    `json:"pid"`
 	Site    string `json:"site,omitempty"`
 }

@@ -72,6 +72,9 @@ func (d *decider) blockOutput(f *Frame) (Value, error) {
 	case block.Call != nil && len(block.Call.Outputs) > 0:
 		return in.outputs(block.Call.Outputs)
 	case block.Result != "":
+		if large, ok := in.largeOutput(block.Result); ok {
+			return large, nil
+		}
 		data, marks, err := in.resolve(block.Result)
 		output := d.value(data)
 		output.Altered = marks

@@ -112,14 +112,11 @@ func (mapKind) result(d *decider, st *Step) StepFinished {
 		result.Restart = true
 		return result
 	}
-	list := []byte{'['}
+	results := make([]Value, len(st.Units))
 	for i, u := range st.Units {
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list = append(list, d.load(u.Output())...)
+		results[i] = u.Output()
 	}
-	artifact := d.value(append(list, ']'))
+	artifact := d.container("[]", results, nil)
 	artifact.Altered = itemAlterations(st.Units)
 	return completed(artifact)
 }

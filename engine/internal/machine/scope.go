@@ -100,9 +100,13 @@ func (in *scope) holds(text ir.Expression) (bool, error) {
 
 // outputs reads the named results of a workflow, as one object.
 func (in *scope) outputs(declared map[string]ir.Output) (Value, error) {
-	values := map[string]ir.JSON{}
+	values := map[string]Value{}
 	var marks []ir.Alteration
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		if large, ok := in.largeOutput(declared[name].From); ok && declared[name].Schema == nil {
+			values[name] = large
+			continue
+		}
 		value, altered, err := in.declared(declared[name])
 		if err == nil && declared[name].Schema != nil {
 			err = schemas.Validate(declared[name].Schema, value)
@@ -110,9 +114,9 @@ func (in *scope) outputs(declared map[string]ir.Output) (Value, error) {
 		if err != nil {
 			return Value{}, fmt.Errorf("output %s: %w", name, err)
 		}
-		values[name], marks = value, append(marks, ir.Under(name, altered)...)
+		values[name], marks = Value{JSON: value}, append(marks, ir.Under(name, altered)...)
 	}
-	object := in.value(in.encode(values))
+	object := in.object(values)
 	object.Altered = marks
 	return object, nil
 }

@@ -20,6 +20,8 @@ type Blobs interface {
 	Load(hash string) ([]byte, error)
 	// Save stores data under its ir.Hash, before any event names it.
 	Save(data []byte) (hash string, err error)
+	// Join is Save for the pieces put together. It need not hold or store them again.
+	Join(pieces []Piece) (hash string, err error)
 }
 
 // NewValue returns data as a Value, saving it to blobs if it is large.

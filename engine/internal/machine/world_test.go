@@ -16,6 +16,10 @@ func (b memoryBlobs) Save(data []byte) (string, error) {
 	return ir.Hash(data), nil
 }
 
+func (b memoryBlobs) Join(pieces []machine.Piece) (string, error) {
+	return machine.SaveWhole(b, pieces)
+}
+
 func (b memoryBlobs) Load(hash string) ([]byte, error) {
 	if b[hash] == nil {
 		return nil, errors.New("no such blob")

@@ -84,7 +84,10 @@ func (w *worker) execute(ctx, running context.Context, run string, work wire.Ass
 	log := newLog(ctx, w.journal, run, work.Attempt)
 	job.Log = log.write
 	job.Sending = func(sent ir.JSON) {
-		if w.keep(&report.Sent, sent, blobs) {
+		if w.retryWrite(func() (err error) {
+			report.Sent, err = machine.NewValueSharing(sent, sharedTexts(job), blobs)
+			return err
+		}) {
 			// An error is ignored, since the final report repeats this message.
 			_ = wire.TellDriver(ctx, w.journal, w.carrier(run), run, wire.ToDriver{Sent: &machine.AttemptSent{Attempt: work.Attempt, Sent: report.Sent}})
 		}

@@ -32,8 +32,9 @@ var OnDisk = []string{Records, Index, Fences, Blobs, Logs}
 // others are checked whole when the host starts.
 var Bulky = []string{Records, Blobs, Logs}
 
-// Grouped lists the streams in which the writes of many runs may share a sync.
-var Grouped = []string{Records, Index}
+// Grouped lists the streams in which the writes of many runs or schedules may share a sync. Where
+// the first release made Fences, the server refuses each batch, and its writes then go one by one.
+var Grouped = []string{Records, Index, Fences}
 
 // PrefixLength is how much of a run's id is a subject token of its own in the
 // index, which lets the server find a run by an abbreviated id.

@@ -119,7 +119,7 @@ type Reply struct {
 func replyOf(ctx context.Context, report *view.Report) (Reply, error) {
 	plan := report.Plan()
 	unit := plan.Jobs[0].Steps[0].Unit
-	run, err := report.Run(ctx)
+	run, err := report.Brief(ctx)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -82,7 +82,7 @@ func (a *App) Apply(ctx context.Context, name RunName) (RunChange, error) {
 	return a.onLocalRun(ctx, name, func(report *view.Report) (r RunChange, _ error) {
 		stats, err := engine.Apply(ctx, report, a.Dir)
 		if r.Files = changedFiles(stats); err == nil && report.State.Workspace != nil {
-			if run, err := report.Run(ctx); err == nil && run.Status != view.Completed {
+			if run, err := report.Brief(ctx); err == nil && run.Status != view.Completed {
 				a.warnf("run %s has not completed, so this is its change as of its last checkpoint", run.ID)
 			}
 		}

@@ -40,6 +40,7 @@ type Outcome struct {
 	Change *FileChange `json:"change,omitempty"`
 
 	Status Status `json:"-"`
+	Rest   `json:"-"`
 }
 
 // ExecutedStep is a step that finished during the call.
@@ -125,7 +126,7 @@ func (a *App) drive(ctx context.Context, d Driving, warnings []string, untilStop
 	status, err := statusOf(context.WithoutCancel(ctx), report, d.Outputs)
 	run := status.Run
 	o := Outcome{
-		Run: run, Status: status, Change: status.Change, Executed: []ExecutedStep{}, Resumed: report.Resumed(), Warnings: warnings,
+		Run: run, Status: status, Rest: status.Rest, Change: status.Change, Executed: []ExecutedStep{}, Resumed: report.Resumed(), Warnings: warnings,
 		Done: run.Status == view.Completed, TimedOut: run.StoppedBy == view.ByTimeout,
 		Aborted: slices.Contains([]view.Cause{view.ByInterrupt, view.ByTimeout, view.ByCancel, view.ByAbandon}, run.StoppedBy),
 	}
@@ -142,7 +143,7 @@ func (a *App) drive(ctx context.Context, d Driving, warnings []string, untilStop
 		o.Warnings = append(o.Warnings, notice.Message)
 		a.Warn(notice.Message)
 	}
-	if d.Outputs == AllOutputs {
+	if d.Outputs&AllOutputs != 0 {
 		o.Workflow = &status.Workflow
 	}
 	return o, err

@@ -47,7 +47,7 @@ func (a *App) Export(ctx context.Context, name, path string, w io.Writer) (Trans
 		if path == "" {
 			return Transfer{}, write(w)
 		}
-		run, err := replay.Report.Run(ctx)
+		run, err := replay.Report.Brief(ctx)
 		if err == nil {
 			err = atomicfile.Write(a.path(path), 0o600, true, func(draft *os.File) error { return write(draft) })
 		}
@@ -64,7 +64,7 @@ func (a *App) Import(ctx context.Context, path string) (Transfer, error) {
 	if err != nil {
 		return Transfer{}, err
 	}
-	run, err := replay.Report.Run(ctx)
+	run, err := replay.Report.Brief(ctx)
 	if err == nil {
 		err = a.WithEngine(ctx, func(e *engine.Engine) error { return e.Import(ctx, replay) })
 	}

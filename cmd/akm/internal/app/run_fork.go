@@ -76,7 +76,7 @@ func (a *App) prepareFork(ctx context.Context, e *engine.Engine, id string, r Fo
 	if err != nil {
 		return start, nil, err
 	}
-	was, err := parent.Run(ctx)
+	was, err := parent.Brief(ctx)
 	start = engine.Start{Plan: parent.Plan(), Scope: was.Scope, Fork: &engine.Fork{Parent: parent, From: r.From, Files: engine.ForkFiles(r.Files)}}
 	if err == nil && was.Imported {
 		start.Scope, err = a.Scope()

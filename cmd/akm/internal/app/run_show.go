@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 
 	"akm/engine"
@@ -9,8 +10,9 @@ import (
 )
 
 // Show reads a run or an exported file in full: all its steps, or only the one named and those inside it.
-func (a *App) Show(ctx context.Context, name, step string) (Details, error) {
-	return OnReport(ctx, a, name, func(report *view.Report) (Details, error) { return detailsOf(ctx, report, step) })
+// It gives all outputs, which may be Streamed.
+func (a *App) Show(ctx context.Context, name, step string, outputs Outputs) (Details, error) {
+	return OnReport(ctx, a, name, func(report *view.Report) (Details, error) { return detailsOf(ctx, report, step, outputs) })
 }
 
 // Diff compares two runs, each of which may be an exported file.
@@ -35,6 +37,7 @@ type Details struct {
 
 	// OneStep says that the plan has only one step.
 	OneStep bool `json:"-"`
+	Rest    `json:"-"`
 }
 
 // Totals cover the steps that are shown.
@@ -47,8 +50,8 @@ type Totals struct {
 	DurationMs int64 `json:"durationMs"`
 }
 
-func detailsOf(ctx context.Context, report *view.Report, step string) (r Details, err error) {
-	r.OneStep = len(report.Steps()) == 1
+func detailsOf(ctx context.Context, report *view.Report, step string, outputs Outputs) (r Details, err error) {
+	r.OneStep, r.Rest = len(report.Steps()) == 1, restOf(report, outputs)
 	r.Sources, r.Warnings = append([]ir.SourceFile{}, report.Plan().Sources...), report.Plan().Warnings
 	if r.Attempts, err = report.Attempts(ctx, step); err != nil {
 		return r, err
@@ -71,7 +74,7 @@ func detailsOf(ctx context.Context, report *view.Report, step string) (r Details
 	for _, s := range r.Steps {
 		parents[s.Parent] = true
 	}
-	for i, s := range r.Steps {
+	for _, s := range r.Steps {
 		// A step's usage includes that of the steps inside it, and its units are blocks of those.
 		if s.Parent == r.Steps[0].Parent {
 			r.Totals.Usage = r.Totals.Add(s.Usage)
@@ -79,9 +82,9 @@ func detailsOf(ctx context.Context, report *view.Report, step string) (r Details
 		if !parents[s.ID] {
 			r.Totals.ReusedUnits += s.Reused
 		}
-		if r.Steps[i].Evidence, err = report.Evidence(ctx, s.ID); err != nil {
-			return r, err
-		}
+	}
+	if err := cmp.Or(r.addEvidence(ctx, r.Steps, "steps"), r.completeAttempts(ctx, r.Attempts)); err != nil {
+		return r, err
 	}
 	for _, attempt := range r.Attempts {
 		if attempt.StartedAt != nil {
@@ -91,7 +94,10 @@ func detailsOf(ctx context.Context, report *view.Report, step string) (r Details
 			r.Totals.LostAttempts++
 		}
 	}
-	r.Run, err = report.Run(ctx)
+	if r.Run, err = report.Brief(ctx); err != nil {
+		return r, err
+	}
+	r.Run.Outputs, err = r.output(ctx, report.Outputs(), "run", "outputs")
 	r.Totals.DurationMs = r.Run.UpdatedAt.Sub(r.Run.CreatedAt).Milliseconds()
 	return r, err
 }

@@ -82,7 +82,7 @@ func (a *App) startAfter(ctx context.Context, last *view.Report, r StartRequest,
 	if last == nil {
 		return a.startNew(ctx, r, scope, d)
 	}
-	run, err := last.Run(ctx)
+	run, err := last.Brief(ctx)
 	if err != nil {
 		return none, err
 	}

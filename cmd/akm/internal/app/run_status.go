@@ -2,21 +2,27 @@ package app
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"slices"
 
 	"akm/cmd/akm/internal/wording"
 	"akm/engine"
 	"akm/engine/view"
+	"akm/ir"
 )
 
 // Outputs says which steps' outputs a Status loads, since they may be large.
 type Outputs int
 
-// LastOutput is that of the last top-level step that completed, once the run has. It is in Status.Last.
+// The choices.
 const (
-	NoOutputs Outputs = iota
-	LastOutput
+	NoOutputs Outputs = 0
+	// LastOutput is for Status.Last.
+	LastOutput Outputs = 1 << iota
 	AllOutputs
+	// Streamed, beside another, leaves large values out of the result. The caller must write them from its Rest.
+	Streamed
 )
 
 // Status is where a run stands.
@@ -28,8 +34,11 @@ type Status struct {
 	// Change is that of a run that has not completed, if it has a workspace or asks for an approval.
 	Change *FileChange `json:"change,omitempty"`
 
-	Last *view.Evidence `json:"-"`
-	Tree []view.Branch  `json:"-"`
+	Rest `json:"-"`
+	// Last is the start of the run's result as text, once it has completed: its only
+	// output, or all of them, or that of the last top-level step that completed.
+	Last string        `json:"-"`
+	Tree []view.Branch `json:"-"`
 	// Busy says that a process works on the run, or is about to.
 	Busy bool `json:"-"`
 }
@@ -114,25 +123,58 @@ func (s Status) Folded(most int) Status {
 
 func statusOf(ctx context.Context, report *view.Report, outputs Outputs) (s Status, err error) {
 	plan := report.Plan()
-	s = Status{Workflow: WorkflowStatus{Ref: plan.Ref, Title: plan.Title}, Warnings: slices.Clone(plan.Warnings), Busy: report.Busy()}
-	if s.Run, err = report.Run(ctx); err != nil {
+	s = Status{Workflow: WorkflowStatus{Ref: plan.Ref, Title: plan.Title}, Warnings: slices.Clone(plan.Warnings), Busy: report.Busy(), Rest: restOf(report, outputs)}
+	if s.Run, err = report.Brief(ctx); err != nil {
+		return s, err
+	}
+	if s.Run.Outputs, err = s.output(ctx, report.Outputs(), "run", "outputs"); err != nil {
 		return s, err
 	}
 	s.Change = changeSoFar(ctx, report, s.Run)
 	if s.Tree, err = report.Tree(ctx); err != nil {
 		return s, err
 	}
-	s.Workflow.Steps, err = report.StepsWithInputs(ctx)
-	for i, step := range slices.Backward(s.Workflow.Steps) {
-		switch {
-		case err != nil:
-			return s, err
-		case outputs == AllOutputs:
-			s.Workflow.Steps[i].Evidence, err = report.Evidence(ctx, step.ID)
-		case outputs == LastOutput && s.Run.Status == view.Completed && step.Status == view.Completed && step.Parent == "":
-			s.Last, err = report.Evidence(ctx, step.ID)
-			return s, err
-		}
+	switch s.Workflow.Steps, err = report.StepsWithInputs(ctx); {
+	case err == nil && outputs&AllOutputs != 0:
+		err = s.addEvidence(ctx, s.Workflow.Steps, "workflow", "steps")
+	case err == nil && outputs&LastOutput != 0 && s.Run.Status == view.Completed:
+		s.Last, err = lastOutput(ctx, report, s.Workflow.Steps)
 	}
 	return s, err
+}
+
+func lastOutput(ctx context.Context, report *view.Report, steps []view.Step) (string, error) {
+	output := report.Outputs()
+	for _, step := range slices.Backward(steps) {
+		if report.Outputs().IsZero() && step.Status == view.Completed && step.Parent == "" {
+			output = report.Artifact(step.ID)
+			break
+		}
+	}
+	var start valueStart
+	if err := output.Write(ctx, report, &start); errors.Is(err, errEnough) {
+		return string(start[:min(len(start), 1<<20)]), nil
+	} else if err != nil {
+		return "", err
+	}
+	var outputs map[string]ir.JSON
+	if !report.Outputs().IsZero() && json.Unmarshal(start, &outputs) == nil && len(outputs) == 1 {
+		for _, only := range outputs {
+			return wording.Text(only), nil
+		}
+	}
+	return wording.Text(ir.JSON(start)), nil
+}
+
+// valueStart takes writes until it has more than a program's output can be.
+type valueStart []byte
+
+var errEnough = errors.New("enough has been read")
+
+func (s *valueStart) Write(data []byte) (int, error) {
+	if len(*s) > 10<<20 {
+		return 0, errEnough
+	}
+	*s = append(*s, data...)
+	return len(data), nil
 }

@@ -34,7 +34,7 @@ func (s *Serving) BeginCancel(ctx context.Context, id string) error {
 	for {
 		stopping := false
 		err := cache.Read(ctx, id, func(report *view.Report) error {
-			run, err := report.Run(ctx)
+			run, err := report.Brief(ctx)
 			stopping = run.Stopping == view.ByCancel || run.Stopping == view.ByAbandon
 			return err
 		})

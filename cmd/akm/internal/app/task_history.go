@@ -109,7 +109,7 @@ func (a *App) describeFiring(ctx context.Context, f scheduler.Firing) (HistoryRo
 		return row, err
 	}
 	row.Output = nil
-	run, err := report.Run(ctx)
+	run, err := report.Brief(ctx)
 	if err != nil {
 		return row, err
 	} else if row.Status == string(view.Active) || row.Status == string(view.Interrupted) {

@@ -20,7 +20,7 @@ func (a *App) taskLogPath(task, run string) string {
 
 // RefreshTaskLog writes a run's log, unless it is whole or a `task run` is writing it. It needs a.Engine.
 func (a *App) RefreshTaskLog(ctx context.Context, ref string, report *view.Report) error {
-	run, err := report.Run(ctx)
+	run, err := report.Brief(ctx)
 	if err != nil {
 		return err
 	}

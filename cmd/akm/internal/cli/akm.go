@@ -109,9 +109,9 @@ func (a *akm) detail() string {
 // outputs says which steps' outputs to load: all for a structured format, and inText for text.
 func (a *akm) outputs(inText app.Outputs) app.Outputs {
 	if a.format() == "text" {
-		return inText
+		return inText | app.Streamed
 	}
-	return app.AllOutputs
+	return app.AllOutputs | app.Streamed
 }
 
 func userName() string {

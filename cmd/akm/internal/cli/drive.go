@@ -64,7 +64,7 @@ type drivingOperation func(context.Context, app.Driving) (app.Outcome, error)
 // drive calls an operation with the progress on stderr, asks at a terminal for the
 // approvals that the run then waits for, and prints the result.
 func (a *akm) drive(ctx context.Context, f driveFlags, operation drivingOperation) error {
-	d := app.Driving{Drive: f.Drive}
+	d := app.Driving{Drive: f.Drive, Outputs: app.Streamed}
 	if f.withStatus || a.format() == "text" {
 		d.Outputs = a.outputs(app.LastOutput)
 	}

@@ -1,7 +1,10 @@
 package cli
 
 import (
-	"bytes"
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +13,7 @@ import (
 
 	"akm/cmd/akm/internal/app"
 	"akm/cmd/akm/internal/cli/render"
+	"akm/engine/view"
 	"akm/internal/diag"
 	"akm/internal/jsondoc"
 	"akm/internal/terminal"
@@ -50,10 +54,7 @@ func (a *akm) print(result any) error { return a.printAndExit(result, 0) }
 // printAndExit writes a result, and returns the error that makes akm exit with
 // status. A result with no "ok" of its own gets one, true if status is 0.
 func (a *akm) printAndExit(result any, status int) error {
-	data, err := a.render(result, new(status == 0))
-	if err == nil {
-		err = a.emit(data)
-	}
+	err := a.printWith(result, new(status == 0))
 	if err == nil && status != 0 {
 		return exitStatus(status)
 	}
@@ -71,27 +72,24 @@ func (a *akm) finish(result any, failed bool, err error) error {
 }
 
 // printBare writes a value with nothing added to it.
-func (a *akm) printBare(value any) error {
-	data, err := a.render(value, nil)
-	if err != nil {
-		return err
-	}
-	return a.emit(data)
+func (a *akm) printBare(value any) error { return a.printWith(value, nil) }
+
+func (a *akm) printWith(result any, ok *bool) error {
+	format := a.format() // This may add to the config's warnings, which emitFrom gives.
+	return a.emitFrom(func(w io.Writer) error { return a.render(w, format, result, ok) })
 }
 
-func (a *akm) render(result any, ok *bool) ([]byte, error) {
-	format := a.format()
+func (a *akm) render(w io.Writer, format string, result any, ok *bool) error {
 	r, hasText := result.(readable)
 	if hasText && format == "text" {
-		var b bytes.Buffer
-		r.write(&b)
-		return b.Bytes(), nil
+		r.write(w)
+		return nil
 	} else if hasText {
 		result = r.value
 	}
 	root, err := app.Document(result, ok)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	doc := render.Document{Title: a.title, Root: root, List: r.list}
 	if doc.List != "" {
@@ -104,20 +102,47 @@ func (a *akm) render(result any, ok *bool) ([]byte, error) {
 			doc.Root.Put("results", new(list))
 		}
 	}
-	return doc.As(format)
+	var rest app.Rest
+	if partial, is := result.(interface{ Unread() app.Rest }); is {
+		rest = partial.Unread()
+	}
+	// A run that was interrupted still has its result written.
+	ctx := context.Background()
+	return a.app().ReadRest(ctx, rest, func(report *view.Report) error {
+		doc.Later = rest.Writers(ctx, report, root)
+		return doc.Write(w, format)
+	})
 }
 
-// emit writes finished output to stdout, or to the file that --output names.
+// emit writes finished output.
 func (a *akm) emit(data []byte) error {
-	a.flushConfigWarnings()
-	if a.flags.output == "" {
-		_, err := a.stdout.Write(data)
+	return a.emitFrom(func(w io.Writer) error {
+		_, err := w.Write(data)
 		return err
+	})
+}
+
+// emitFrom passes output on to stdout, or to the file that --output names.
+func (a *akm) emitFrom(write func(io.Writer) error) error {
+	a.flushConfigWarnings()
+	buffered := func(to io.Writer) error {
+		w := bufio.NewWriterSize(to, 64<<10)
+		if err := write(w); err != nil {
+			return err
+		}
+		return w.Flush()
 	}
-	if err := os.WriteFile(a.flags.output, data, 0o666); err != nil {
+	if a.flags.output == "" {
+		return buffered(a.stdout)
+	}
+	file, err := os.OpenFile(a.flags.output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err == nil {
+		err = cmp.Or(buffered(file), file.Close())
+	}
+	if _, is := errors.AsType[*os.PathError](err); is && diag.CodeOf(err) == "" {
 		return diag.Errorf(diag.InvalidFlagValue, "--output: %w", err)
 	}
-	return nil
+	return err
 }
 
 // writeTable aligns rows in columns, each cell on one line.

@@ -67,8 +67,8 @@ func (a *akm) fail(err error) int {
 		_ = a.print(f) // Whoever started this process may be gone.
 		return status
 	} else if a.format() != "text" {
-		if data, err := a.render(f, nil); err == nil {
-			a.say(red, "", string(data))
+		if text := new(strings.Builder); a.render(text, a.format(), f, nil) == nil {
+			a.say(red, "", text.String())
 			return status
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -26,9 +27,11 @@ body, its models, where each setting came from, its output and its cost.`,
   akm workflow show 01JFY3Q8 --step review
   akm workflow show run.jsonl --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			details, err := a.app().Show(cmd.Context(), args[0], step)
-			inFull := step != "" || a.detail() == "full" || details.OneStep
-			return a.finish(withText(details, func(w io.Writer, r app.Details) { writeDetails(w, r, inFull) }), false, err)
+			details, err := a.app().Show(cmd.Context(), args[0], step, app.Streamed)
+			if inFull := step != "" || a.detail() == "full" || details.OneStep; err == nil && inFull && a.format() == "text" {
+				return a.emitFrom(func(w io.Writer) error { return a.writeInFull(cmd.Context(), w, details) })
+			}
+			return a.finish(withText(details, writeDetails), false, err)
 		},
 	}
 	cmd.Flags().StringVar(&step, "step", "", "show only the step with this `path` or id, and those inside it, in full")
@@ -38,7 +41,7 @@ body, its models, where each setting came from, its output and its cost.`,
 // routineEvents add nothing, for a reader, to the table of attempts.
 var routineEvents = []string{"unitScheduled", "attemptClaimed", "attemptSent", "attemptSpent", "conversationSaved", "attemptEnded", "unitFinished", "unitReused"}
 
-func writeDetails(w io.Writer, r app.Details, inFull bool) {
+func writeOverview(w io.Writer, r app.Details) {
 	fmt.Fprintf(w, "%s  %s\n%s\n", r.Run.ID, r.Run.Ref, wording.Standing(r.Run))
 	if r.Run.Parent != "" {
 		fmt.Fprintf(w, "forked from %s, with %s reused\n", r.Run.Parent, wording.Count(r.Totals.ReusedUnits, "unit"))
@@ -62,16 +65,29 @@ func writeDetails(w io.Writer, r app.Details, inFull bool) {
 		}
 	}
 	writeAttemptChanges(w, r)
-	if inFull {
+}
+
+// writeInFull reads one attempt at a time.
+func (a *akm) writeInFull(ctx context.Context, w io.Writer, r app.Details) error {
+	writeOverview(w, r)
+	return a.app().ReadRest(ctx, r.Rest, func(report *view.Report) error {
 		for _, attempt := range r.Attempts {
+			attempt, err := report.Read(ctx, attempt)
+			if err != nil {
+				return err
+			}
 			writeAttempt(w, attempt)
 		}
-		return
-	}
+		return nil
+	})
+}
+
+func writeDetails(w io.Writer, r app.Details) {
+	writeOverview(w, r)
 	if len(r.Attempts) == 0 {
 		return
 	}
-	rows = [][]string{{"ATTEMPT", "STEP", "OUTCOME", "TOOK", "MODEL", "COST"}}
+	rows := [][]string{{"ATTEMPT", "STEP", "OUTCOME", "TOOK", "MODEL", "COST"}}
 	for _, a := range r.Attempts {
 		rows = append(rows, []string{fmt.Sprint(a.Number), attemptStep(a), wording.Outcome(a), wording.AttemptTime(a), wording.Model(a), wording.Spending(a.Usage)})
 	}

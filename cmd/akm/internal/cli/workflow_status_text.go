@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -36,16 +35,7 @@ func writeWatched(w io.Writer, r app.Status) {
 const maxShown = 8000
 
 func writeOutcome(w io.Writer, r app.Status) {
-	var outputs map[string]ir.JSON
-	shown := r.Run.Outputs
-	if json.Unmarshal(shown, &outputs) == nil && len(outputs) == 1 {
-		for _, only := range outputs {
-			shown = only
-		}
-	} else if shown == nil && r.Last != nil {
-		shown = r.Last.Output
-	}
-	if text := strings.TrimRight(wording.Text(shown), "\n"); text != "" {
+	if text := strings.TrimRight(r.Last, "\n"); text != "" {
 		if cut := fmt.Sprintf("%.*s", maxShown, text); cut != text {
 			text = fmt.Sprintf("%s\n… `akm workflow status %s --format json` has all of it.", cut, r.Run.ID)
 		}

@@ -224,7 +224,7 @@ func (s *server) recorded(f scheduler.Firing) {
 
 // stopped is told, from any goroutine, of each run that this process drove until it stopped.
 func (s *server) stopped(ctx context.Context, report *view.Report) {
-	run, err := report.Run(ctx)
+	run, err := report.Brief(ctx)
 	if err != nil {
 		s.Log.Error("cannot read a run that has stopped", "ref", report.Plan().Ref, "error", err)
 		return

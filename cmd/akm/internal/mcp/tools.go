@@ -186,7 +186,7 @@ type stepInput struct {
 }
 
 func (c toolCall) show(ctx context.Context, in stepInput) (app.Details, error) {
-	return c.app.Show(ctx, in.Run, in.Step)
+	return c.app.Show(ctx, in.Run, in.Step, app.AllOutputs)
 }
 
 type logsInput struct {

@@ -121,7 +121,7 @@ func (s *Site) inspect(ctx context.Context, prefix string) (*view.Report, view.R
 	if err != nil {
 		return nil, view.Run{}, err
 	}
-	run, err := report.Run(ctx)
+	run, err := report.Brief(ctx)
 	return report, run, err
 }
 

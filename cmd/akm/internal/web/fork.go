@@ -51,7 +51,7 @@ func (s *Site) fork(r *http.Request) (pageWithForm, error) {
 }
 
 func (p *forkPage) read(r *http.Request, report *view.Report) (err error) {
-	if p.Run, err = report.Run(r.Context()); err != nil {
+	if p.Run, err = report.Brief(r.Context()); err != nil {
 		return err
 	}
 	p.formPage = newFormPage("fork", "Fork "+runName(p.Run), "runs")

@@ -99,7 +99,7 @@ func readStep(v *visit, report *view.Report) (p *stepPage, err error) {
 	if p.Step, err = report.Step(r.PathValue("step")); err != nil {
 		return nil, diag.Errorf(diag.FileNotFound, "%w", err)
 	}
-	if p.Run, err = report.Run(ctx); err != nil {
+	if p.Run, err = report.Brief(ctx); err != nil {
 		return nil, err
 	}
 	id := p.Step.ID

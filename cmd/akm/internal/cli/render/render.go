@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ type Document struct {
 	Root  *jsondoc.Node
 	// List is the key of the array that a listing consists of, or empty.
 	List string
+	// Later has the nodes that only stand for a value, each with what writes its compact JSON.
+	Later map[*jsondoc.Node]func(io.Writer) error
 }
 
 // As returns the document in one of json, jsonl, yaml, text, md and html.
