@@ -1,4 +1,4 @@
-.PHONY: build test race slow chaos fuzz lint bench peers microbench cluster harnesses browser clean
+.PHONY: build test race slow chaos fuzz lint bench bench-peers bench-scale peers microbench cluster harnesses browser clean
 .PHONY: dist install-test release-check
 
 build:
@@ -50,8 +50,17 @@ cluster:
 BENCH ?= $(CURDIR)/.cache/bench
 BENCHFLAGS ?=
 
-bench: export CGO_ENABLED = 0
-bench:
+.NOTPARALLEL:
+bench: bench-peers bench-scale
+
+# What must stay flat as outputs, nesting, runs and schedules grow.
+bench-scale:
+	go test ./test/e2e -run '^$$' -benchtime 1x -timeout 30m -bench 'LargeOutputs|SharedInput|FirstServe|IdleServe|SleepingRuns'
+	go test ./test/e2e -run '^$$' -benchtime 10x -bench NestedSteps
+	go test ./journal -run '^$$' -benchtime 20x -bench Commands
+
+bench-peers: export CGO_ENABLED = 0
+bench-peers:
 	@go build -buildvcs=auto -o $(BENCH)/bin/akm ./cmd/akm
 	@go build -tags noop -o $(BENCH)/bin/akm-noop ./cmd/akm
 	@go build -tags noop -o $(BENCH)/bin/akm-app ./test/benchapp

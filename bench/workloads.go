@@ -41,7 +41,7 @@ func fanOut(steps int, script string) app.Job {
 
 var workloads = []workload{
 	{name: "chain", floor: true, peers: true, measure: measureChain, rows: []row{
-		{title: "Chain of 1,000 `sh -c true`", unit: "ms/step", targets: []target{{bestPeer, 1}, {floorName, 2}}},
+		{title: "Chain of 1,000 `sh -c true`", unit: "ms/step", targets: []target{{bestPeer, 1}, {floorName, 1.5}}},
 	}},
 	{name: "memory", floor: true, peers: true, measure: measureMemory, rows: []row{
 		{title: "Memory of all processes in that chain, shared pages once (PSS)", unit: "MB", targets: []target{{"Restate", 0.25}}},
@@ -66,7 +66,7 @@ var workloads = []workload{
 		{title: "Chain of 100, with 5 ms added to each sync", unit: "ms/step"},
 		{title: "Syncs in that chain", unit: "per step"},
 	}},
-	{name: "bytes", peers: true, once: true, measure: measureBytes, rows: []row{{title: "Stored, in a chain of 300", unit: "bytes/step"}}},
+	{name: "bytes", peers: true, once: true, measure: measureBytes, rows: []row{{title: "Stored, in a chain of 300", unit: "bytes/step", targets: []target{{"Restate", 1}}}}},
 	{name: "lengths", floor: true, measure: measureLengths, rows: []row{
 		{title: "Chain of 200 `sh -c true`", unit: "ms/step", targets: []target{{floorName, 3}}},
 		{title: "Chain of 2,000 `sh -c true`", unit: "ms/step", targets: []target{{floorName, 3}}},

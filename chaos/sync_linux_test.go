@@ -78,9 +78,9 @@ func TestAResultIsSyncedBeforeTheNextStepIsSpawned(t *testing.T) {
 	for _, c := range []struct{ record, effect string }{
 		{`"attemptClaimed":{"attempt":1,`, spawn("1")},
 		{`"70001"`, spawn("2")},
-		{`"attemptClaimed":{"attempt":2,`, spawn("2")},
+		{`"attemptClaimed":{"attempt":2}`, spawn("2")},
 		{`"70002"`, spawn("3")},
-		{`"attemptClaimed":{"attempt":3,`, spawn("3")},
+		{`"attemptClaimed":{"attempt":3}`, spawn("3")},
 		{`"70003"`, `\"done\": true`},
 	} {
 		if !syncedBefore(trace, c.record, c.effect) {

@@ -8,7 +8,7 @@ var dictionary = []byte(`[{"runStarted":{"id":"","rules":2,"requires":2,"scope":
 	`","title":"","format":"markdown","path":"","jobs":[{"id":"main","steps":[{"id":"","needs":["` +
 	`"],"unit":{"request":{"version":1,"exec":{"argv":["/bin/sh","-c","]},"context":{"dir":"","defaultTimeoutMs":600000}},"maxWaitMs":21600000}}` +
 	`]}],"maxConcurrency":64,"flags":{"dir":"","target":""},"sources":[{"ref":"","bundle":"","adapter":"akm-workflow","file":"","hash":"` +
-	`{"driverStarted":{"driver":{"runStopped":{"status":"completed"}}]` +
+	`{"driverStarted":{"driver":,"worker":{"id":"01","machine":"","pid":}}}]{"runStopped":{"status":"completed"}}]` +
 	`[{"attemptSent":{"attempt":,"sent":{"json":{"prompt":"You are carrying out one step of a workflow. Your final reply is its result.\n\nRun: ` +
 	`\nStep: \nUnit: \nParams: {}\n\n## Instructions\n\n## Declared inputs\n\n### steps.","invocation":{"http":{"url":"https://` +
 	`/v1/chat/completions","body":"{\"messages\":[{\"role\":\"user\",\"content\":\"` +
@@ -19,4 +19,4 @@ var dictionary = []byte(`[{"runStarted":{"id":"","rules":2,"requires":2,"scope":
 	`[{"attemptEnded":{"attempt":,"startedAt":1,"endedAt":1,"output":{"json":null},"exitCode":0}},{"unitFinished":{"attempt":` +
 	`,"status":"completed"}},{"stepFinished":{"step":"","status":"completed","output":{"json":null}}},{"stepStarted":{"step":"` +
 	`","units":1}},{"unitScheduled":{"attempt":,"step":"","index":0,"unit":":solo"}},{"attemptClaimed":{"attempt":` +
-	`,"worker":{"id":"01","machine":"","pid":}}}]`)
+	`}}]`)

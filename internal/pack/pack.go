@@ -26,7 +26,7 @@ type writer interface {
 // These levels are valid. Of the quick writers, only the standard library's shrinks text
 // that never repeats itself, such as base64. It is slow to take a dictionary, and needs none.
 var (
-	thorough = sync.Pool{New: func() any { w, _ := flate.NewWriterDict(nil, 7, dictionary); return w }}
+	thorough = sync.Pool{New: func() any { w, _ := flate.NewWriterDict(nil, 6, dictionary); return w }}
 	quick    = sync.Pool{New: func() any { w, _ := stdflate.NewWriter(nil, stdflate.BestSpeed); return w }}
 	readers  = sync.Pool{New: func() any { return flate.NewReader(nil) }}
 )

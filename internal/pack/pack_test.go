@@ -24,7 +24,7 @@ func TestWhatIsPackedUnpacksWithinItsLimit(t *testing.T) {
 }
 
 func TestTheDictionaryIsTheOneThatStoresNeed(t *testing.T) {
-	if sum := crc32.ChecksumIEEE(dictionary); sum != 254421465 {
+	if sum := crc32.ChecksumIEEE(dictionary); sum != 3867312242 {
 		t.Errorf("its checksum is %d", sum)
 	}
 }

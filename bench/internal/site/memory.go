@@ -23,7 +23,7 @@ func (s *Site) WatchMemory() (peak func() Memory) {
 		var highest Memory
 		var before []int
 		for ticks := time.Tick(100 * time.Millisecond); ; {
-			// A process counts from its second feedItem: a step that is being spawned shows its parent's memory.
+			// A process counts from its second sample: a step that is being spawned shows its parent's memory.
 			now := descendants(os.Getpid())
 			var sum Memory
 			for _, pid := range now {

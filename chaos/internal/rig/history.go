@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 // history is what the journal says of a run. It is read from an export with
 // none of the engine's code, so that a fault there cannot hide itself.
 type history struct {
+	// claimant is the worker of the latest claim, which the next need not name again.
+	claimant int
 	// hashes has each record's, in order.
 	hashes   []string
 	attempts map[int]*attempt
@@ -92,7 +95,8 @@ func (h *history) fold(name string, e event, reopenings int) error {
 		a = &attempt{n: e.Attempt, step: e.Step, unit: e.Unit, reopenings: reopenings}
 		h.attempts[a.n], h.units[a.unit] = a, append(h.units[a.unit], a)
 	case "attemptClaimed":
-		a.worker = e.Worker.PID
+		h.claimant = cmp.Or(e.Worker.PID, h.claimant)
+		a.worker = h.claimant
 	case "conversationSaved":
 		a.conversed = true
 	case "attemptEnded":

@@ -98,7 +98,7 @@ func (d *driver) claim(send func([]byte), claim *wire.Claim) error {
 
 func (d *driver) grant(r *reply, a *machine.Attempt, worker machine.Process) error {
 	r.work = append(r.work, a)
-	return d.apply(machine.Event{AttemptClaimed: &machine.AttemptClaimed{Attempt: a.Number, Worker: worker}})
+	return d.apply(d.state.Claim(a.Number, worker))
 }
 
 func (d *driver) sent(sent machine.AttemptSent) error {

@@ -9,8 +9,17 @@ import (
 
 // AttemptClaimed binds an attempt to a worker, before it has any effect.
 type AttemptClaimed struct {
-	Attempt int     `json:"attempt"`
-	Worker  Process `json:"worker"`
+	Attempt int `json:"attempt"`
+	// Worker is left out if it is that of the claim before.
+	Worker Process `json:"worker,omitzero"`
+}
+
+// Claim returns the fact that a worker has an attempt.
+func (s *State) Claim(attempt int, worker Process) Event {
+	if s.claimant != nil && *s.claimant == worker {
+		worker = Process{}
+	}
+	return Event{AttemptClaimed: &AttemptClaimed{attempt, worker}}
 }
 
 func (e *AttemptClaimed) apply(s *State) error {
@@ -18,7 +27,10 @@ func (e *AttemptClaimed) apply(s *State) error {
 		if s.open[a.Number] == nil || a.Worker != nil {
 			return false
 		}
-		a.Worker, a.ClaimedAt, a.Unit.Status = &e.Worker, s.UpdatedAt, Running
+		if s.claimant == nil || e.Worker != (Process{}) {
+			s.claimant = &e.Worker
+		}
+		a.Worker, a.ClaimedAt, a.Unit.Status = s.claimant, s.UpdatedAt, Running
 		a.Dir, a.lead = a.Spec().Request.Context.Dir, s.leadOf(a)
 		a.enter()
 		return true
@@ -26,7 +38,8 @@ func (e *AttemptClaimed) apply(s *State) error {
 }
 
 func (e *AttemptClaimed) describe(s *State) Description {
-	return s.about(e.Attempt, fmt.Sprintf("claimed by %s:%d", e.Worker.Machine, e.Worker.PID))
+	worker := s.Attempts[e.Attempt-1].Worker
+	return s.about(e.Attempt, fmt.Sprintf("claimed by %s:%d", worker.Machine, worker.PID))
 }
 
 // AttemptSent records a model request exactly as it went out. A second one, with a

@@ -49,6 +49,8 @@ type State struct {
 
 	byPath map[string]*Step
 	open   map[int]*Attempt
+	// claimant is the worker of the latest claim.
+	claimant *Process
 	// perEngine counts open attempts by engine name.
 	perEngine map[string]int
 	// spent counts attempts against the budget.
