@@ -59,6 +59,11 @@ func (b bench) checkStoredRuns(folder string) {
 	b.OK("workflow", "resume", cut).Want("run.status", "completed")
 	b.wantLedger("last, b, c")
 	b.OK("workflow", "replay", cut).Want("decisions", "15")
+	// The release that began a run can read its export.
+	b.OK("workflow", "export", cut, "--output", "cut.jsonl")
+	if export := b.Read("cut.jsonl"); filepath.Base(folder) == "1" && strings.Count(export, `"attemptClaimed"`) != strings.Count(export, `"worker"`) {
+		b.t.Error("a claim does not name its worker")
+	}
 }
 
 func (b bench) checkFinishedRun(target string) {

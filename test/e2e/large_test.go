@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"akm/internal/diag"
 	"akm/test/e2e"
 	"akm/test/mockmodel"
 )
@@ -99,4 +100,19 @@ func TestAnInputThatCallsShareIsStoredOnceAndShownExactly(t *testing.T) {
 		t.Errorf("%d requests take %d bytes", len(prompts), stored)
 	}
 	b.OK("journal", "verify")
+}
+
+func TestALargeOutputIsShownAsTextAndItsDamageSparesTheOutputFile(t *testing.T) {
+	b := newBench(t)
+	b.workflow("outputs: {only: {from: steps.a.output}}", "a, unit: {"+sh("yes a | head -c 7500000")+"}")
+	if text := b.OK("workflow", "run", "flow.md", "--format", "text").Stdout; !strings.HasPrefix(text, "\na\na\n") {
+		t.Errorf("the result is %.40q", text)
+	}
+	b.OK("journal", "stop")
+	b.WaitUntilIdle()
+	b.Damaged = true
+	b.remove(e2e.DataDir + "/journal/jetstream/$G/streams/AKM_BLOBS/msgs/1.blk")
+	b.Write("kept", "the last result")
+	b.Run("workflow", "status", "flow.md", "--output", "kept").WantError(diag.JournalDamaged)
+	b.wantFile("kept", "the last result")
 }

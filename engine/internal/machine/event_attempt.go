@@ -16,7 +16,7 @@ type AttemptClaimed struct {
 
 // Claim returns the fact that a worker has an attempt.
 func (s *State) Claim(attempt int, worker Process) Event {
-	if s.claimant != nil && *s.claimant == worker {
+	if s.Rules.namesAWorkerOnce() && s.claimant != nil && *s.claimant == worker {
 		worker = Process{}
 	}
 	return Event{AttemptClaimed: &AttemptClaimed{attempt, worker}}

@@ -81,6 +81,10 @@ func (r RuleSet) redoesOnlyNamedItems() bool { return r >= 2 }
 // allowsForAttemptsInFlight has a start count them against the caps on tokens and cost.
 func (r RuleSet) allowsForAttemptsInFlight() bool { return r >= 2 }
 
+// namesAWorkerOnce has a claim leave out the worker of the claim before, which the first
+// release would misread in an export.
+func (r RuleSet) namesAWorkerOnce() bool { return r >= 2 }
+
 // blocks reports whether the unit waits for a person when its attempt is cut short.
 func (r RuleSet) blocks(u *Unit) bool {
 	return u.Spec().BlockOnInterrupt && (r < 2 || u.Misfit().IsZero())

@@ -166,13 +166,14 @@ func lastOutput(ctx context.Context, report *view.Report, steps []view.Step) (st
 	return wording.Text(ir.JSON(start)), nil
 }
 
-// valueStart takes writes until it has more than a program's output can be.
+// valueStart takes writes until it has 10 MiB, and then only a closing bracket. One
+// step's output comes in one write, and so is always whole.
 type valueStart []byte
 
 var errEnough = errors.New("enough has been read")
 
 func (s *valueStart) Write(data []byte) (int, error) {
-	if len(*s) > 10<<20 {
+	if len(*s) > 10<<20 && len(data) > 1 {
 		return 0, errEnough
 	}
 	*s = append(*s, data...)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -135,14 +136,30 @@ func (a *akm) emitFrom(write func(io.Writer) error) error {
 	if a.flags.output == "" {
 		return buffered(a.stdout)
 	}
-	file, err := os.OpenFile(a.flags.output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err == nil {
-		err = cmp.Or(buffered(file), file.Close())
-	}
+	err := writeWhole(a.flags.output, buffered)
 	if _, is := errors.AsType[*os.PathError](err); is && diag.CodeOf(err) == "" {
 		return diag.Errorf(diag.InvalidFlagValue, "--output: %w", err)
 	}
 	return err
+}
+
+// writeWhole leaves a file as it is until write has given all of its content. It does not
+// replace the file, which may be a link or a device.
+func writeWhole(path string, write func(io.Writer) error) error {
+	spool, err := os.CreateTemp("", "akm-output-")
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	if err := cmp.Or(os.Remove(spool.Name()), write(spool)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, io.NewSectionReader(spool, 0, math.MaxInt64))
+	return cmp.Or(err, file.Close())
 }
 
 // writeTable aligns rows in columns, each cell on one line.
