@@ -1,6 +1,8 @@
 package ir
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"akm/internal/opt"
@@ -99,6 +101,12 @@ type Exec struct {
 	PassEnv []string `json:"passEnv,omitempty"`
 	// Context is ContextInFile, or empty.
 	Context string `json:"context,omitempty"`
+}
+
+// Mentions reports whether the command or its script has a variable's name in it.
+func (e *Exec) Mentions(variable string) bool {
+	return e.Script != nil && strings.Contains(e.Script.Text, variable) ||
+		slices.ContainsFunc(e.Argv, func(arg string) bool { return strings.Contains(arg, variable) })
 }
 
 // ContextInFile says that a program reads its params, inputs and item from files,

@@ -10,6 +10,7 @@ import (
 	"akm/assets"
 	"akm/assets/internal/yamldoc"
 	"akm/internal/diag"
+	"akm/internal/lazy"
 	"akm/ir"
 	"akm/ir/expr"
 )
@@ -60,6 +61,8 @@ func (u *Use) AtPath(home *assets.Bundle) (assets.Asset, error) {
 	return asset, nil
 }
 
+var looksLikeAReference = lazy.Regexp(`^(steps\.[\w-]+\.output|params\.\w+)[\w.\[\]-]*$`)
+
 // use reads the ref of a task or a workflow, and its `with`.
 func (r *reader) use(s *Step, ref, with *yamldoc.Node) *Use {
 	use := &Use{Ref: Word{ref.Text(), position(ref)}}
@@ -71,7 +74,9 @@ func (r *reader) use(s *Step, ref, with *yamldoc.Node) *Use {
 		if s.InJob != nil && computed(member) {
 			binding.Template = r.template(member, s.site)
 		} else if from := boundExpression(member); from == nil {
-			binding.Value = member.JSON()
+			if binding.Value = member.JSON(); s.InJob == nil && member.Is(yamldoc.String) && looksLikeAReference().MatchString(member.Value) {
+				r.w.warn(position(member), "%s is passed as written; for its value, write { from: %[1]s }", member.Value)
+			}
 		} else {
 			binding.From, binding.ReadsItem = r.bound(from, s)
 		}

@@ -186,6 +186,13 @@ Rubric.
 	}
 }
 
+func TestAReferenceThatIsPassedAsTextWarns(t *testing.T) {
+	w := mustParse(t, "w.md", []byte("---\nsteps: [{id: a, unit: {uses: workflows/b, with: {t: steps.x.output, u: steps}}}]\n---\n"))
+	if len(w.Warnings) != 1 || !strings.Contains(w.Warnings[0], "write { from: steps.x.output }") {
+		t.Errorf("got %q", w.Warnings)
+	}
+}
+
 func chain(steps int) []byte {
 	var front, body bytes.Buffer
 	for i := range steps {

@@ -19,8 +19,8 @@ var leftOut = map[string]string{
 	"syntax-errors.json/memory-errors": "the case makes under 1 MB of text, and a step's result alone may have 8 MiB",
 }
 
-// strictRefuses is the file of filters, where Strict mode may fail on what GitHub passes over.
-const strictRefuses = "op_idx_star.json/"
+// strictRefuses has the files of filters and of join(), where Strict mode may fail on what GitHub passes over.
+var strictRefuses = []string{"op_idx_star.json", "join.json"}
 
 // strictEquals compare two values with the same contents, which GitHub tells apart.
 var strictEquals = []string{"object1 == object2", "array1 == array2"}
@@ -84,7 +84,7 @@ func (c githubCase) check(t *testing.T, group string, mode expr.Mode) {
 	}
 	got, err := e.Eval(s, mode)
 	switch {
-	case err != nil && mode == expr.Strict && strings.HasPrefix(group, strictRefuses):
+	case err != nil && mode == expr.Strict && slices.Contains(strictRefuses, filepath.Dir(group)):
 	case c.Err != nil || err != nil:
 		if c.Err == nil || err == nil {
 			t.Errorf("%s: %s, in mode %d, has error %v, want %v", group, c.Expr, mode, err, c.Err)

@@ -100,6 +100,8 @@ func TestEachModeGivesItsValueOrError(t *testing.T) {
 		{"contains(P.files, P.files[1])", "true", ""},
 		{"contains(P, 'id')", "error: steps.plan.output is an object", "false"},
 		{"format('{0}', P.files)", "error: use toJSON()", `"Array"`},
+		{"join(fromJSON('[1,{}]'))", "error: use toJSON()", `"1,Object"`},
+		{"join(fromJSON('{}'))", "error: takes a list", `""`},
 		{"format(case(true, '{0}', ''))", "error: no {0}", ""},
 		{"fromJSON(params.step)", "error: params.step is not", ""},
 		{"case(true, 1, P.filez)", "1", ""},

@@ -177,6 +177,11 @@ func expand(text string, values []string, write func(string)) error {
 
 func (e *evaluation) join(args []value) (value, error) {
 	list, separator := args[0], ","
+	if list.kind == kindObject && e.mode == Strict {
+		return value{}, fmt.Errorf("join() takes a list, and %s is %s: put .* after it for its values, or use toJSON()", describe(list), list.kind)
+	} else if err := e.wantText("join", args[1:]); err != nil {
+		return value{}, err
+	}
 	if len(args) > 1 && args[1].isScalar() {
 		separator = args[1].text()
 	}
@@ -184,11 +189,16 @@ func (e *evaluation) join(args []value) (value, error) {
 	switch list.kind {
 	case kindObject:
 	case kindList:
+		list.schema = nil
 		for at, raw := range members(list.raw) {
 			if at.Index > 0 {
 				b.write(separator)
 			}
-			b.write(jsonValue(raw).text())
+			item := list.child(at, raw)
+			if err := e.wantText("join", []value{item}); err != nil {
+				return value{}, err
+			}
+			b.write(item.text())
 		}
 	default:
 		b.write(list.text())

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -107,4 +108,65 @@ func TestACommandRunIsForkedWithItsArguments(t *testing.T) {
 	b.remove(e2e.ConfigFile)
 	b.OK("workflow", "fork", parent, "--from", "main")
 	wantAsked("this")
+}
+
+func TestAForkRunsAgainWhatFollowedWorkThatIsGone(t *testing.T) {
+	const fix, skipped = "{id: fix, " + trivial + "}", "{id: fix, if: 1 == 2, " + trivial + "}"
+	const other, test = "{id: other, " + trivial + "}", "{id: test, " + working + "}"
+	for name, c := range map[string]struct {
+		before, after string
+		again         bool
+	}{
+		"removed":                {fix + "," + test, test, true},
+		"skipped":                {fix + "," + test, skipped + "," + test, true},
+		"before a wait":          {fix + ",{id: nap, wait: {for: 1ms}}," + test, "{id: nap, wait: {for: 1ms}}," + test, true},
+		"the end of a block":     {"{id: all, steps: [" + other + "," + fix + "]}," + test, "{id: all, steps: [" + other + "]}," + test, true},
+		"before a block":         {fix + ",{id: all, steps: [" + test + "]}", "{id: all, steps: [" + test + "]}", true},
+		"an item":                {"{id: fix, map: {over: \"fromJSON('[1,2]')\", " + trivial + "}}," + test, "{id: fix, map: {over: \"fromJSON('[1]')\", " + trivial + "}}," + test, true},
+		"one that never worked":  {other + "," + skipped + "," + test, other + "," + test, false},
+		"one that it never knew": {fix + ",{id: test, needs: [], " + working + "}", test, false},
+		"one after it":           {test + "," + fix, test, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			write := func(steps string) {
+				text := "---\nsteps: [" + steps + "]\n---\n"
+				for _, id := range []string{"fix", "other", "test"} {
+					if strings.Contains(steps, "id: "+id) {
+						text += "## " + id + "\nDo it.\n"
+					}
+				}
+				b.Write("flow.md", text)
+			}
+			write(c.before)
+			b.OK("workflow", "run", "flow.md")
+			b.Write("ledger", "")
+			write(c.after)
+			foreseen := b.OK("workflow", "fork", "flow.md", "--refreeze", "--dry-run").Get("rerun")
+			b.OK("workflow", "replay", b.OK("workflow", "fork", "flow.md", "--refreeze").Get("run.id"))
+			if ran := b.ledger() != ""; ran != c.again || strings.Contains(foreseen, "test") != c.again && name != "before a wait" {
+				t.Errorf("the ledger has %q, and the dry run gave %s", b.ledger(), foreseen)
+			}
+		})
+	}
+}
+
+func TestAForkRunsAgainTheItemsThatSeeTheirIndexOrTheList(t *testing.T) {
+	for variable, want := range map[string]string{"AKM_ITEM_INDEX": `["c0","b1","a2"]`, "AKM_PARAM_l": `["c[\"c\",\"b\",\"a\"]",`} {
+		for _, shape := range []string{"unit: {%s}", "steps: [{id: one, unit: {%s}}]"} {
+			t.Run(variable+" "+shape[:4], func(t *testing.T) {
+				b := newBench(t)
+				text := markdown("params: {l: {type: array}}", "each, map: {over: params.l, "+fmt.Sprintf(shape, sh(`echo "$AKM_ITEM_TEXT$`+variable+`"`))+"}")
+				if strings.HasPrefix(shape, "steps") {
+					text += "## one\nDo it.\n"
+				}
+				b.Write("flow.md", text)
+				b.OK("workflow", "run", "flow.md", "--l", `["a","b"]`)
+				shown := b.OK("workflow", "show", b.OK("workflow", "fork", "flow.md", "--l", `["c","b","a"]`).Get("run.id")).Want("totals.reusedUnits", "0")
+				if got := shown.Get("steps.0.evidence.output"); !strings.HasPrefix(got, want) {
+					t.Errorf("got %s", got)
+				}
+			})
+		}
+	}
 }

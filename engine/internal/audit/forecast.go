@@ -104,7 +104,7 @@ func (b *Reuse) foresee(f *Forecast, s *machine.State, st *machine.Step, behind 
 	case st.Start == nil:
 		return b.foreseeHeld(f, st, behind), nil
 	case s.ReusableBy(st) == nil:
-		f.Why = cmp.Or(b.reason(st), "its inputs changed, or a step before it runs again")
+		f.Why = cmp.Or(b.reason(st), "its inputs changed, or a step before it runs again or no longer runs")
 	case st.Spec.Kind() != ir.MapStep:
 		f.Why = "it did not succeed last time"
 	default:

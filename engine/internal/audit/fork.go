@@ -95,12 +95,9 @@ func PlanReuse(was *machine.State, wasParams ir.JSON, plan *ir.Plan, params ir.J
 // returns the places of the others whose gates have changed.
 func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]bool, err error) {
 	old, judgesChanged := maps.Collect(b.was.Plan.Places()), map[string]bool{}
-	// mapped has the params that each step maps over, itself or by a step around it.
-	mapped := map[string][]ir.Expression{}
+	// mapped has the lists that each step maps over, itself or by a step around it.
+	mapped, wasMapped := mappedLists(b.plan), mappedLists(b.was.Plan)
 	for place, step := range b.plan.Places() {
-		if mapped[place] = mapped[path.Dir(place)]; step.Kind() == ir.MapStep {
-			mapped[place] = append(slices.Clip(mapped[place]), step.Map.Over)
-		}
 		was := old[place]
 		if was == nil {
 			b.why[place] = "the step is new"
@@ -128,6 +125,12 @@ func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]b
 		if b.was.Workspace != nil && !reflect.DeepEqual(b.was.Plan.Workspace, b.plan.Workspace) {
 			changed = append(changed, "workspace")
 		}
+		if seesList(step, changedParams) {
+			if !slices.Equal(wasMapped[place], mapped[place]) {
+				changed = append(changed, "list")
+			}
+			mapped[place] = nil
+		}
 		if len(changed) > 0 {
 			b.why[place] = "its " + strings.Join(changed, ", ") + " changed"
 		} else if i := slices.IndexFunc(changedParams, func(name string) bool { return !slices.Contains(mapped[place], ir.Expression("params."+name)) }); i >= 0 {
@@ -135,6 +138,29 @@ func (b *Reuse) comparePlans(changedParams []string) (judgesChanged map[string]b
 		}
 	}
 	return judgesChanged, nil
+}
+
+func mappedLists(plan *ir.Plan) map[string][]ir.Expression {
+	mapped := map[string][]ir.Expression{}
+	for place, step := range plan.Places() {
+		if mapped[place] = mapped[path.Dir(place)]; step.Kind() == ir.MapStep {
+			mapped[place] = append(slices.Clip(mapped[place]), step.Map.Over)
+		}
+	}
+	return mapped
+}
+
+// seesList reports whether a step's program asks for its item's index, or for one of
+// these params. Its result for an item may then depend on the other items.
+func seesList(step *ir.Step, params []string) bool {
+	if step.Unit == nil || step.Unit.Request.Exec == nil {
+		return false
+	}
+	exec, variables := step.Unit.Request.Exec, []string{"AKM_ITEM_INDEX", "AKM_PARAMS", "AKM_CONTEXT_FILE"}
+	for _, name := range params {
+		variables = append(variables, "AKM_PARAM_"+name)
+	}
+	return exec.Context == ir.ContextInFile || slices.ContainsFunc(variables, exec.Mentions)
 }
 
 // forcedBy returns a test for the steps that --from has run again: the one that

@@ -1,9 +1,7 @@
 package execute
 
 import (
-	"slices"
 	"strconv"
-	"strings"
 
 	"akm/ir"
 )
@@ -24,7 +22,7 @@ const (
 // fit, as variables. It fails if the program would miss one that does not fit.
 func (a *attempt) addContext(env variables) (err error) {
 	exec, room := a.Request.Exec, maxAllVariables
-	reads := func(file string) bool { return exec.Context == ir.ContextInFile || mentions(exec, file) }
+	reads := func(file string) bool { return exec.Context == ir.ContextInFile || exec.Mentions(file) }
 	// The item goes last, so that whether the others are set is the same for every item.
 	for _, v := range []struct {
 		name, file string
@@ -41,7 +39,7 @@ func (a *attempt) addContext(env variables) (err error) {
 		case v.value == nil:
 		case len(v.value) <= min(room, maxVariable):
 			env[v.name], room = string(v.value), room-len(v.value)
-		case !reads(v.file) && (!v.optional || mentions(exec, v.name)):
+		case !reads(v.file) && (!v.optional || exec.Mentions(v.name)):
 			return fail(ir.ReasonContextTooLarge, "%s would be %d bytes, and the limit is %d KiB (%d KiB in all): "+
 				`read the file at $%s. If the command does not name that variable, set "context: file" under "exec"`,
 				v.name, len(v.value), maxVariable>>10, maxAllVariables>>10, v.file)
@@ -61,10 +59,4 @@ func (a *attempt) addContext(env variables) (err error) {
 	a.context = a.executor.scratch.acquire(&a.Job)
 	env[contextFileVariable] = a.context.path
 	return a.context.write(&a.Job)
-}
-
-// mentions reports whether the command or its script has a variable's name in it.
-func mentions(exec *ir.Exec, variable string) bool {
-	return exec.Script != nil && strings.Contains(exec.Script.Text, variable) ||
-		slices.ContainsFunc(exec.Argv, func(arg string) bool { return strings.Contains(arg, variable) })
 }

@@ -18,7 +18,7 @@ const (
 // addTexts sets those that the command or script names, as far as there is room.
 func (a *attempt) addTexts(env variables, room int) error {
 	exec, values := a.Request.Exec, map[string]ir.JSON{}
-	if mentions(exec, paramPrefix) {
+	if exec.Mentions(paramPrefix) {
 		var params map[string]ir.JSON
 		if err := json.Unmarshal(objectOrEmpty(a.Params), &params); err != nil {
 			return err
@@ -31,7 +31,7 @@ func (a *attempt) addTexts(env variables, room int) error {
 		values[itemTextVariable] = a.Item
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if !mentions(exec, name) {
+		if !exec.Mentions(name) {
 			continue
 		}
 		var text string

@@ -23,7 +23,7 @@ type Parent struct {
 
 // Reusable is what one step achieved in the parent.
 type Reusable struct {
-	// Given is the fingerprint of the step's inputs.
+	// Given is the fingerprint of the step's inputs, and of the work before it.
 	Given string `json:"given"`
 	// Units holds results by their units' keys.
 	Units map[string]Value `json:"units,omitempty"`
@@ -82,7 +82,7 @@ func (s *State) ReusableResults() iter.Seq2[*Step, *Reusable] {
 }
 
 func (s *State) reusableResult(st *Step) *Reusable {
-	reusable := &Reusable{Given: s.fingerprint(st), Units: map[string]Value{}, Usage: s.Cost(st)}
+	reusable := &Reusable{Given: s.fingerprint(st, Rules), Units: map[string]Value{}, Usage: s.Cost(st)}
 	for _, u := range st.Units {
 		if u.Status == Completed && u.Frame == nil && u.stands() {
 			reusable.Units[u.Key()], reusable.Exports = u.Output(), u.Exports()
@@ -120,7 +120,8 @@ func (s *State) Cost(st *Step) ir.Usage {
 	return st.Usage
 }
 
-func (s *State) fingerprint(st *Step) string {
+// fingerprint is as a fork under the given rules compares it.
+func (s *State) fingerprint(st *Step, rules RuleSet) string {
 	given := []Value{st.Start.Inputs, st.Start.TaskInputs, st.Start.Overlay}
 	if st.Frame.workflow() != s.root {
 		given = append(given, s.ParamsOf(st))
@@ -129,12 +130,15 @@ func (s *State) fingerprint(st *Step) string {
 	for _, v := range given {
 		text = append(append(text, v.Blob...), v.JSON...)
 	}
+	if rules.comparesEarlierWork() {
+		text = append(text, st.workBefore()...)
+	}
 	return ir.Hash(text)
 }
 
 // ReusableBy returns what a step that has started may reuse, or nil. It may reuse
-// nothing if its inputs differ, or if a step before it ran again, since that
-// one may have changed more than its output.
+// nothing if its inputs differ, or if a step before it ran again or is gone, since
+// that one may have changed more than its output.
 func (s *State) ReusableBy(st *Step) *Reusable {
 	if s.Parent == nil || st.Start == nil || st.afterRerun {
 		return nil
@@ -145,7 +149,7 @@ func (s *State) ReusableBy(st *Step) *Reusable {
 		}
 	}
 	if st.given == "" {
-		st.given = s.fingerprint(st)
+		st.given = s.fingerprint(st, s.Rules)
 	}
 	if reusable := s.Parent.Steps[st.Key()]; reusable != nil && reusable.Given == st.given {
 		return reusable

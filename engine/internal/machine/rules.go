@@ -81,6 +81,9 @@ func (r RuleSet) redoesOnlyNamedItems() bool { return r >= 2 }
 // allowsForAttemptsInFlight has a start count them against the caps on tokens and cost.
 func (r RuleSet) allowsForAttemptsInFlight() bool { return r >= 2 }
 
+// comparesEarlierWork has a fork run a step again if one that worked before it is gone or skipped.
+func (r RuleSet) comparesEarlierWork() bool { return r >= 2 }
+
 // namesAWorkerOnce has a claim leave out the worker of the claim before, which the first
 // release would misread in an export.
 func (r RuleSet) namesAWorkerOnce() bool { return r >= 2 }

@@ -47,6 +47,7 @@ type Step struct {
 	calledInStop, dropped bool
 	// ran marks a step that dispatched a unit, and afterRerun one that follows such a step.
 	ran, afterRerun bool
+	work            earlierWork
 	// loopsUsed and reruns count against max_loops and the epoch's MaxRetries.
 	loopsUsed, reruns int
 	// inFlight counts open attempts and running frames.
