@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"akm/internal/terminal"
 	"akm/test/mockmodel"
 )
 
@@ -60,7 +61,8 @@ func TestAttachHasTheHistoryAndLeavesItAsItWas(t *testing.T) {
 			}
 			return slices.ContainsFunc(m.mock.Requests(), func(r mockmodel.Request) bool { return recalls(r).Text == "zebra+aside" })
 		})
-		until("the reply", func() bool { return strings.Contains(screen.Stdout(), "+aside") })
+		// A reply may be drawn in pieces.
+		until("the reply", func() bool { return strings.Contains(terminal.Clean(screen.Stdout()), "+aside") })
 		for _, process := range m.Processes() {
 			m.Kill(process.PID)
 		}
