@@ -55,6 +55,10 @@ func (p *pipes) open(c Command) (err error) {
 		}
 		p.output[i], p.childOutput[i] = unix.PollFd{Fd: int32(ends[0]), Events: unix.POLLIN}, ends[1]
 	}
+	// Gemini CLI echoes its prompt, and at its exit drops whatever the pipe has not taken, its result included.
+	if err == nil && len(c.Stdin) > len(buffer{}) {
+		widen(p.childOutput[0])
+	}
 	return err
 }
 

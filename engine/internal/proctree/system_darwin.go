@@ -27,6 +27,9 @@ func startMarked(token, path string, argv []string, attr *syscall.ProcAttr) (pid
 	return pid, nil
 }
 
+// widen has nothing to do: macOS sizes a pipe itself.
+func widen(int) {}
+
 // pipe makes one that no other child inherits.
 func pipe(ends []int) error {
 	syscall.ForkLock.RLock()

@@ -36,6 +36,9 @@ func startMarked(token, path string, argv []string, attr *syscall.ProcAttr) (pid
 // pipe makes one that no other child inherits.
 func pipe(ends []int) error { return syscall.Pipe2(ends, syscall.O_CLOEXEC) }
 
+// widen makes a pipe hold maxPipe, unless the user's pipes hold too much already.
+func widen(end int) { _, _ = unix.FcntlInt(uintptr(end), unix.F_SETPIPE_SZ, maxPipe) }
+
 // removeMarker has nothing to do: the marker goes with the last process that has it.
 func removeMarker(string) {}
 
