@@ -91,6 +91,7 @@ func (b tab) press(selector string) {
 
 func (b tab) fill(selector, text string) {
 	b.tb.Helper()
+	b.await(fmt.Sprintf("document.readyState === 'complete' && document.querySelector(%q)", selector))
 	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
