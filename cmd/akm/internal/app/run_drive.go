@@ -40,7 +40,6 @@ type Outcome struct {
 	Change *FileChange `json:"change,omitempty"`
 
 	Status Status `json:"-"`
-	Rest   `json:"-"`
 }
 
 // ExecutedStep is a step that finished during the call.
@@ -51,6 +50,9 @@ type ExecutedStep struct {
 	FailedUnits int    `json:"failedUnits"`
 	Summary     string `json:"summary"`
 }
+
+// Unread returns the rest of its Status, whose paths are the outcome's too.
+func (o Outcome) Unread() Rest { return o.Status.Rest }
 
 // Failed reports whether the run was stopped, or needs a repair to go on.
 func (o Outcome) Failed() bool {
@@ -126,7 +128,7 @@ func (a *App) drive(ctx context.Context, d Driving, warnings []string, untilStop
 	status, err := statusOf(context.WithoutCancel(ctx), report, d.Outputs)
 	run := status.Run
 	o := Outcome{
-		Run: run, Status: status, Rest: status.Rest, Change: status.Change, Executed: []ExecutedStep{}, Resumed: report.Resumed(), Warnings: warnings,
+		Run: run, Status: status, Change: status.Change, Executed: []ExecutedStep{}, Resumed: report.Resumed(), Warnings: warnings,
 		Done: run.Status == view.Completed, TimedOut: run.StoppedBy == view.ByTimeout,
 		Aborted: slices.Contains([]view.Cause{view.ByInterrupt, view.ByTimeout, view.ByCancel, view.ByAbandon}, run.StoppedBy),
 	}

@@ -47,14 +47,11 @@ func (a *App) Export(ctx context.Context, name, path string, w io.Writer) (Trans
 		if path == "" {
 			return Transfer{}, write(w)
 		}
-		run, err := replay.Report.Brief(ctx)
-		if err == nil {
-			err = atomicfile.Write(a.path(path), 0o600, true, func(draft *os.File) error { return write(draft) })
-		}
+		err := atomicfile.Write(a.path(path), 0o600, true, func(draft *os.File) error { return write(draft) })
 		if _, is := errors.AsType[*os.PathError](err); is && diag.CodeOf(err) == "" {
 			err = diag.Errorf(diag.InvalidFlagValue, "cannot write %s: %w", path, err)
 		}
-		return Transfer{run.ID, path, replay}, err
+		return Transfer{replay.Report.State.ID, path, replay}, err
 	})
 }
 
@@ -64,9 +61,6 @@ func (a *App) Import(ctx context.Context, path string) (Transfer, error) {
 	if err != nil {
 		return Transfer{}, err
 	}
-	run, err := replay.Report.Brief(ctx)
-	if err == nil {
-		err = a.WithEngine(ctx, func(e *engine.Engine) error { return e.Import(ctx, replay) })
-	}
-	return Transfer{run.ID, path, replay}, err
+	err = a.WithEngine(ctx, func(e *engine.Engine) error { return e.Import(ctx, replay) })
+	return Transfer{replay.Report.State.ID, path, replay}, err
 }

@@ -134,10 +134,13 @@ func statusOf(ctx context.Context, report *view.Report, outputs Outputs) (s Stat
 	if s.Tree, err = report.Tree(ctx); err != nil {
 		return s, err
 	}
-	switch s.Workflow.Steps, err = report.StepsWithInputs(ctx); {
-	case err == nil && outputs&AllOutputs != 0:
+	if s.Workflow.Steps, err = report.StepsWithInputs(ctx); err != nil {
+		return s, err
+	}
+	switch {
+	case outputs&AllOutputs != 0:
 		err = s.addEvidence(ctx, s.Workflow.Steps, "workflow", "steps")
-	case err == nil && outputs&LastOutput != 0 && s.Run.Status == view.Completed:
+	case outputs&LastOutput != 0 && s.Run.Status == view.Completed:
 		s.Last, err = lastOutput(ctx, report, s.Workflow.Steps)
 	}
 	return s, err
@@ -145,11 +148,9 @@ func statusOf(ctx context.Context, report *view.Report, outputs Outputs) (s Stat
 
 func lastOutput(ctx context.Context, report *view.Report, steps []view.Step) (string, error) {
 	output := report.Outputs()
-	for _, step := range slices.Backward(steps) {
-		if report.Outputs().IsZero() && step.Status == view.Completed && step.Parent == "" {
-			output = report.Artifact(step.ID)
-			break
-		}
+	declared := !output.IsZero()
+	if !declared {
+		output = lastArtifact(report, steps)
 	}
 	var start valueStart
 	if err := output.Write(ctx, report, &start); errors.Is(err, errEnough) {
@@ -158,12 +159,22 @@ func lastOutput(ctx context.Context, report *view.Report, steps []view.Step) (st
 		return "", err
 	}
 	var outputs map[string]ir.JSON
-	if !report.Outputs().IsZero() && json.Unmarshal(start, &outputs) == nil && len(outputs) == 1 {
+	if declared && json.Unmarshal(start, &outputs) == nil && len(outputs) == 1 {
 		for _, only := range outputs {
 			return wording.Text(only), nil
 		}
 	}
 	return wording.Text(ir.JSON(start)), nil
+}
+
+// lastArtifact is that of the last top-level step that completed.
+func lastArtifact(report *view.Report, steps []view.Step) view.Output {
+	for _, step := range slices.Backward(steps) {
+		if step.Status == view.Completed && step.Parent == "" {
+			return report.Artifact(step.ID)
+		}
+	}
+	return view.Output{}
 }
 
 // valueStart takes writes until it has 10 MiB, and then only a closing bracket. One

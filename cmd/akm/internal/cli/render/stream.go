@@ -12,7 +12,7 @@ import (
 
 // Write writes the document in a format. For json and jsonl it does not hold what d.Later writes.
 func (d Document) Write(w io.Writer, format string) error {
-	if format == "json" || format == "jsonl" && (d.List == "" || d.Root.Get(d.List) == nil) {
+	if len(d.Later) > 0 && (format == "json" || format == "jsonl" && d.List == "") {
 		compact := w
 		if format == "json" {
 			compact = &indenter{to: w}
@@ -46,7 +46,7 @@ func (d Document) Write(w io.Writer, format string) error {
 func (d Document) write(w io.Writer, n *jsondoc.Node) error {
 	if later := d.Later[n]; later != nil {
 		return later(w)
-	} else if len(d.Later) == 0 || len(n.Children) == 0 {
+	} else if len(n.Children) == 0 {
 		_, err := w.Write(n.JSON())
 		return err
 	}
